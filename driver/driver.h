@@ -1,0 +1,92 @@
+/*
+ * The driver as libdtrace sees it: one entry shaped like ioctl(2). It takes illumos's DTRACEIOC_*
+ * requests, and the DRIVERIOC_* requests below for what illumos does through /proc and libproc.
+ */
+#ifndef DRIVER_DRIVER_H
+#define DRIVER_DRIVER_H
+
+#include <stdint.h>
+#include <sys/dtrace.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct driver;
+
+/* NULL when memory runs out. Nothing is started until a request needs it. */
+struct driver *driver_open(void);
+/* Stops tracing, restores grabbed processes and kills spawned ones. */
+void driver_close(struct driver *driver);
+/* Returns -1 and sets errno on failure. driver is untyped so that this fits dtrace_vector_t. */
+int driver_ioctl(void *driver, int request, void *argument);
+
+/* "dtx": a range that no DTrace kernel uses. */
+#define DRIVERIOC 0x64747800
+
+enum driver_request {
+	DRIVERIOC_EXPLAIN = DRIVERIOC | 1, /* struct error: why the last request failed */
+	DRIVERIOC_SET,			   /* struct driver_setting */
+	DRIVERIOC_SPAWN,		   /* struct driver_spawn */
+	DRIVERIOC_GRAB,			   /* pid_t */
+	DRIVERIOC_CONTINUE,		   /* pid_t: let a spawned or grabbed process run */
+	DRIVERIOC_RELEASE,		   /* pid_t: restore it if grabbed, kill it if spawned */
+	DRIVERIOC_WAIT,			   /* struct driver_wait */
+	DRIVERIOC_CLOCK,		   /* uint64_t: now, on the clock of timestamp */
+	DRIVERIOC_EVENT,		   /* struct driver_event; fails with EAGAIN if none */
+	DRIVERIOC_SYMBOL,		   /* struct driver_symbol; fails with ENOENT if none */
+};
+
+/* An option that has no DOF number, such as engine or evaltime. An unknown name is ENOENT. */
+struct driver_setting {
+	const char *name;
+	const char *value;
+};
+
+/* Starts a command, and holds it where evaltime says until DRIVERIOC_CONTINUE. */
+struct driver_spawn {
+	const char *file; /* searched for in PATH */
+	char *const *argv;
+	pid_t pid; /* out */
+};
+
+enum driver_wake {
+	DRIVER_WAKE_STATUS = 1, /* exit() ran, a fill buffer filled, or the simulation ended */
+	DRIVER_WAKE_DATA = 2,	/* a principal buffer holds records */
+	DRIVER_WAKE_EVENT = 4,	/* DRIVERIOC_EVENT has something to give */
+};
+
+/*
+ * Sleeps until the deadline or one of the wanted reasons; a signal makes it fail with EINTR. On
+ * the simulator this is what moves the clock and fires probes.
+ */
+struct driver_wait {
+	uint64_t deadline; /* on the clock of DRIVERIOC_CLOCK */
+	uint32_t wanted;   /* enum driver_wake */
+	uint32_t reasons;  /* out: 0 at the deadline */
+};
+
+enum driver_event_kind {
+	DRIVER_PROCESS_EXITED, /* status is its exit status */
+	DRIVER_PROCESS_KILLED, /* status is the signal */
+	DRIVER_NOTICE,	       /* message is for the user; tracing goes on */
+	DRIVER_FAILURE,	       /* message says why tracing cannot go on */
+};
+
+struct driver_event {
+	enum driver_event_kind kind;
+	pid_t pid;
+	int status;
+	char message[ERROR_MESSAGE_SIZE];
+};
+
+/* Names an address. The strings belong to the driver, and last until it is closed. */
+struct driver_symbol {
+	pid_t pid; /* 0 for the kernel */
+	uint64_t address;
+	const char *object; /* out: the module's name, without a directory */
+	const char *name;   /* out: NULL when only the module is known */
+	uint64_t start;	    /* out: of the symbol, or else of the module */
+	uint64_t size;	    /* out */
+};
+
+#endif
