@@ -115,6 +115,25 @@ struct dof_program {
 	VECTOR(struct dof_type) types;
 	VECTOR(struct dof_member) members;
 	VECTOR(struct dof_option) options;
+	uint32_t statement_base; /* from dof_read: dofa_uarg is this plus an action's statement */
 };
+
+/* An empty program, or NULL when memory runs out. A zeroed struct is one too. */
+struct dof_program *dof_program_new(void);
+/* Accepts NULL. */
+void dof_program_free(struct dof_program *program);
+
+/*
+ * Adds a copy of source to the end of program, renumbering its statements, types and members.
+ * The copy shares no memory with source. False when memory runs out; program is then as it was.
+ */
+bool dof_program_append(struct dof_program *program, const struct dof_program *source);
+
+bool dof_program_uses_target(const struct dof_program *program);
+/*
+ * Puts pid in place of every DOF_TARGET_SYMBOL, for good: bind a copy to keep the original
+ * unbound. False when memory runs out.
+ */
+bool dof_program_bind_target(struct dof_program *program, pid_t pid);
 
 #endif
