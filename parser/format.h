@@ -38,6 +38,7 @@ struct format_piece {
 /*
  * Reads the piece at *cursor and moves past it; a conversion's letter is then (*cursor)[-1].
  * Returns 1 for a piece, 0 at the end, and -1 for a malformed or unknown conversion.
+ * The message then continues a sentence that starts "format conversion #N ".
  */
 int format_next(const char **cursor, struct format_piece *piece, struct error *error);
 

@@ -1,0 +1,103 @@
+/*
+ * What this libdtrace offers beyond illumos's <dtrace.h>: its error numbers, what illumos's
+ * consumers get from libproc and libctf, and programs as DOF files.
+ */
+#ifndef DTRACE_EXT_H
+#define DTRACE_EXT_H
+
+#include <dtrace.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Results of dtrace_errno() that are not errno values. The numbers are illumos's. */
+#define EDT_BASE 1000
+
+enum {
+	EDT_VERSION = EDT_BASE,
+	EDT_VERSINVAL,
+	EDT_VERSUNDEF,
+	EDT_VERSREDUCED,
+	EDT_CTF,
+	EDT_COMPILER,
+	EDT_NOTUPREG,
+	EDT_NOMEM,
+	EDT_INT2BIG,
+	EDT_STR2BIG,
+	EDT_NOMOD,
+	EDT_NOPROV,
+	EDT_NOPROBE,
+	EDT_NOSYM,
+	EDT_NOSYMADDR,
+	EDT_NOTYPE,
+	EDT_NOVAR,
+	EDT_NOAGG,
+	EDT_BADSCOPE,
+	EDT_BADSPEC,
+	EDT_BADSPCV,
+	EDT_BADID,
+	EDT_NOTLOADED,
+	EDT_NOCTF,
+	EDT_DATAMODEL,
+	EDT_DIFVERS,
+	EDT_BADAGG,
+	EDT_FIO,
+	EDT_DIFINVAL,
+	EDT_DIFSIZE,
+	EDT_DIFFAULT,
+	EDT_BADPROBE,
+	EDT_BADPGLOB,
+	EDT_NOSCOPE,
+	EDT_NODECL,
+	EDT_DMISMATCH,
+	EDT_DOFFSET,
+	EDT_DALIGN,
+	EDT_BADOPTNAME,
+	EDT_BADOPTVAL,
+	EDT_BADOPTCTX,
+	EDT_CPPFORK,
+	EDT_CPPEXEC,
+	EDT_CPPENT,
+	EDT_CPPERR,
+	EDT_SYMOFLOW,
+	EDT_ACTIVE,
+	EDT_DESTRUCTIVE,
+	EDT_NOANON,
+	EDT_ISANON,
+	EDT_ENDTOOBIG,
+	EDT_NOCONV,
+	EDT_BADCONV,
+	EDT_BADERROR,
+	EDT_ERRABORT,
+	EDT_DROPABORT,
+	EDT_DIRABORT,
+	EDT_BADRVAL,
+	EDT_BADNORMAL,
+	EDT_BUFTOOSMALL,
+	EDT_BADTRUNC,
+	EDT_BUSY,
+	EDT_ACCESS,
+	EDT_NOENT,
+	EDT_BRICKED,
+	EDT_HARDWIRE,
+	EDT_ELFVERSION,
+	EDT_NOBUFFERED,
+	EDT_UNSTABLE,
+	EDT_BADSETOPT,
+	EDT_BADSTACKPC,
+	EDT_BADAGGVAR,
+	EDT_OVERSION,
+	EDT_ENABLING_ERR,
+	EDT_NOPROBES,
+	EDT_CANTLOAD,
+};
+
+/* Writes a type's name as snprintf would, and returns text. */
+char *dtrace_type_name(dtrace_hdl_t *dtp, const dtrace_typeinfo_t *type, char *text, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
