@@ -1,0 +1,76 @@
+/* Probes, and the providers that publish them. None of this depends on the engine in use. */
+#ifndef DRIVER_PROVIDER_H
+#define DRIVER_PROVIDER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/dtrace.h>
+
+#include "base/error.h"
+#include "dof/program.h"
+
+struct driver;
+struct probe_table;
+
+enum engine_kind { ENGINE_SIM, ENGINE_USER, ENGINE_KIND_COUNT };
+
+#define ENGINE_BIT(kind) (1U << (kind))
+
+enum probe_field { PROBE_PROVIDER, PROBE_MODULE, PROBE_FUNCTION, PROBE_NAME, PROBE_FIELD_COUNT };
+
+/* A probe keeps its id and its address until the driver is closed. */
+struct probe {
+	const struct provider *provider;
+	const char *fields[PROBE_FIELD_COUNT]; /* of any length */
+	uint64_t data;			       /* the provider's own: a number, or a pointer */
+	uint32_t engines;		       /* ENGINE_BIT of each engine that can fire it */
+	bool needs_process; /* on the user engine, it fires only in what -c or -p names */
+
+	/* The core sets these. */
+	dtrace_id_t id;
+	uint32_t
+		entry; /* what a firing calls the probe; 0 until it is enabled and tracing starts */
+};
+
+struct provider {
+	const char *name; /* a glob, if the provider has many names: "pid*" */
+	dtrace_pattr_t attributes;
+	uint32_t privileges; /* DTRACE_PRIV_* */
+	/* Optional. Adds the probes that always exist, once. */
+	int (*populate)(struct probe_table *table, struct error *error);
+	/*
+	 * Optional. Adds the probes that a pattern calls for and that do not exist yet; it is
+	 * called for every pattern, often more than once. The core then matches all probes as
+	 * globs. To make a probe match under another spelling (a.out, libc), pass it to
+	 * probe_select. A pattern that names nothing is no error.
+	 */
+	int (*provide)(struct driver *driver, struct probe_table *table,
+		       const struct dof_probe_pattern *pattern, struct error *error);
+	/* Optional. The D type of args[index], or NULL past the last. */
+	const char *(*argument_type)(const struct probe *probe, uint32_t index);
+};
+
+extern const struct provider dtrace_provider;
+extern const struct provider profile_provider;
+extern const struct provider syscall_provider;
+
+enum dtrace_probe_id { PROBE_BEGIN = 1, PROBE_END, PROBE_ERROR };
+
+/* The data of a syscall probe. */
+#define SYSCALL_PROBE_DATA(number, is_return) ((uint64_t)(number) << 1 | (is_return))
+#define SYSCALL_PROBE_NUMBER(data) ((uint32_t)((data) >> 1))
+#define SYSCALL_PROBE_IS_RETURN(data) (((data)&1) != 0)
+
+/* Copies model and its strings into the table. NULL when memory runs out. */
+struct probe *probe_add(struct probe_table *table, const struct probe *model);
+/* The first probe with exactly these fields, or NULL. Constant time. */
+struct probe *probe_find(const struct probe_table *table,
+			 const char *const fields[PROBE_FIELD_COUNT]);
+/* Within provide: makes a probe match the pattern. False when memory runs out. */
+bool probe_select(struct probe_table *table, struct probe *probe);
+
+/* Matches one field as DTrace does: a shell glob, where an empty pattern matches anything. */
+bool probe_glob(const char *pattern, const char *text);
+bool probe_is_glob(const char *pattern);
+
+#endif

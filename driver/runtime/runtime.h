@@ -1,0 +1,99 @@
+/*
+ * The probe runtime as an engine sees it. The same code fires probes in the simulator, in the
+ * tracer and inside traced processes, so all of this folder is freestanding: no libc, no writable
+ * globals, no tables of pointers, no floating point.
+ *
+ * A run has two pieces of memory, neither holding a pointer. The image is the program, and only the
+ * tracer writes it. The segment is the state, shared with every traced process, and nothing read
+ * from it is trusted.
+ */
+#ifndef DRIVER_RUNTIME_RUNTIME_H
+#define DRIVER_RUNTIME_RUNTIME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct image;
+struct segment;
+struct slot;
+struct firing;
+
+/* Numbers that an engine knows about a firing. The answer to what it does not know is 0. */
+enum host_value {
+	HOST_ARGUMENT,	    /* index: which one; asked only past firing.argument_count */
+	HOST_USER_REGISTER, /* index: the subscript of uregs[] */
+	HOST_TIMESTAMP,
+	HOST_VTIMESTAMP,
+	HOST_WALLTIMESTAMP,
+	HOST_CPU,
+	HOST_PID,
+	HOST_TID,
+	HOST_PPID,
+	HOST_UID,
+	HOST_GID,
+	HOST_ERRNO,
+	HOST_PROGENY_OF, /* index: a pid; 1 if it is this process or an ancestor */
+};
+
+/* Text and structs that an engine knows about a firing. */
+enum host_object {
+	HOST_EXECNAME,
+	HOST_THREADNAME,
+	HOST_CWD,
+	HOST_ROOT,
+	HOST_PSINFO, /* the structs are those of dif/structs.h */
+	HOST_LWPSINFO,
+	HOST_CPUINFO,
+	HOST_FILEINFO,	 /* index: a descriptor */
+	HOST_USER_STACK, /* uint64_t addresses, innermost first: the probe site, its caller, ... */
+	HOST_KERNEL_STACK, /* likewise */
+};
+
+/* What a firing may ask of its engine. Nothing is asked until a clause needs it. */
+struct host {
+	uint64_t (*value)(struct firing *firing, enum host_value which, uint64_t index);
+	/* to is aligned to 8 and holds size zeros. Text must leave the last of them. */
+	void (*describe)(struct firing *firing, enum host_object which, uint64_t index, void *to,
+			 size_t size);
+	/* These return how many bytes were moved before the first bad address. */
+	size_t (*read)(struct firing *firing, uint64_t address, void *to, size_t size);
+	size_t (*write)(struct firing *firing, uint64_t address, const void *from, size_t size);
+	/* raise(); stop() asks for SIGSTOP. */
+	void (*signal)(struct firing *firing, int number);
+};
+
+/* One hit of one probe. An engine embeds this in a struct of its own. */
+struct firing {
+	const struct image *image;
+	struct segment *segment;
+	struct slot *slot; /* the thread's; with NULL the firing is counted as dropped */
+	const struct host *host;
+	const uint64_t *arguments; /* the first few, which cost no call */
+	uint32_t argument_count;
+	uint32_t entry; /* which probe: the entry of its struct probe */
+};
+
+/*
+ * Runs the probe's clauses in program order, unless tracing has not begun or has ended. One slot
+ * serves one firing at a time: a signal handler that interrupts a firing passes NULL, or a second
+ * slot. It needs less than 2 KB of stack, beside what the host's callbacks use.
+ */
+void runtime_fire(struct firing *firing);
+
+/* How many slots the segment has, and one of them; NULL if there is none at that index. */
+uint32_t runtime_slot_count(const struct image *image);
+struct slot *runtime_slot(const struct image *image, struct segment *segment, uint32_t index);
+
+/*
+ * Takes a free slot for a new thread, and returns its index; -1 when all are taken. Any process
+ * that maps the segment may call these, without a lock.
+ */
+int runtime_claim_slot(const struct image *image, struct segment *segment);
+/*
+ * Gives back the slot of a thread that has gone, even in mid-firing. Its thread-local variables are
+ * forgotten; its records and aggregations are kept for the tracer.
+ */
+void runtime_release_slot(const struct image *image, struct segment *segment, uint32_t index);
+
+#endif
