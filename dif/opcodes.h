@@ -2,6 +2,7 @@
 #ifndef DIF_OPCODES_H
 #define DIF_OPCODES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/dtrace.h>
 
@@ -10,6 +11,7 @@ enum dif_role {
 	DIF_ROLE_END,	      /* follows the last operand */
 	DIF_ROLE_SOURCE,      /* a register that is read */
 	DIF_ROLE_DESTINATION, /* a register that is written */
+	DIF_ROLE_IGNORED,     /* a register that other compilers name, but that has no effect */
 	DIF_ROLE_LOAD_FROM,   /* a register that holds an address to read */
 	DIF_ROLE_STORE_TO,    /* a register that holds an address to write */
 	DIF_ROLE_LABEL,	      /* an index into the instructions */
@@ -54,5 +56,8 @@ static inline uint32_t dif_operand_value(const struct dif_operand *operand, dif_
 
 /* The D name of a subroutine, or NULL when there is none with that number. */
 const char *dif_subroutine_name(unsigned int subroutine);
+
+/* Whether an instruction changes the traced process. */
+bool dif_is_destructive(dif_instr_t instruction);
 
 #endif

@@ -703,7 +703,7 @@ typedef struct dof_actdesc {
 	uint64_t dofa_uarg; /* comes back in dtrd_uarg; the driver gives it no meaning */
 } dof_actdesc_t;
 
-/* A DIF object. Links to its code, tables and relocations fill the rest of the section. */
+/* A DIF object. Links to its code and its tables fill the rest of the section. */
 typedef struct dof_difohdr {
 	dtrace_diftype_t dofd_rtype;
 	dof_secidx_t dofd_links[1];

@@ -1,0 +1,47 @@
+/* Moves tables and strings from the image into the program's arena. */
+#include "dof/reader.h"
+
+#include <inttypes.h>
+
+void *dof_reader_array(struct dof_reader *reader, size_t count, size_t size)
+{
+	void *array = arena_array(&reader->program->arena, count, size);
+
+	if (!array)
+		error_no_memory(reader->error);
+	return array;
+}
+
+void *dof_reader_copy(struct dof_reader *reader, const struct dof_section *section)
+{
+	void *entries = dof_reader_array(reader, section->count, section->layout->size);
+
+	if (entries)
+		dof_image_entries(&reader->image, section, entries);
+	return entries;
+}
+
+int dof_reader_strings(struct dof_reader *reader, dof_secidx_t link, struct dof_strings *strings)
+{
+	struct dof_section section;
+
+	if (dof_image_follow(&reader->image, link, DOF_SECT_STRTAB, &section, reader->error) < 0)
+		return -1;
+
+	struct dof_slot *slot = &reader->slots[link];
+
+	if (!slot->decoded)
+		slot->decoded = dof_reader_copy(reader, &section);
+	*strings = (struct dof_strings){ slot->decoded, section.count };
+	return slot->decoded ? 0 : -1;
+}
+
+int dof_reader_string(struct dof_reader *reader, const struct dof_strings *strings, uint64_t offset,
+		      const char **text)
+{
+	if (offset >= strings->size)
+		return DOF_INVALID(reader->error, "string offset %" PRIu64 " is out of range",
+				   offset);
+	*text = strings->bytes + offset;
+	return 0;
+}

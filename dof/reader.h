@@ -1,0 +1,52 @@
+/*
+ * What the parts of the program reader share. They make one pass for each type of section, with
+ * the types that are linked to first, so a section is decoded once however many others link to it.
+ */
+#ifndef DOF_READER_H
+#define DOF_READER_H
+
+#include <errno.h>
+
+#include "dof/image.h"
+#include "dof/program.h"
+
+struct dof_slot {
+	void *decoded;	      /* what the section became */
+	dtrace_difo_t *owner; /* the DIF object that it is a part of */
+};
+
+struct dof_reader {
+	struct dof_image image;
+	struct dof_program *program;
+	struct error *error;
+	struct dof_slot *slots; /* one for each section */
+	bool has_notes;
+	const uint32_t *lines;
+	uint32_t line_count;
+};
+
+struct dof_strings {
+	const char *bytes;
+	uint32_t size;
+};
+
+/* These fail, with the reader's error set, by returning NULL or -1. */
+void *dof_reader_array(struct dof_reader *reader, size_t count, size_t size);
+/* A copy of a section's entries that belongs to the program. */
+void *dof_reader_copy(struct dof_reader *reader, const struct dof_section *section);
+int dof_reader_strings(struct dof_reader *reader, dof_secidx_t link, struct dof_strings *strings);
+int dof_reader_string(struct dof_reader *reader, const struct dof_strings *strings, uint64_t offset,
+		      const char **text);
+
+/* The passes of read_dif.c and read_notes.c. Each takes one section. */
+int dof_read_object(struct dof_reader *reader, const struct dof_section *section);
+int dof_read_relocations(struct dof_reader *reader, const struct dof_section *section);
+int dof_verify_object(struct dof_reader *reader, const struct dof_section *section);
+int dof_read_notes(struct dof_reader *reader, const struct dof_section *section);
+
+/* Finds or makes the statement of a run of actions that share a dofa_uarg, and points them to it.
+ */
+int dof_assign_statement(struct dof_reader *reader, struct dof_action *actions, uint32_t count,
+			 uint64_t uarg);
+
+#endif
