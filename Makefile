@@ -1,39 +1,213 @@
-# Builds everything under $(BUILD). A folder with special needs says so in its own build.mk.
+# Builds everything under $(BUILD), and runs autoconf and configure first when it has to.
+#
+#   make            the command and the libraries     make setup    install missing packages
+#   make check      run the tests                     make demo     trace a real command
+#   make lint       check the sources                 make format   lay them out
+#   make bench      run the benchmarks                make clean    remove $(BUILD)
+#
+# V=1 shows each command. BUILD=DIR keeps a variant apart. A build directory remembers the CC,
+# CPPFLAGS, CFLAGS, LDFLAGS and CONFIGURE_FLAGS (such as --disable-live) that it was first made with.
 BUILD ?= build
-CFLAGS ?= -O2 -g
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
-ALL_CPPFLAGS = -D_GNU_SOURCE -I. -Iinclude -I$(BUILD)/gen $(CPPFLAGS)
-ALL_CFLAGS = -std=c11 -fPIC $(WARNINGS) $(CFLAGS)
-LIBS = -lelf -lZydis -lpthread -lm
 
-LAYERS = base object dif dof parser driver libdtrace
-LIBRARY_SOURCES := $(sort $(shell find $(wildcard $(LAYERS)) -name '*.c'))
-LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o)
-COMMAND_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard cmd/*.c))
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
 
-all: $(BUILD)/bin/dtrace
+ifneq ($(V),1)
+MAKEFLAGS += --silent
+show = printf '  %-8s %s\n' $(1) $(or $(2),$@)
+endif
+# Starts a recipe: names the step, and makes the target's directory.
+step = @mkdir -p $(@D) $(if $(show),&& $(call show,$(1)))
 
-include $(shell find $(wildcard $(LAYERS) bench tests) -name build.mk)
+# These two change what make would have to read, so the other goals wait for a second make.
+FIRST_GOALS := $(filter setup clean,$(MAKECMDGOALS))
+LATER_GOALS := $(filter-out setup clean,$(MAKECMDGOALS))
 
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+ifneq ($(FIRST_GOALS),)
 
-$(BUILD)/obj/internal.a: $(LIBRARY_OBJECTS)
-	@rm -f $@
-	$(AR) rcs $@ $^
-
-$(BUILD)/bin/dtrace: $(COMMAND_OBJECTS) $(BUILD)/obj/internal.a
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
-
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/support/main.o $(BUILD)/obj/internal.a
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+setup:
+	tools/setup $(if $(filter lint format,$(LATER_GOALS)),--lint)
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all clean
-.SECONDARY:
--include $(shell find $(BUILD) -name '*.d' -path '*/obj/*' 2>/dev/null)
+$(LATER_GOALS): later-goals
+	@:
+
+later-goals: $(FIRST_GOALS)
+	$(MAKE) $(LATER_GOALS)
+
+.PHONY: $(MAKECMDGOALS) later-goals
+
+else
+
+all: $(BUILD)/bin/dtrace $(BUILD)/lib/libdtrace.a $(BUILD)/lib/libdtrace.so
+
+# ---- Configuration ----
+
+CONFIG = $(BUILD)/config.mk
+
+configure: configure.ac
+	@command -v autoconf >/dev/null || \
+		{ echo 'The Debian package autoconf is missing. "make setup" installs it.' >&2; exit 1; }
+	$(call step,AUTOCONF)
+	autoconf --force
+
+$(CONFIG): configure
+	$(call step,CONFIG)
+	cd $(@D) && $(CURDIR)/configure $(if $(show),--quiet) $(CONFIGURE_FLAGS)
+
+include $(CONFIG)
+
+# ---- What is built ----
+
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
+ALL_CPPFLAGS = -D_GNU_SOURCE -DLIVE_TRACING=$(if $(filter yes,$(LIVE)),1,0) \
+	-I. -Iinclude -I$(BUILD)/gen $(CPPFLAGS)
+ALL_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNINGS) $(CFLAGS) $(SANITIZE)
+
+find = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
+buildable = $(filter-out $(if $(filter yes,$(LIVE)),,driver/user/%),$(1))
+
+LAYERS = base object dif dof parser driver libdtrace
+LIBRARY_SOURCES := $(call buildable,$(call find,$(LAYERS),*.c))
+LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) \
+	$(GENERATED_SOURCES:$(BUILD)/%.c=$(BUILD)/obj/%.o)
+COMMAND_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard cmd/*.c))
+
+# A folder with special needs says so in a build.mk. Beside its own rules, that may add to:
+#   GENERATED_SOURCES   C files under $(BUILD)/gen that go into the library
+#   GENERATED_HEADERS   files that must exist before anything is compiled or linted
+#   LIBRARY_OBJECTS     objects that it builds by other means
+#   LIBS                libraries to link with
+include $(call buildable,$(call find,$(LAYERS) bench tests,build.mk))
+
+define compile
+$(call step,CC)
+$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+endef
+
+define link
+$(call step,LINK)
+$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBS)
+endef
+
+$(BUILD)/obj/%.o: %.c $(CONFIG) | $(GENERATED_HEADERS)
+	$(compile)
+
+$(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c $(CONFIG) | $(GENERATED_HEADERS)
+	$(compile)
+
+# ---- The libraries and the command ----
+
+SONAME = libdtrace.so.1
+EXPORTS = dtrace_* _dtrace_*
+
+# Every symbol, for the unit tests.
+$(BUILD)/obj/internal.a: $(LIBRARY_OBJECTS)
+	$(call step,AR)
+	rm -f $@
+	$(AR) rcsT $@ $^
+
+# One object with only the exported names left global, so that ours cannot clash with a program's.
+$(BUILD)/lib/libdtrace.a: $(LIBRARY_OBJECTS)
+	$(call step,AR)
+	$(LD) -r -o $(BUILD)/obj/libdtrace.o $^
+	objcopy --wildcard $(EXPORTS:%=--keep-global-symbol='%') $(BUILD)/obj/libdtrace.o
+	rm -f $@
+	$(AR) rcs $@ $(BUILD)/obj/libdtrace.o
+
+$(BUILD)/gen/exports.map: Makefile
+	$(call step,GEN)
+	echo '{ global: $(EXPORTS:%=%;) local: *; };' >$@
+
+$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/gen/exports.map
+	$(link) -shared -Wl,-soname,$(SONAME),--version-script,$(BUILD)/gen/exports.map
+
+$(BUILD)/lib/libdtrace.so: $(BUILD)/lib/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/bin/dtrace: $(COMMAND_OBJECTS) $(BUILD)/obj/internal.a
+	$(link)
+
+demo: $(BUILD)/bin/dtrace
+	tools/demo $<
+
+# ---- Tests ----
+
+# A unit test is named for its layer, and those of the user engine need that engine.
+UNIT_SOURCES = $(filter-out $(if $(filter yes,$(LIVE)),,tests/unit/user_%),$(wildcard tests/unit/*.c))
+UNIT_TESTS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
+SUPPORT_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/support/*.c))
+
+$(BUILD)/obj/tests/support.a: $(SUPPORT_OBJECTS)
+	$(call step,AR)
+	rm -f $@
+	$(AR) rcsT $@ $^
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/support.a $(BUILD)/obj/internal.a
+	$(link) $(CHECK_LIBS)
+
+# Programs to be traced. Tests depend on their machine code, so the build's own flags stay out;
+# tests/programs/build.mk may add to PROGRAM_FLAGS for each. libNAME.c becomes libNAME.so.
+PROGRAM_SOURCES = $(if $(filter yes,$(LIVE)),$(wildcard tests/programs/*.c tests/programs/*.cc))
+TEST_PROGRAMS += $(foreach name,$(basename $(PROGRAM_SOURCES)), \
+	$(BUILD)/$(name)$(if $(filter tests/programs/lib%,$(name)),.so))
+PROGRAM_DEFAULTS = -D_GNU_SOURCE -I. -O2 -g -pthread -Wall -Wextra $(filter -Werror,$(CFLAGS))
+PROGRAM_HEADERS = $(wildcard tests/programs/*.h)
+
+$(BUILD)/tests/programs/%: tests/programs/%.c $(PROGRAM_HEADERS) $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)
+
+$(BUILD)/tests/programs/%.so: tests/programs/%.c $(PROGRAM_HEADERS) $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -shared -fPIC -o $@ $< $(PROGRAM_FLAGS)
+
+$(BUILD)/tests/programs/%: tests/programs/%.cc $(PROGRAM_HEADERS) $(CONFIG)
+	$(call step,CXX)
+	$(CXX) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)
+
+tests: all $(UNIT_TESTS) $(TEST_PROGRAMS)
+
+# TESTS=PATH... runs only those.
+check: tests
+	BUILD=$(BUILD) tests/run $(TESTS)
+
+# ---- Lint ----
+
+SOURCE_FOLDERS = $(LAYERS) cmd include tests bench examples
+C_SOURCES = $(call find,$(SOURCE_FOLDERS),*.c)
+FORMATTED = $(C_SOURCES) $(call find,$(SOURCE_FOLDERS),*.h) $(call find,$(SOURCE_FOLDERS),*.cc)
+SHELL_SCRIPTS = $(shell grep -rlE '^(\#!/bin/(ba)?sh|\# shellcheck shell)' \
+	$(wildcard .ci tools $(SOURCE_FOLDERS)))
+
+lint: lint-format lint-shell lint-tidy
+
+lint-format:
+	$(call show,FORMAT,'C sources')
+	clang-format --dry-run -Werror $(FORMATTED)
+
+lint-shell:
+	$(call show,SHCHECK,scripts)
+	shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_SCRIPTS)
+
+# A stamp for each file, so that only what has changed is looked at again.
+lint-tidy: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(call buildable,$(C_SOURCES)))
+
+$(BUILD)/obj/%.tidy: %.c $(wildcard .clang-tidy tests/.clang-tidy) | $(GENERATED_HEADERS)
+	@mkdir -p $(@D)
+	$(call show,TIDY,$<)
+	$(CC) $(ALL_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
+	clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=c11 -fno-caret-diagnostics
+	touch $@
+
+format:
+	clang-format -i $(FORMATTED)
+
+.PHONY: all demo tests check lint lint-format lint-shell lint-tidy format
+# Keep objects that only a pattern rule asks for.
+.SECONDARY: $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+endif
