@@ -11,7 +11,7 @@ static void describe(struct error *error, const char *cause, const char *format,
 	char message[ERROR_MESSAGE_SIZE];
 	const int length = vsnprintf(message, sizeof(message), format, arguments);
 
-	if (cause && length >= 0 && (size_t)length < sizeof(message))
+	if (*cause && length >= 0 && (size_t)length < sizeof(message))
 		snprintf(message + length, sizeof(message) - (size_t)length, ": %s", cause);
 	memcpy(error->message, message, sizeof(message));
 }
@@ -21,7 +21,7 @@ int error_set(struct error *error, int code, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	describe(error, NULL, format, arguments);
+	describe(error, "", format, arguments);
 	va_end(arguments);
 	error->code = code;
 	return -1;

@@ -43,19 +43,19 @@ static struct table_entry *probe(const struct table *table, const void *key, siz
 
 static bool grow(struct table *table)
 {
-	struct table larger = *table;
+	struct table old = *table;
+	const size_t capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
+	struct table_entry *entries = old.arena ? arena_array(old.arena, capacity, sizeof(*entries))
+						: calloc(capacity, sizeof(*entries));
 	size_t cursor = 0;
 
-	larger.capacity = table->capacity ? table->capacity * 2 : FIRST_CAPACITY;
-	larger.entries =
-		table->arena ? arena_array(table->arena, larger.capacity, sizeof(*larger.entries))
-			     : calloc(larger.capacity, sizeof(*larger.entries));
-	if (!larger.entries)
+	if (!entries)
 		return false;
-	for (const struct table_entry *entry; (entry = table_next(table, &cursor));)
-		*probe(&larger, entry->key, entry->key_size, entry->hash) = *entry;
-	table_free(table);
-	*table = larger;
+	table->entries = entries;
+	table->capacity = capacity;
+	for (const struct table_entry *entry; (entry = table_next(&old, &cursor));)
+		*probe(table, entry->key, entry->key_size, entry->hash) = *entry;
+	table_free(&old);
 	return true;
 }
 

@@ -38,7 +38,7 @@
 
 /* Points item at each element in turn. The body must not grow the vector. */
 #define VECTOR_EACH(item, vector)                                                                  \
-	for (__typeof__(&*(vector)->items) item = (vector)->items;                                 \
+	for (__typeof__ (&*(vector)->items)(item) = (vector)->items;                               \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 bool vector_make_room(struct arena *arena, void *vector, size_t extra, size_t item_size);

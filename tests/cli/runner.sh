@@ -7,7 +7,8 @@ cp -R "$ROOT/tests/run" "$ROOT/tests/support" tests
 
 # verdict NAME STATUS OUTPUT BODY: runs a test that has that body.
 verdict() {
-	printf '%s\n' 'source tests/support/tap.sh' "$4" >tests/cli/t.sh
+	# shellcheck disable=SC2016 # for the inner script to expand
+	printf '%s\n' 'source "$(dirname "$0")/../support/tap.sh"' "$4" >tests/cli/t.sh
 	expect_like "$1" "$2" "$3\$" '^$' env BUILD=build tests/run tests/cli
 }
 
