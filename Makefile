@@ -10,6 +10,7 @@
 BUILD ?= build
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
 ifneq ($(V),1)
@@ -19,9 +20,26 @@ endif
 # Starts a recipe: names the step, and makes the target's directory.
 step = @mkdir -p $(@D) $(if $(show),&& $(call show,$(1)))
 
-# These two change what make would have to read, so the other goals wait for a second make.
+# ---- Configuration ----
+
+CONFIG = $(BUILD)/config.mk
+
+configure: configure.ac
+	@command -v autoconf >/dev/null || \
+		{ echo 'The Debian package autoconf is missing. "make setup" installs it.' >&2; exit 1; }
+	$(call step,AUTOCONF)
+	autoconf --force
+
+$(CONFIG): configure tools/config.mk.in
+	$(call step,CONFIG)
+	cd $(@D) && $(CURDIR)/configure $(if $(show),--quiet) $(CONFIGURE_FLAGS)
+
+# These change what make has to read, so the other goals wait for a second make.
 FIRST_GOALS := $(filter setup clean,$(MAKECMDGOALS))
-LATER_GOALS := $(filter-out setup clean,$(MAKECMDGOALS))
+LATER_GOALS := $(filter-out setup clean $(CONFIG) configure,$(or $(MAKECMDGOALS),all))
+ifeq ($(FIRST_GOALS)$(wildcard $(CONFIG))$(filter $(CONFIG),$(CONFIGURED)),)
+FIRST_GOALS := $(CONFIG)
+endif
 
 ifneq ($(FIRST_GOALS),)
 
@@ -35,27 +53,13 @@ $(LATER_GOALS): later-goals
 	@:
 
 later-goals: $(FIRST_GOALS)
-	$(MAKE) $(LATER_GOALS)
+	$(MAKE) $(LATER_GOALS) CONFIGURED=$(filter $(CONFIG),$^)
 
-.PHONY: $(MAKECMDGOALS) later-goals
+.PHONY: setup clean later-goals $(LATER_GOALS)
 
 else
 
 all: $(BUILD)/bin/dtrace $(BUILD)/lib/libdtrace.a $(BUILD)/lib/libdtrace.so
-
-# ---- Configuration ----
-
-CONFIG = $(BUILD)/config.mk
-
-configure: configure.ac
-	@command -v autoconf >/dev/null || \
-		{ echo 'The Debian package autoconf is missing. "make setup" installs it.' >&2; exit 1; }
-	$(call step,AUTOCONF)
-	autoconf --force
-
-$(CONFIG): configure
-	$(call step,CONFIG)
-	cd $(@D) && $(CURDIR)/configure $(if $(show),--quiet) $(CONFIGURE_FLAGS)
 
 include $(CONFIG)
 
@@ -146,7 +150,7 @@ $(BUILD)/obj/tests/support.a: $(SUPPORT_OBJECTS)
 	$(AR) rcsT $@ $^
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/support.a $(BUILD)/obj/internal.a
-	$(link) $(CHECK_LIBS)
+	$(link) $$(pkg-config --libs check)
 
 # Programs to be traced. Tests depend on their machine code, so the build's own flags stay out;
 # tests/programs/build.mk may add to PROGRAM_FLAGS for each. libNAME.c becomes libNAME.so.

@@ -59,17 +59,9 @@ AS_IF([test -n "$needed"], [AC_MSG_ERROR([missing Debian packages:$needed$wanted
 AS_IF([test -n "$wanted"], [AC_MSG_WARN([the tests need these Debian packages:$wanted. $advice])])
 
 dnl Run by hand at the top of the tree, this configures the default build directory.
-AS_IF([test -f configure.ac], [AS_MKDIR_P([build]); output=build/config.mk], [output=config.mk])
-AC_MSG_NOTICE([creating $output])
-cat >$output <<END
-# Written by configure.
-CONFIGURE_FLAGS = $ac_configure_args
-CC = $CC
-CPPFLAGS = $CPPFLAGS
-CFLAGS = $CFLAGS
-LDFLAGS = $LDFLAGS
-SANITIZE = $SANITIZE
-LIVE = $live
-LIBS = $libraries
-CHECK_LIBS = \$(shell pkg-config --libs check)
-END
+AS_IF([test -f configure.ac], [output=build/config.mk], [output=config.mk])
+AC_SUBST([CONFIGURE_FLAGS], [$ac_configure_args])
+AC_SUBST([LIVE], [$live])
+AC_SUBST([LIBS], [$libraries])
+AC_CONFIG_FILES([$output:tools/config.mk.in])
+AC_OUTPUT

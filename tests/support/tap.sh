@@ -17,6 +17,9 @@ PROGRAMS=$BUILD/tests/programs
 SCRATCH=$(mktemp -d)
 export ROOT BUILD DTRACE PROGRAMS
 export LC_ALL=C
+# By default a sanitizer's report ends with status 1, which a test of an error would accept.
+export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}exitcode=99
+export UBSAN_OPTIONS=${UBSAN_OPTIONS:+$UBSAN_OPTIONS:}exitcode=99:print_stacktrace=1
 
 tap_script=$(realpath --relative-to="$ROOT" "$0")
 tap_count=0
@@ -144,7 +147,7 @@ has_ended() {
 
 # For a dtrace that is itself traced: LeakSanitizer needs ptrace, so it cannot work there.
 no_leak_check() {
-	export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}detect_leaks=0
+	ASAN_OPTIONS+=:detect_leaks=0
 }
 
 # Whether this build can trace processes.
