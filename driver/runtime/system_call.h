@@ -1,0 +1,35 @@
+/* A system call that needs no libc and leaves errno alone. Failure is a negative errno value. */
+#ifndef DRIVER_RUNTIME_SYSTEM_CALL_H
+#define DRIVER_RUNTIME_SYSTEM_CALL_H
+
+#include <sys/syscall.h>
+
+#ifdef __x86_64__
+
+static inline long system_call(long number, long first, long second, long third, long fourth)
+{
+	register long r10 __asm__("r10") = fourth;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(first), "S"(second), "d"(third), "r"(r10)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+#else
+
+/* On other processors the runtime runs only in the tracer, which has a libc. */
+#include <errno.h>
+#include <unistd.h>
+
+static inline long system_call(long number, long first, long second, long third, long fourth)
+{
+	const long result = syscall(number, first, second, third, fourth);
+
+	return result < 0 ? -errno : result;
+}
+
+#endif
+
+#endif
