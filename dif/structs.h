@@ -11,6 +11,9 @@
 
 enum { DIF_NAME_SIZE = 256, DIF_PATH_SIZE = 1024 };
 
+/* The pr_state of a running thread: illumos's SONPROC. */
+enum { DIF_STATE_ON_CPU = 6 };
+
 /*
  * VALUE(struct, C type, D type, name), or TEXT(struct, D type, name, size). Text lies in the struct
  * itself, ends with a NUL and is padded with zeros.

@@ -15,6 +15,7 @@ struct probe_table;
 enum engine_kind { ENGINE_SIM, ENGINE_USER, ENGINE_KIND_COUNT };
 
 #define ENGINE_BIT(kind) (1U << (kind))
+#define EVERY_ENGINE (ENGINE_BIT(ENGINE_KIND_COUNT) - 1)
 
 enum probe_field { PROBE_PROVIDER, PROBE_MODULE, PROBE_FUNCTION, PROBE_NAME, PROBE_FIELD_COUNT };
 
@@ -56,6 +57,14 @@ extern const struct provider syscall_provider;
 
 enum dtrace_probe_id { PROBE_BEGIN = 1, PROBE_END, PROBE_ERROR };
 
+#define PROVIDER_ATTRIBUTE(stability, class)                                                       \
+	{                                                                                          \
+		DTRACE_STABILITY_##stability, DTRACE_STABILITY_##stability, DTRACE_CLASS_##class   \
+	}
+
+/* The data of a probe of the profile provider is its interval, in nanoseconds. */
+bool probe_is_tick(const struct probe *probe);
+
 /* The data of a syscall probe. */
 #define SYSCALL_PROBE_DATA(number, is_return) ((uint64_t)(number) << 1 | (is_return))
 #define SYSCALL_PROBE_NUMBER(data) ((uint32_t)((data) >> 1))
@@ -66,6 +75,8 @@ struct probe *probe_add(struct probe_table *table, const struct probe *model);
 /* The first probe with exactly these fields, or NULL. Constant time. */
 struct probe *probe_find(const struct probe_table *table,
 			 const char *const fields[PROBE_FIELD_COUNT]);
+/* The probe with model's fields, which is added if there is none. */
+struct probe *probe_ensure(struct probe_table *table, const struct probe *model);
 /* Within provide: makes a probe match the pattern. False when memory runs out. */
 bool probe_select(struct probe_table *table, struct probe *probe);
 

@@ -338,14 +338,13 @@ static void describe_thread(struct task task, struct dif_lwpsinfo *info)
 {
 	static const char classes[][sizeof(info->pr_clname)] = { "TS",	"FF",  "RR", "B",
 								 "ISO", "IDL", "DLN" };
-	enum { ILLUMOS_SONPROC = 6 };
 	char line[LINE_SIZE];
 	const struct text stat = read_stat(task, line);
 	const uint64_t policy = (uint64_t)stat_number(stat, STAT_POLICY);
 
 	info->pr_flag = (int32_t)stat_number(stat, STAT_FLAGS);
 	info->pr_lwpid = task.pid ? task.tid : (int32_t)system_call(SYS_gettid, 0, 0, 0, 0);
-	info->pr_state = ILLUMOS_SONPROC;
+	info->pr_state = DIF_STATE_ON_CPU;
 	info->pr_sname = 'O';
 	info->pr_nice = (int8_t)stat_number(stat, STAT_NICE);
 	info->pr_pri = (int32_t)stat_number(stat, STAT_PRIORITY);

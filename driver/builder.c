@@ -1,0 +1,47 @@
+/* Space and strings in the image. */
+#include "driver/builder.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "driver/runtime/segment.h"
+
+void *builder_allocate(struct builder *builder, uint64_t size)
+{
+	struct image *image = builder->image;
+	const uint64_t start = image->size;
+
+	if (size > IMAGE_SIZE_MAX - start) {
+		error_set(builder->error, E2BIG, "the program needs more than %zu MB",
+			  IMAGE_SIZE_MAX >> 20);
+		return NULL;
+	}
+	SHARED_STORE(image->size, align_up(start + size, sizeof(uint64_t)));
+	return (char *)image + start;
+}
+
+uint32_t builder_string(struct builder *builder, const char *text)
+{
+	char *copy = table_get_name(&builder->strings, text);
+
+	if (!copy) {
+		const size_t size = strlen(text) + 1;
+
+		copy = builder_allocate(builder, size);
+		if (!copy)
+			return 0;
+		memcpy(copy, text, size);
+		if (!table_put_name(&builder->strings, copy, copy)) {
+			error_no_memory(builder->error);
+			return 0;
+		}
+	}
+	return builder_offset(builder, copy);
+}
+
+void builder_free(struct builder *builder)
+{
+	table_free(&builder->strings);
+	table_free(&builder->variables);
+	arena_free(&builder->arena);
+}

@@ -1,0 +1,95 @@
+/* The driver's state, as the files of the core share it. */
+#ifndef DRIVER_CORE_H
+#define DRIVER_CORE_H
+
+#include "driver/enablings.h"
+#include "driver/engine.h"
+#include "driver/records.h"
+#include "driver/runtime/segment.h"
+#include "driver/tallies.h"
+#include "driver/timebase.h"
+
+enum phase {
+	PHASE_LOADING,
+	PHASE_FAILED, /* GO got part of the way */
+	PHASE_RUNNING,
+	PHASE_STOPPED,
+};
+
+/* What GO sets up. */
+struct run {
+	struct engine_memory memory;
+	struct builder builder;
+	/* For BEGIN, END and ticks. It is private, so no traced process can forge their records. */
+	struct slot *own_slot;
+	uint32_t cpu_count;
+	uint32_t home_cpu; /* where what has no CPU of its own is reported */
+	bool has_engine_probes;
+	struct records records;
+	struct tallies tallies;
+};
+
+/* The last pattern that PROBEMATCH was given, so that a walk over its matches is linear. */
+struct listing {
+	dtrace_probedesc_t pattern;
+	struct probe_list matches;
+	bool is_valid;
+};
+
+struct driver {
+	struct error error; /* why the last request failed */
+	enum phase phase;
+	struct options options;
+	struct probe_table probes;
+	struct listing listing;
+	struct enablings enablings;
+	struct run run;
+
+	enum engine_kind engine;
+	void *engine_states[ENGINE_KIND_COUNT];
+	pid_t target; /* $target, or 0 */
+	bool has_process;
+	VECTOR(struct driver_event) events;
+	size_t events_taken;
+
+	struct ticks ticks;
+	struct realtime realtime;
+	uint64_t virtual_time;
+};
+
+/* The engine in use, or NULL if nothing has needed it. */
+const struct engine *open_engine(const struct driver *driver);
+const struct timebase *driver_timebase(const struct driver *driver);
+
+/* listing.c: the requests that concern probes and providers. */
+int list_provider(struct driver *driver, dtrace_providerdesc_t *description);
+int list_probe(struct driver *driver, dtrace_probedesc_t *description);
+int list_match(struct driver *driver, dtrace_probedesc_t *description);
+int list_argument(struct driver *driver, dtrace_argdesc_t *description);
+
+/* run.c */
+int run_start(struct driver *driver, processorid_t *cpu);
+int run_stop(struct driver *driver, processorid_t *cpu);
+/* Enables what the clauses match among new probes, and returns the number of matches. */
+int run_rematch(struct driver *driver);
+void run_status(const struct run *run, dtrace_status_t *status);
+/* Which of the wanted reasons of enum driver_wake hold. */
+uint32_t run_wake_reasons(const struct driver *driver, uint32_t wanted);
+/* A ring or fill buffer is read only after STOP. */
+bool run_can_snapshot(const struct driver *driver);
+void run_free(struct run *run);
+
+/* The slots that have been used. Number 0 is the tracer's own. */
+uint32_t run_slot_count(const struct run *run);
+struct slot *run_slot(const struct run *run, uint32_t number);
+
+/* How far a shared counter has grown since it was last seen. */
+static inline uint64_t count_since(const uint64_t *counter, uint64_t *seen)
+{
+	const uint64_t before = *seen;
+
+	*seen = SHARED_LOAD(*counter);
+	return *seen > before ? *seen - before : 0;
+}
+
+#endif

@@ -1,0 +1,335 @@
+/* The driver's entry: hands each request to the part of the core, or the engine, that serves it. */
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "dof/read.h"
+#include "driver/core.h"
+#include "driver/registry.h"
+
+/* Notices past this many unread events are not kept. */
+enum { EVENT_BACKLOG_MAX = 4096 };
+
+struct driver *driver_open(void)
+{
+	struct driver *driver = calloc(1, sizeof(*driver));
+
+	if (!driver)
+		return NULL;
+	driver->engine = ENGINE_USER;
+	options_init(&driver->options);
+	return driver;
+}
+
+void driver_close(struct driver *driver)
+{
+	if (!driver)
+		return;
+	if (driver->run.memory.segment)
+		SHARED_STORE(driver->run.memory.segment->activity, ACTIVITY_STOPPED);
+	if (driver_timebase(driver)->stop)
+		driver_timebase(driver)->stop(driver);
+	for (int kind = 0; kind < ENGINE_KIND_COUNT; kind++)
+		if (driver->engine_states[kind])
+			engines[kind].engine->close(driver->engine_states[kind]);
+	run_free(&driver->run);
+	enablings_free(&driver->enablings);
+	probes_free(&driver->probes);
+	vector_free(&driver->listing.matches);
+	vector_free(&driver->events);
+	vector_free(&driver->ticks);
+	free(driver);
+}
+
+void *driver_engine(struct driver *driver, enum engine_kind kind)
+{
+	if (!driver->engine_states[kind] && engines[kind].engine)
+		driver->engine_states[kind] = engines[kind].engine->open(driver);
+	return driver->engine_states[kind];
+}
+
+const struct engine *open_engine(const struct driver *driver)
+{
+	return driver->engine_states[driver->engine] ? engines[driver->engine].engine : NULL;
+}
+
+const struct timebase *driver_timebase(const struct driver *driver)
+{
+	return driver->engine == ENGINE_SIM ? &virtual_timebase : &real_timebase;
+}
+
+bool driver_may_use(const struct driver *driver, enum engine_kind kind)
+{
+	return driver->engine == kind;
+}
+
+void driver_post(struct driver *driver, const struct driver_event *event)
+{
+	if (event->kind != DRIVER_NOTICE || driver->events.count < EVENT_BACKLOG_MAX)
+		vector_push(&driver->events, *event);
+}
+
+int driver_rematch(struct driver *driver, struct error *error)
+{
+	if (run_rematch(driver) >= 0)
+		return 0;
+	*error = driver->error;
+	return -1;
+}
+
+static void service_engine(struct driver *driver)
+{
+	const struct engine *engine = open_engine(driver);
+
+	if (engine)
+		engine->service(driver->engine_states[driver->engine]);
+}
+
+static int take_event(struct driver *driver, struct driver_event *event)
+{
+	if (driver->events.count == 0)
+		service_engine(driver);
+	if (driver->events.count == 0)
+		return error_set(&driver->error, EAGAIN, "there is no event");
+	*event = driver->events.items[driver->events_taken++];
+	if (driver->events_taken == driver->events.count)
+		driver->events_taken = driver->events.count = 0;
+	return 0;
+}
+
+static int choose_engine(struct driver *driver, const char *name)
+{
+	for (int kind = 0; kind < ENGINE_KIND_COUNT; kind++) {
+		if (strcmp(name, engines[kind].name) != 0)
+			continue;
+		if (kind != (int)driver->engine &&
+		    (driver->phase != PHASE_LOADING || driver->has_process))
+			return error_set(&driver->error, EBUSY,
+					 "the engine must be chosen before a process is traced");
+		driver->engine = kind;
+		return 0;
+	}
+	if (strcmp(name, "bpf") == 0 || strcmp(name, "dev") == 0)
+		return error_set(&driver->error, ENOTSUP, "this build has no %s engine", name);
+	return error_set(&driver->error, EINVAL, "there is no engine '%s': use sim or user", name);
+}
+
+static int set_target(struct driver *driver, const char *text)
+{
+	char *end;
+	const long pid = strtol(text, &end, 10);
+
+	if (*end || pid <= 0 || pid > INT_MAX)
+		return error_set(&driver->error, EINVAL, "'%s' is not a process id", text);
+	driver->target = (pid_t)pid;
+	return 0;
+}
+
+/* The engine that controls processes, opened. NULL with the error set. */
+static const struct engine *process_engine(struct driver *driver)
+{
+	const struct engine *engine = engines[ENGINE_USER].engine;
+
+	if (!engine)
+		error_set(&driver->error, ENOTSUP, "this build cannot trace processes");
+	else if (!driver_engine(driver, ENGINE_USER))
+		error_no_memory(&driver->error);
+	else
+		return engine;
+	return NULL;
+}
+
+static int apply_setting(struct driver *driver, const struct driver_setting *setting)
+{
+	const char *value = setting->value ? setting->value : "";
+
+	if (strcmp(setting->name, "engine") == 0)
+		return choose_engine(driver, value);
+	if (strcmp(setting->name, "target") == 0)
+		return set_target(driver, value);
+	if (!engines[ENGINE_USER].engine)
+		return error_set(&driver->error, ENOENT, "there is no option %s", setting->name);
+
+	const struct engine *engine = process_engine(driver);
+
+	return engine ? engine->set(driver->engine_states[ENGINE_USER], setting, &driver->error)
+		      : -1;
+}
+
+static int adopt(struct driver *driver, pid_t pid)
+{
+	if (!driver->target)
+		driver->target = pid;
+	driver->has_process = true;
+	return 0;
+}
+
+/* To the simulator a pid is only the value of $target. */
+static int control_simulated_process(struct driver *driver, int request, const void *argument)
+{
+	if (request == DRIVERIOC_SPAWN)
+		return error_set(&driver->error, ENOTSUP, "the sim engine runs no commands");
+	if (request == DRIVERIOC_SYMBOL)
+		return error_set(&driver->error, ENOENT, "the sim engine has no symbols");
+	return request == DRIVERIOC_GRAB ? adopt(driver, *(const pid_t *)argument) : 0;
+}
+
+static int control_process(struct driver *driver, int request, void *argument)
+{
+	if (driver->engine == ENGINE_SIM)
+		return control_simulated_process(driver, request, argument);
+	if (request == DRIVERIOC_SYMBOL && !engines[ENGINE_USER].engine)
+		return error_set(&driver->error, ENOENT, "this build has no symbols");
+
+	const struct engine *engine = process_engine(driver);
+	void *self = driver->engine_states[ENGINE_USER];
+	struct error *error = &driver->error;
+	struct driver_spawn *spawn = argument;
+	const pid_t *pid = argument;
+
+	if (!engine)
+		return -1;
+	switch (request) {
+	case DRIVERIOC_SPAWN:
+		return engine->spawn(self, spawn, error) == 0 ? adopt(driver, spawn->pid) : -1;
+	case DRIVERIOC_GRAB:
+		return engine->grab(self, *pid, error) == 0 ? adopt(driver, *pid) : -1;
+	case DRIVERIOC_CONTINUE:
+		return engine->resume(self, *pid, error);
+	case DRIVERIOC_RELEASE:
+		return engine->release(self, *pid, error);
+	default:
+		return engine->symbol(self, argument, error);
+	}
+}
+
+static int bind_target(struct driver *driver, struct dof_program *program)
+{
+	if (!dof_program_uses_target(program))
+		return 0;
+	if (!driver->target)
+		return error_set(&driver->error, EINVAL,
+				 "the program uses $target: name a process with -c or -p");
+	return dof_program_bind_target(program, driver->target) ? 0
+								: error_no_memory(&driver->error);
+}
+
+static int enable(struct driver *driver, const void *image)
+{
+	struct options options = driver->options;
+
+	if (!image)
+		return run_rematch(driver);
+	if (driver->phase != PHASE_LOADING)
+		return error_set(&driver->error, EBUSY,
+				 "a program cannot be added once tracing has started");
+
+	struct dof_program *program = dof_read(image, dof_claimed_size(image), &driver->error);
+
+	if (!program || bind_target(driver, program) != 0 ||
+	    options_take(&options, program, &driver->error) != 0) {
+		dof_program_free(program);
+		return -1;
+	}
+
+	const int count = enablings_add(driver, program);
+
+	if (count >= 0)
+		driver->options = options;
+	return count;
+}
+
+static int snapshot(struct driver *driver, int request, dtrace_bufdesc_t *description)
+{
+	if (driver->phase < PHASE_RUNNING || description->dtbd_cpu >= driver->run.cpu_count)
+		return error_set(&driver->error, ENOENT, "CPU %u has no buffer",
+				 description->dtbd_cpu);
+	if (request == DTRACEIOC_AGGSNAP)
+		return tallies_snapshot(driver, description);
+	if (!run_can_snapshot(driver))
+		return error_set(
+			&driver->error, EBUSY,
+			"a ring or fill buffer can be read only after tracing has stopped");
+	return records_snapshot(driver, description);
+}
+
+static int report_status(struct driver *driver, dtrace_status_t *status)
+{
+	if (driver->phase < PHASE_RUNNING)
+		return error_set(&driver->error, ENOENT, "tracing has not started");
+	service_engine(driver);
+	run_status(&driver->run, status);
+	return 0;
+}
+
+static int dispatch(struct driver *driver, int request, void *argument)
+{
+	switch (request) {
+	case DTRACEIOC_PROVIDER:
+		return list_provider(driver, argument);
+	case DTRACEIOC_PROBES:
+		return list_probe(driver, argument);
+	case DTRACEIOC_PROBEMATCH:
+		return list_match(driver, argument);
+	case DTRACEIOC_PROBEARG:
+		return list_argument(driver, argument);
+	case DTRACEIOC_CONF:
+		*(dtrace_conf_t *)argument = (dtrace_conf_t){ .dtc_difversion = DIF_VERSION,
+							      .dtc_difintregs = DIF_DIR_NREGS,
+							      .dtc_diftupregs = DIF_DTR_NREGS,
+							      .dtc_ctfmodel = DOF_MODEL_LP64 };
+		return 0;
+	case DTRACEIOC_ENABLE:
+		return enable(driver, argument);
+	case DTRACEIOC_DOFGET:
+		return options_export(&driver->options, argument, &driver->error);
+	case DTRACEIOC_GO:
+		return run_start(driver, argument);
+	case DTRACEIOC_STOP:
+		return run_stop(driver, argument);
+	case DTRACEIOC_STATUS:
+		return report_status(driver, argument);
+	case DTRACEIOC_BUFSNAP:
+	case DTRACEIOC_AGGSNAP:
+		return snapshot(driver, request, argument);
+	case DTRACEIOC_EPROBE:
+		return describe_eprobe(&driver->enablings, argument, &driver->error);
+	case DTRACEIOC_AGGDESC:
+		return describe_aggregation(&driver->enablings, argument, &driver->error);
+	case DTRACEIOC_FORMAT:
+		return describe_format(&driver->enablings, argument, &driver->error);
+	case DRIVERIOC_EXPLAIN:
+		*(struct error *)argument = driver->error;
+		return 0;
+	case DRIVERIOC_SET:
+		return apply_setting(driver, argument);
+	case DRIVERIOC_SPAWN:
+	case DRIVERIOC_GRAB:
+	case DRIVERIOC_CONTINUE:
+	case DRIVERIOC_RELEASE:
+	case DRIVERIOC_SYMBOL:
+		return control_process(driver, request, argument);
+	case DRIVERIOC_WAIT:
+		return driver_timebase(driver)->wait(driver, argument);
+	case DRIVERIOC_CLOCK:
+		*(uint64_t *)argument = driver_timebase(driver)->now(driver);
+		return 0;
+	case DRIVERIOC_EVENT:
+		return take_event(driver, argument);
+	default:
+		return error_set(&driver->error, ENOTTY, "there is no request %#x", request);
+	}
+}
+
+int driver_ioctl(void *driver, int request, void *argument)
+{
+	struct error *error = &((struct driver *)driver)->error;
+	const int result =
+		argument || request == DTRACEIOC_ENABLE
+			? dispatch(driver, request, argument)
+			: error_set(error, EFAULT, "request %#x needs an argument", request);
+
+	if (result < 0)
+		errno = error->code;
+	return result;
+}

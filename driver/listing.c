@@ -1,0 +1,125 @@
+/* The requests that let a consumer walk the probes, and ask about them and their providers. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "driver/core.h"
+#include "driver/registry.h"
+
+#define PUT_FIELD(field, text) snprintf(field, sizeof(field), "%s", text)
+#define TERMINATE(field) ((field)[sizeof(field) - 1] = '\0')
+
+int list_provider(struct driver *driver, dtrace_providerdesc_t *description)
+{
+	TERMINATE(description->dtvd_name);
+	for (size_t i = 0; i < provider_count; i++) {
+		if (!probe_glob(providers[i]->name, description->dtvd_name))
+			continue;
+		description->dtvd_attr = providers[i]->attributes;
+		description->dtvd_priv = (dtrace_ppriv_t){ .dtpp_flags = providers[i]->privileges };
+		return 0;
+	}
+	return error_set(&driver->error, ESRCH, "there is no provider %s", description->dtvd_name);
+}
+
+static int describe_probe(struct driver *driver, const struct probe *probe,
+			  dtrace_probedesc_t *description)
+{
+	if (!probe)
+		return error_set(&driver->error, ESRCH, "no more probes match");
+	*description = (dtrace_probedesc_t){ .dtpd_id = probe->id };
+	PUT_FIELD(description->dtpd_provider, probe->fields[PROBE_PROVIDER]);
+	PUT_FIELD(description->dtpd_mod, probe->fields[PROBE_MODULE]);
+	PUT_FIELD(description->dtpd_func, probe->fields[PROBE_FUNCTION]);
+	PUT_FIELD(description->dtpd_name, probe->fields[PROBE_NAME]);
+	return 0;
+}
+
+int list_probe(struct driver *driver, dtrace_probedesc_t *description)
+{
+	const dtrace_id_t id = description->dtpd_id ? description->dtpd_id : 1;
+
+	if (probes_populate(&driver->probes, &driver->error) != 0)
+		return -1;
+	return describe_probe(driver, probe_by_id(&driver->probes, id), description);
+}
+
+static bool is_same_pattern(const dtrace_probedesc_t *a, const dtrace_probedesc_t *b)
+{
+	return strcmp(a->dtpd_provider, b->dtpd_provider) == 0 &&
+	       strcmp(a->dtpd_mod, b->dtpd_mod) == 0 && strcmp(a->dtpd_func, b->dtpd_func) == 0 &&
+	       strcmp(a->dtpd_name, b->dtpd_name) == 0;
+}
+
+static int start_listing(struct driver *driver, const dtrace_probedesc_t *description)
+{
+	struct listing *listing = &driver->listing;
+	const struct dof_probe_pattern pattern = { DTRACE_IDNONE, description->dtpd_provider,
+						   description->dtpd_mod, description->dtpd_func,
+						   description->dtpd_name };
+
+	if (probes_match(driver, &driver->probes, &pattern, &driver->error) != 0)
+		return -1;
+
+	const struct probe_list spare = listing->matches;
+
+	*listing = (struct listing){ *description, driver->probes.matches, true };
+	driver->probes.matches = spare;
+	return 0;
+}
+
+static const struct probe *first_from(const struct probe_list *list, dtrace_id_t id)
+{
+	size_t low = 0;
+
+	for (size_t high = list->count; low < high;) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (list->items[middle]->id < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < list->count ? list->items[low] : NULL;
+}
+
+int list_match(struct driver *driver, dtrace_probedesc_t *description)
+{
+	const struct listing *listing = &driver->listing;
+
+	TERMINATE(description->dtpd_provider);
+	TERMINATE(description->dtpd_mod);
+	TERMINATE(description->dtpd_func);
+	TERMINATE(description->dtpd_name);
+
+	const bool continues = description->dtpd_id != DTRACE_IDNONE && listing->is_valid &&
+			       is_same_pattern(&listing->pattern, description);
+
+	if (!continues && start_listing(driver, description) != 0)
+		return -1;
+	return describe_probe(driver, first_from(&listing->matches, description->dtpd_id),
+			      description);
+}
+
+int list_argument(struct driver *driver, dtrace_argdesc_t *description)
+{
+	if (probes_populate(&driver->probes, &driver->error) != 0)
+		return -1;
+
+	const struct probe *probe = probe_by_id(&driver->probes, description->dtargd_id);
+	const int index = description->dtargd_ndx;
+
+	if (!probe || index < 0)
+		return error_set(&driver->error, EINVAL, "there is no argument %d of probe %u",
+				 index, description->dtargd_id);
+
+	const char *type = probe->provider->argument_type
+				   ? probe->provider->argument_type(probe, (uint32_t)index)
+				   : NULL;
+
+	description->dtargd_ndx = type ? index : DTRACE_ARGNONE;
+	description->dtargd_mapping = index;
+	description->dtargd_xlate[0] = '\0';
+	PUT_FIELD(description->dtargd_native, type ? type : "");
+	return 0;
+}

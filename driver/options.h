@@ -1,0 +1,28 @@
+/* The options that have a number in DOF: their defaults and limits. */
+#ifndef DRIVER_OPTIONS_H
+#define DRIVER_OPTIONS_H
+
+#include "base/error.h"
+#include "dof/program.h"
+
+struct options {
+	dtrace_optval_t values[DTRACEOPT_MAX];
+};
+
+/* What the enabled clauses use, beside the principal buffer. */
+struct demands {
+	bool aggregates;
+	bool speculates;
+	bool is_destructive;
+};
+
+void options_init(struct options *options);
+/* Takes all of a program's options, or none. */
+int options_take(struct options *options, const struct dof_program *program, struct error *error);
+/* At GO: brings each option to the value that will be used, or refuses it. */
+int options_settle(struct options *options, struct demands demands, uint32_t cpu_count,
+		   struct error *error);
+/* DTRACEIOC_DOFGET */
+int options_export(const struct options *options, dof_hdr_t *header, struct error *error);
+
+#endif

@@ -1,0 +1,240 @@
+/*
+ * The real clock. Ticks fire on a thread of their own, so that they are on time whatever the
+ * consumer is doing. To the probes that fire here, the current process is the tracer.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "driver/core.h"
+#include "driver/runtime/procfs.h"
+
+/* A traced thread makes no system call to announce a record, so the tracer has to look. */
+#define LOOK_INTERVAL_MIN (NANOSECONDS_PER_SECOND / 1000)
+#define LOOK_INTERVAL_MAX (NANOSECONDS_PER_SECOND / 50)
+/* Late ticks are made up for, unless the tracer has been held up for longer than this. */
+#define TICK_BACKLOG_MAX NANOSECONDS_PER_SECOND
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static uint64_t host_value(struct firing *firing, enum host_value which, uint64_t index)
+{
+	switch (which) {
+	case HOST_TIMESTAMP:
+		return read_clock(CLOCK_MONOTONIC);
+	case HOST_WALLTIMESTAMP:
+		return read_clock(CLOCK_REALTIME);
+	case HOST_CPU:
+		return ((const struct own_firing *)firing)->cpu;
+	case HOST_PID:
+		return (uint64_t)getpid();
+	case HOST_TID:
+		return (uint64_t)gettid();
+	default:
+		return procfs_value(0, 0, which, index);
+	}
+}
+
+static void host_describe(struct firing *firing, enum host_object which, uint64_t index, void *to,
+			  size_t size)
+{
+	(void)firing;
+	procfs_describe(0, 0, which, index, to, size);
+}
+
+/* Through the kernel, so that a bad address is an error and not a signal. */
+static size_t transfer(__typeof__(process_vm_readv) *call, void *bytes, uint64_t address,
+		       size_t size)
+{
+	const struct iovec local = { bytes, size };
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): only the kernel follows it */
+	const struct iovec remote = { (void *)(uintptr_t)address, size };
+	const ssize_t moved = call(getpid(), &local, 1, &remote, 1, 0);
+
+	return moved < 0 ? 0 : (size_t)moved;
+}
+
+static size_t host_read(struct firing *firing, uint64_t address, void *to, size_t size)
+{
+	(void)firing;
+	return transfer(process_vm_readv, to, address, size);
+}
+
+static size_t host_write(struct firing *firing, uint64_t address, const void *from, size_t size)
+{
+	(void)firing;
+	return transfer(process_vm_writev, (void *)from, address, size);
+}
+
+static void host_signal(struct firing *firing, int number)
+{
+	(void)firing;
+	kill(getpid(), number);
+}
+
+static const struct host host = { host_value, host_describe, host_read, host_write, host_signal };
+
+static uint64_t now(const struct driver *driver)
+{
+	(void)driver;
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+static uint32_t cpu_count(void)
+{
+	const long count = sysconf(_SC_NPROCESSORS_CONF);
+
+	return count > 0 ? (uint32_t)count : 1;
+}
+
+static uint32_t current_cpu(void)
+{
+	return (uint32_t)sched_getcpu();
+}
+
+static uint64_t random_seed(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
+static int poll_for(struct pollfd *descriptors, nfds_t count, uint64_t duration)
+{
+	const struct timespec timeout = { (time_t)(duration / NANOSECONDS_PER_SECOND),
+					  (long)(duration % NANOSECONDS_PER_SECOND) };
+
+	return ppoll(descriptors, count, &timeout, NULL);
+}
+
+static void *fire_ticks(void *argument)
+{
+	struct driver *driver = argument;
+	struct pollfd stop = { .fd = driver->realtime.stop_descriptor, .events = POLLIN };
+
+	for (;;) {
+		struct tick *tick = ticks_next(&driver->ticks);
+		const uint64_t time = now(driver);
+
+		if (poll_for(&stop, 1, tick->due > time ? tick->due - time : 0) > 0)
+			return NULL;
+		if (now(driver) < tick->due)
+			continue;
+		if (time > tick->due + TICK_BACKLOG_MAX)
+			tick->due += (time - tick->due) / tick->probe->data * tick->probe->data;
+		tick_fire(driver, tick);
+		eventfd_write(driver->realtime.wake_descriptor, 1);
+	}
+}
+
+static void close_descriptors(const struct realtime *realtime)
+{
+	if (realtime->stop_descriptor >= 0)
+		close(realtime->stop_descriptor);
+	if (realtime->wake_descriptor >= 0)
+		close(realtime->wake_descriptor);
+}
+
+/* The thread starts with every signal blocked, so the caller's signals stay the caller's. */
+static int start_thread(struct driver *driver)
+{
+	sigset_t all;
+	sigset_t callers;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
+
+	const int failure = pthread_create(&driver->realtime.thread, NULL, fire_ticks, driver);
+
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	errno = failure;
+	return failure ? -1 : 0;
+}
+
+static int start(struct driver *driver)
+{
+	struct realtime *realtime = &driver->realtime;
+
+	if (driver->ticks.count == 0)
+		return 0;
+	realtime->stop_descriptor = eventfd(0, EFD_CLOEXEC);
+	realtime->wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (realtime->stop_descriptor < 0 || realtime->wake_descriptor < 0 ||
+	    start_thread(driver) != 0) {
+		error_from_errno(&driver->error, "cannot start the timer for tick probes");
+		close_descriptors(realtime);
+		return -1;
+	}
+	realtime->is_running = true;
+	return 0;
+}
+
+static void stop(struct driver *driver)
+{
+	struct realtime *realtime = &driver->realtime;
+
+	if (!realtime->is_running)
+		return;
+	eventfd_write(realtime->stop_descriptor, 1);
+	pthread_join(realtime->thread, NULL);
+	close_descriptors(realtime);
+	realtime->is_running = false;
+}
+
+static int sleep_for(struct driver *driver, uint64_t duration)
+{
+	const struct engine *engine = open_engine(driver);
+	void *self = driver->engine_states[driver->engine];
+	struct pollfd descriptors[] = {
+		{ .fd = driver->realtime.is_running ? driver->realtime.wake_descriptor : -1,
+		  .events = POLLIN },
+		{ .fd = engine ? engine->descriptor(self) : -1, .events = POLLIN },
+	};
+	eventfd_t ignored;
+
+	if (poll_for(descriptors, COUNT_OF(descriptors), duration) < 0)
+		return error_from_errno(&driver->error, "cannot wait for probes");
+	if (descriptors[0].revents)
+		eventfd_read(descriptors[0].fd, &ignored);
+	return 0;
+}
+
+static int wait_for(struct driver *driver, struct driver_wait *wait)
+{
+	const struct engine *engine = open_engine(driver);
+
+	for (uint64_t look = LOOK_INTERVAL_MIN;; look = min_u64(2 * look, LOOK_INTERVAL_MAX)) {
+		if (engine)
+			engine->service(driver->engine_states[driver->engine]);
+
+		const uint64_t time = now(driver);
+
+		wait->reasons = run_wake_reasons(driver, wait->wanted);
+		if (wait->reasons || time >= wait->deadline)
+			return 0;
+		if (sleep_for(driver, min_u64(wait->deadline - time,
+					      driver->run.has_engine_probes ? look : INT64_MAX)) !=
+		    0)
+			return -1;
+	}
+}
+
+const struct timebase real_timebase = {
+	.host = &host,
+	.now = now,
+	.cpu_count = cpu_count,
+	.current_cpu = current_cpu,
+	.random_seed = random_seed,
+	.start = start,
+	.stop = stop,
+	.wait = wait_for,
+};

@@ -1,0 +1,29 @@
+/* The reader's side of the principal buffers: gathers the threads' records, and bins them by CPU.
+ */
+#ifndef DRIVER_RECORDS_H
+#define DRIVER_RECORDS_H
+
+#include <stdbool.h>
+#include <sys/dtrace.h>
+
+struct driver;
+struct run;
+struct cpu_queue;
+struct ring_reader;
+
+struct records {
+	struct cpu_queue *queues;    /* one for each CPU */
+	struct ring_reader *readers; /* one for each slot */
+	uint64_t gathered_at;
+	uint64_t slotless_drops_seen;
+};
+
+bool records_init(struct run *run);
+/* Moves every finished record from the slots to the queues. */
+void records_gather(struct driver *driver);
+bool records_are_waiting(const struct run *run);
+/* DTRACEIOC_BUFSNAP, for a CPU that exists. Returns 1 if the CPU has more than was given. */
+int records_snapshot(struct driver *driver, dtrace_bufdesc_t *description);
+void records_free(struct run *run);
+
+#endif

@@ -1,0 +1,18 @@
+/* The providers and engines that this build has. */
+#ifndef DRIVER_REGISTRY_H
+#define DRIVER_REGISTRY_H
+
+#include "driver/engine.h"
+
+/* In the order that gives probes their ids. */
+extern const struct provider *const providers[];
+extern const size_t provider_count;
+
+struct engine_entry {
+	const char *name;
+	const struct engine *engine; /* NULL where only the probes that the core fires can run */
+};
+
+extern const struct engine_entry engines[ENGINE_KIND_COUNT];
+
+#endif

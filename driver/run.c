@@ -1,0 +1,318 @@
+/* The life of a run, from GO to STOP. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "driver/core.h"
+#include "driver/registry.h"
+
+uint32_t run_slot_count(const struct run *run)
+{
+	return 1 + (uint32_t)min_u64(SHARED_LOAD(run->memory.segment->slots_used),
+				     run->memory.image->slot_count);
+}
+
+struct slot *run_slot(const struct run *run, uint32_t number)
+{
+	if (number == 0)
+		return run->own_slot;
+	return runtime_slot(run->memory.image, run->memory.segment, number - 1);
+}
+
+/* The seals keep a traced process from truncating the file under the tracer. */
+static void *map_shared(const char *name, size_t size, int seals, int *descriptor,
+			struct error *error)
+{
+	void *bytes = MAP_FAILED;
+
+	*descriptor = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (*descriptor >= 0 && ftruncate(*descriptor, (off_t)size) == 0)
+		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+			     *descriptor, 0);
+	if (bytes != MAP_FAILED && fcntl(*descriptor, F_ADD_SEALS,
+					 seals | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0) {
+		madvise(bytes, size, MADV_DONTDUMP);
+		return bytes;
+	}
+	error_from_errno(error, "cannot reserve %zu MB of address space for tracing", size >> 20);
+	if (bytes != MAP_FAILED)
+		munmap(bytes, size);
+	if (*descriptor >= 0)
+		close(*descriptor);
+	return NULL;
+}
+
+static void unmap_shared(void *bytes, size_t size, int descriptor)
+{
+	if (!bytes)
+		return;
+	munmap(bytes, size);
+	close(descriptor);
+}
+
+static int check_probe(const struct driver *driver, const struct probe *probe, struct error *error)
+{
+	if (!(probe->engines & ENGINE_BIT(driver->engine)))
+		return error_set(error, ENOTSUP, "the %s engine cannot fire probe " PROBE_FORMAT,
+				 engines[driver->engine].name, PROBE_FORMAT_ARGUMENTS(probe));
+	if (driver->engine == ENGINE_USER && probe->needs_process && !driver->has_process)
+		return error_set(error, ENOTSUP,
+				 "probe " PROBE_FORMAT
+				 " needs a process to trace: name one with -c or -p",
+				 PROBE_FORMAT_ARGUMENTS(probe));
+	return 0;
+}
+
+static int build_image(struct driver *driver)
+{
+	struct engine_memory *memory = &driver->run.memory;
+	struct builder *builder = &driver->run.builder;
+	struct image *image = map_shared("dtrace-program", IMAGE_SIZE_MAX, F_SEAL_FUTURE_WRITE,
+					 &memory->image_descriptor, &driver->error);
+
+	if (!image)
+		return -1;
+	memory->image = image;
+	memory->image_size = IMAGE_SIZE_MAX;
+	*builder = (struct builder){ .image = image,
+				     .options = &driver->options,
+				     .error = &driver->error };
+	image->size = sizeof(*image);
+	image->random_seed = driver_timebase(driver)->random_seed();
+	image->zone_name = builder_string(builder, "global");
+	VECTOR_EACH (clause, &driver->enablings.clauses)
+		if (!(clause->image = clause_build(builder, clause->source)))
+			return -1;
+	return image->zone_name ? 0 : -1;
+}
+
+/* A full fill buffer must still take the records of END. */
+static int reserve_for_end(struct driver *driver)
+{
+	struct image *image = driver->run.builder.image;
+	uint64_t reserve = 0;
+
+	if (image->policy != DTRACEOPT_BUFPOLICY_FILL)
+		return 0;
+	VECTOR_EACH (enabling, &driver->enablings.list)
+		if (enabling->probe->id == PROBE_END)
+			reserve += align_up(
+				enabling_clause(&driver->enablings, enabling)->image->record_size,
+				sizeof(uint64_t));
+	if (reserve > image->buffer_size)
+		return error_set(&driver->error, ENOSPC,
+				 "END records %" PRIu64 " bytes, more than the fill buffer holds",
+				 reserve);
+	image->end_reserve = (uint32_t)reserve;
+	return 0;
+}
+
+static int build_state(struct driver *driver)
+{
+	struct run *run = &driver->run;
+	struct engine_memory *memory = &run->memory;
+	struct image *image = run->builder.image;
+
+	memory->segment_size = layout_plan(image, &driver->options, open_engine(driver) != NULL);
+	memory->segment = map_shared("dtrace-state", memory->segment_size, 0,
+				     &memory->segment_descriptor, &driver->error);
+	if (!memory->segment)
+		return -1;
+
+	void *slot = mmap(NULL, image->slot_size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (slot == MAP_FAILED)
+		return error_from_errno(&driver->error, "cannot reserve the buffers");
+	/* A huge page would make each sparse part of the slot cost 2 MB. */
+	madvise(slot, image->slot_size, MADV_NOHUGEPAGE);
+	run->own_slot = slot;
+	run->home_cpu = image->only_cpu == IMAGE_ANY_CPU ? 0 : (uint32_t)image->only_cpu;
+	if (!records_init(run) || !tallies_init(run))
+		return error_no_memory(&driver->error);
+	return reserve_for_end(driver);
+}
+
+/* Leaves in the list the probes that are the engine's to fire. */
+static int take_own_probes(struct driver *driver, struct probe_list *probes)
+{
+	size_t kept = 0;
+
+	VECTOR_EACH (item, probes) {
+		const struct probe *probe = *item;
+		const bool is_timer =
+			probe_is_tick(probe) ||
+			(probe->provider == &profile_provider && driver->engine == ENGINE_SIM);
+
+		/* The timer owns its list once it runs, and all ticks that clauses name exist by
+		 * then. */
+		if (is_timer && driver->phase != PHASE_RUNNING &&
+		    !vector_push(&driver->ticks, (struct tick){ probe, 0 }))
+			return error_no_memory(&driver->error);
+		if (!is_timer && probe->provider != &dtrace_provider)
+			probes->items[kept++] = *item;
+	}
+	probes->count = kept;
+	return 0;
+}
+
+static int enable_new_probes(struct driver *driver)
+{
+	struct run *run = &driver->run;
+	const struct engine *engine = open_engine(driver);
+	struct probe_list fresh = { 0 };
+	int result = enablings_publish(&driver->enablings, &run->builder, &fresh);
+
+	if (result == 0)
+		result = take_own_probes(driver, &fresh);
+	run->builder.image->error_entry = probe_by_id(&driver->probes, PROBE_ERROR)->entry;
+	run->has_engine_probes |= fresh.count > 0;
+	if (result == 0 && engine)
+		result = engine->enable(driver->engine_states[driver->engine], &run->memory,
+					fresh.items, fresh.count, &driver->error);
+	vector_free(&fresh);
+	return result;
+}
+
+/* What can be refused without harm, so that the consumer may change an option and try again. */
+static int prepare(struct driver *driver)
+{
+	struct options options = driver->options;
+
+	driver->run.cpu_count = driver_timebase(driver)->cpu_count();
+	if (probes_populate(&driver->probes, &driver->error) != 0 ||
+	    enablings_rematch(driver, false) < 0)
+		return -1;
+	VECTOR_EACH (enabling, &driver->enablings.list)
+		if (check_probe(driver, enabling->probe, &driver->error) != 0)
+			return -1;
+	if (options_settle(&options, driver->enablings.demands, driver->run.cpu_count,
+			   &driver->error) != 0)
+		return -1;
+	driver->options = options;
+	return 0;
+}
+
+int run_start(struct driver *driver, processorid_t *cpu)
+{
+	const struct timebase *timebase = driver_timebase(driver);
+	uint32_t activity = ACTIVITY_WARMUP;
+
+	if (driver->phase != PHASE_LOADING)
+		return error_set(&driver->error, EBUSY, "tracing has already been started");
+	if (prepare(driver) != 0)
+		return -1;
+	driver->phase = PHASE_FAILED;
+	if (build_image(driver) != 0 || build_state(driver) != 0 || enable_new_probes(driver) != 0)
+		return -1;
+
+	struct segment *segment = driver->run.memory.segment;
+
+	SHARED_STORE(segment->activity, activity);
+	*cpu = (processorid_t)fire_own_probe(driver, probe_by_id(&driver->probes, PROBE_BEGIN));
+	SHARED_SWAP(segment->activity, &activity, ACTIVITY_ACTIVE);
+	ticks_start(&driver->ticks, timebase->now(driver));
+	if (timebase->start && timebase->start(driver) != 0) {
+		SHARED_STORE(segment->activity, ACTIVITY_STOPPED);
+		return -1;
+	}
+	driver->phase = PHASE_RUNNING;
+	return 0;
+}
+
+int run_stop(struct driver *driver, processorid_t *cpu)
+{
+	const struct timebase *timebase = driver_timebase(driver);
+	const struct engine *engine = open_engine(driver);
+	struct segment *segment = driver->run.memory.segment;
+
+	if (driver->phase != PHASE_RUNNING)
+		return error_set(&driver->error, EINVAL, "tracing is not under way");
+	SHARED_STORE(segment->activity, ACTIVITY_DRAINING);
+	if (timebase->stop)
+		timebase->stop(driver);
+	if (engine)
+		engine->disable(driver->engine_states[driver->engine]);
+	SHARED_STORE(segment->activity, ACTIVITY_COOLDOWN);
+	*cpu = (processorid_t)fire_own_probe(driver, probe_by_id(&driver->probes, PROBE_END));
+	SHARED_STORE(segment->activity, ACTIVITY_STOPPED);
+	driver->phase = PHASE_STOPPED;
+	records_gather(driver);
+	return 0;
+}
+
+int run_rematch(struct driver *driver)
+{
+	if (driver->phase != PHASE_LOADING && driver->phase != PHASE_RUNNING)
+		return 0;
+
+	const int count = enablings_rematch(driver, true);
+
+	if (count > 0 && driver->phase == PHASE_RUNNING && enable_new_probes(driver) != 0)
+		return -1;
+	return count;
+}
+
+void run_status(const struct run *run, dtrace_status_t *status)
+{
+	uint64_t totals[COUNTER_COUNT] = { 0 };
+
+	for (uint32_t i = 0, count = run_slot_count(run); i < count; i++)
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			totals[counter] += SHARED_LOAD(run_slot(run, i)->counters[counter]);
+	*status = (dtrace_status_t){
+		.dtst_dyndrops = totals[COUNT_DYNAMIC_DROPS],
+		.dtst_specdrops = totals[COUNT_SPECULATIVE_DROPS],
+		.dtst_specdrops_busy = totals[COUNT_SPECULATIONS_BUSY],
+		.dtst_specdrops_unavail = totals[COUNT_SPECULATIONS_UNAVAILABLE],
+		.dtst_errors = totals[COUNT_ERRORS],
+		.dtst_filled = totals[COUNT_FILLED],
+		.dtst_dblerrors = totals[COUNT_DOUBLE_ERRORS],
+		.dtst_exiting =
+			(char)(SHARED_LOAD(run->memory.segment->activity) == ACTIVITY_DRAINING),
+	};
+}
+
+static bool is_ending(const struct run *run)
+{
+	dtrace_status_t status;
+
+	if (run->memory.image->policy != DTRACEOPT_BUFPOLICY_FILL)
+		return SHARED_LOAD(run->memory.segment->activity) == ACTIVITY_DRAINING;
+	run_status(run, &status);
+	return status.dtst_exiting || status.dtst_filled;
+}
+
+uint32_t run_wake_reasons(const struct driver *driver, uint32_t wanted)
+{
+	const struct run *run = &driver->run;
+	uint32_t reasons = driver->events.count > 0 ? DRIVER_WAKE_EVENT : 0;
+
+	if (driver->phase == PHASE_RUNNING && is_ending(run))
+		reasons |= DRIVER_WAKE_STATUS;
+	if ((wanted & DRIVER_WAKE_DATA) && run_can_snapshot(driver) && records_are_waiting(run))
+		reasons |= DRIVER_WAKE_DATA;
+	return reasons & wanted;
+}
+
+bool run_can_snapshot(const struct driver *driver)
+{
+	return driver->phase == PHASE_STOPPED ||
+	       (driver->phase == PHASE_RUNNING &&
+		driver->run.memory.image->policy == DTRACEOPT_BUFPOLICY_SWITCH);
+}
+
+void run_free(struct run *run)
+{
+	const struct engine_memory *memory = &run->memory;
+
+	records_free(run);
+	tallies_free(run);
+	if (run->own_slot)
+		munmap(run->own_slot, memory->image->slot_size);
+	unmap_shared(memory->segment, memory->segment_size, memory->segment_descriptor);
+	unmap_shared(run->builder.image, memory->image_size, memory->image_descriptor);
+	builder_free(&run->builder);
+}
