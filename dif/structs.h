@@ -48,7 +48,6 @@ enum { DIF_STATE_ON_CPU = 6 };
 	VALUE(S, int8_t, "char", pr_stype)                                                         \
 	VALUE(S, int8_t, "char", pr_state)                                                         \
 	VALUE(S, int8_t, "char", pr_sname)                                                         \
-	VALUE(S, int8_t, "char", pr_nice)                                                          \
 	VALUE(S, int32_t, "int", pr_pri)                                                           \
 	VALUE(S, int32_t, "int", pr_onpro)                                                         \
 	TEXT(S, "char", pr_clname, 8)                                                              \

@@ -27,8 +27,7 @@ enum stat_field {
 	STAT_TTY,
 	STAT_FLAGS = 9,
 	STAT_PRIORITY = 18,
-	STAT_NICE,
-	STAT_THREADS,
+	STAT_THREADS = 20,
 	STAT_START_STACK = 28,
 	STAT_PROCESSOR = 39,
 	STAT_POLICY = 41,
@@ -346,7 +345,6 @@ static void describe_thread(struct task task, struct dif_lwpsinfo *info)
 	info->pr_lwpid = task.pid ? task.tid : (int32_t)system_call(SYS_gettid, 0, 0, 0, 0);
 	info->pr_state = DIF_STATE_ON_CPU;
 	info->pr_sname = 'O';
-	info->pr_nice = (int8_t)stat_number(stat, STAT_NICE);
 	info->pr_pri = (int32_t)stat_number(stat, STAT_PRIORITY);
 	info->pr_onpro = (int32_t)stat_number(stat, STAT_PROCESSOR);
 	if (policy < COUNT_OF(classes))
