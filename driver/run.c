@@ -115,7 +115,8 @@ static int build_state(struct driver *driver)
 	struct engine_memory *memory = &run->memory;
 	struct image *image = run->builder.image;
 
-	memory->segment_size = layout_plan(image, &driver->options, open_engine(driver) != NULL);
+	memory->segment_size =
+		layout_plan(image, &driver->options, driver->has_process || open_engine(driver));
 	memory->segment = map_shared("dtrace-state", memory->segment_size, 0,
 				     &memory->segment_descriptor, &driver->error);
 	if (!memory->segment)
