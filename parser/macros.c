@@ -1,0 +1,177 @@
+/* Expanding macros, and taking probe descriptions apart. */
+#include "parser/macros.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "parser/context.h"
+
+static const char *argument_value(struct parser *parser, const char *name, bool as_string)
+{
+	const struct unit *unit = &parser->unit;
+	const unsigned long long index = strtoull(name, NULL, 10);
+
+	if (index < (unsigned)unit->source.argument_count) {
+		unit->argument_used[index] = true;
+		return unit->source.arguments[index];
+	}
+	if (!parser->settings->default_arguments)
+		return NULL;
+	return as_string ? "" : "0";
+}
+
+static const char *variable_value(struct parser *parser, const char *name)
+{
+	/* Linux has no projects or tasks; 0 is the system's own on illumos. */
+	const struct {
+		const char *name;
+		long value;
+	} variables[] = {
+		{ "egid", getegid() }, { "euid", geteuid() }, { "gid", getgid() },
+		{ "pgid", getpgrp() }, { "pid", getpid() },   { "ppid", getppid() },
+		{ "projid", 0 },       { "sid", getsid(0) },  { "taskid", 0 },
+		{ "uid", getuid() },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(variables); i++) {
+		if (strcmp(name, variables[i].name) == 0)
+			return arena_printf(&parser->scratch, "%ld", variables[i].value);
+	}
+	return NULL;
+}
+
+static const char *find_macro(struct parser *parser, const char *macro)
+{
+	const bool as_string = macro[1] == '$';
+	const char *name = macro + 1 + as_string;
+
+	return isdigit((unsigned char)*name) ? argument_value(parser, name, as_string)
+					     : variable_value(parser, name);
+}
+
+const char *macro_value(struct parser *parser, struct position position, const char *macro)
+{
+	const char *value = find_macro(parser, macro);
+
+	if (!value)
+		fail(parser, position, D_MACRO_UNDEF, "macro %s %s is not defined",
+		     isdigit((unsigned char)macro[strspn(macro, "$")]) ? "argument" : "variable",
+		     macro);
+	return value;
+}
+
+struct node *target_node(struct parser *parser, struct position position, bool as_string)
+{
+	struct node *target = node_new(parser, NODE_TARGET, position, NULL, NULL);
+
+	if (!as_string)
+		return target;
+	return node_new(parser, NODE_CALL, position,
+			node_name(parser, position, SCOPE_GLOBAL, "lltostr"), target);
+}
+
+void check_arguments_used(struct parser *parser)
+{
+	const struct unit *unit = &parser->unit;
+
+	if (parser->settings->allow_unused_arguments)
+		return;
+	for (int i = 1; i < unit->source.argument_count; i++) {
+		if (!unit->argument_used[i])
+			fail(parser, (struct position){ 0 }, D_MACRO_UNUSED,
+			     "extraneous argument '%s' ($%d is not referenced)",
+			     unit->source.arguments[i], i);
+	}
+}
+
+static size_t macro_length(const char *text)
+{
+	size_t length = text[1] == '$' ? 2 : 1;
+	const bool is_argument = isdigit((unsigned char)text[length]);
+
+	while (is_argument ? isdigit((unsigned char)text[length])
+			   : isalnum((unsigned char)text[length]) || text[length] == '_')
+		length++;
+	return length;
+}
+
+static const char *expand_macro(struct parser *parser, struct position position,
+				const char *description, const char *macro)
+{
+	if (strcmp(macro + strspn(macro, "$"), "target") == 0)
+		return "$target";
+
+	const char *value = find_macro(parser, macro);
+
+	if (!value)
+		fail(parser, position, D_PDESC_INVAL,
+		     "invalid probe description \"%s\": Undefined macro variable in probe "
+		     "description",
+		     description);
+	return value;
+}
+
+const char *expand_description(struct parser *parser, struct position position, const char *text)
+{
+	VECTOR(char) out = { 0 };
+
+	for (const char *rest = text; *rest != '\0';) {
+		const size_t length = *rest == '$' ? macro_length(rest) : strcspn(rest, "$");
+		const char *piece = arena_strndup(&parser->scratch, rest, length);
+
+		if (*rest == '$')
+			piece = expand_macro(parser, position, text, piece);
+		if (out.count + strlen(piece) > DESCRIPTION_SIZE_MAX)
+			fail(parser, position, D_PDESC_INVAL,
+			     "probe description exceeds the limit of %d bytes",
+			     DESCRIPTION_SIZE_MAX);
+		while (*piece != '\0')
+			arena_push(&parser->scratch, &out, *piece++);
+		rest += length;
+	}
+	return intern(parser, out.items ? out.items : "", out.count);
+}
+
+static struct probe_name numbered_probe(struct parser *parser, const struct node *description)
+{
+	static const char *const fields[] = { "providers", "modules", "functions" };
+	const dtrace_probespec_t last_field = parser->unit.source.last_field;
+	const unsigned long long id = description->value;
+
+	if (id > UINT32_MAX)
+		fail(parser, description->position, D_PDESC_INVAL,
+		     "identifier %llu exceeds maximum probe id", id);
+	if (last_field != DTRACE_PROBESPEC_NAME)
+		fail(parser, description->position, D_PDESC_INVAL,
+		     "probe identifier %llu not permitted when specifying %s", id,
+		     fields[last_field]);
+	if (id == DTRACE_IDNONE)
+		fail(parser, description->position, D_PDESC_INVAL,
+		     "invalid probe identifier 0: probes are numbered from 1");
+	return (struct probe_name){ (dtrace_id_t)id, "", "", "", "" };
+}
+
+struct probe_name split_description(struct parser *parser, const struct node *description)
+{
+	const char *fields[] = { "", "", "", "" };
+	int field = parser->unit.source.last_field;
+
+	if (!description->text)
+		return numbered_probe(parser, description);
+
+	char *text = arena_strdup(&parser->scratch, description->text);
+
+	/* Fields fill from the right, so "read:entry" is a function and a name. */
+	for (char *colon; (colon = strrchr(text, ':')); field--) {
+		if (field == 0)
+			fail(parser, description->position, D_PDESC_INVAL,
+			     "invalid probe description \"%s\": Overspecified probe description",
+			     description->text);
+		*colon = '\0';
+		fields[field] = colon + 1;
+	}
+	fields[field] = text;
+	return (struct probe_name){ DTRACE_IDNONE, fields[0], fields[1], fields[2], fields[3] };
+}

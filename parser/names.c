@@ -1,0 +1,214 @@
+/* What a name means in an expression, alone or with a key in brackets. */
+#include <string.h>
+
+#include "parser/builtins.h"
+#include "parser/check.h"
+#include "parser/declare.h"
+#include "parser/layout.h"
+
+static const struct expr *find_parameter(const struct checker *checker, const struct node *name)
+{
+	const struct bound_parameter *parameter = checker->view.parameters;
+
+	while (parameter && parameter->name != name->text)
+		parameter = parameter->next;
+	return parameter && name->scope == SCOPE_GLOBAL ? parameter->value : NULL;
+}
+
+bool is_new_name(const struct checker *checker, const struct node *name)
+{
+	return name->kind == NODE_NAME && !strchr(name->text, '`') &&
+	       !find_parameter(checker, name) &&
+	       !symbol_find(checker->parser, name->scope, name->text);
+}
+
+static noreturn void reject_unknown(struct checker *checker, const struct node *name, bool is_keyed)
+{
+	const char *prefix = scope_prefix(name->scope);
+	struct spelling spelling = { .wanted = name->text };
+	char advice[SPELLING_ADVICE_SIZE];
+
+	offer_names(&spelling, &checker->parser->symbols[name->scope]);
+	spelling_advise(&spelling, prefix, advice);
+	if (is_keyed || name->scope == SCOPE_THREAD || name->scope == SCOPE_CLAUSE ||
+	    name->text == checker->assigning)
+		fail_advising(checker->parser, checker->position, D_VAR_UNDEF, advice,
+			      "%s%s has not yet been declared or assigned", prefix, name->text);
+	fail_advising(checker->parser, checker->position, D_IDENT_UNDEF, advice,
+		      "failed to resolve %s%s: Unknown %s name", prefix, name->text,
+		      strchr(name->text, '`') ? "symbol" : "variable");
+}
+
+/* `name lies in the kernel, and ``name in the traced program. */
+static const struct expr *external_symbol(struct checker *checker, const struct node *name)
+{
+	const char *mark = strrchr(name->text, '`');
+	const bool is_userland = strstr(name->text, "``") != NULL;
+	const struct symbol *symbol =
+		table_get_name(&checker->parser->externs, mark ? mark + 1 : name->text);
+
+	if (!symbol || name->scope != SCOPE_GLOBAL)
+		reject_unknown(checker, name, false);
+	note_attributes(checker, symbol->attributes, name->text);
+
+	const struct type *type = symbol->variable.type;
+	const struct expr *address = expr_new(
+		checker, (struct expr){ .kind = EXPR_SYMBOL,
+					.text = symbol->variable.name,
+					.is_userland = is_userland,
+					.type = pointer_to(checker->parser, checker->position, type,
+							   is_userland) });
+
+	return type_is(type, TYPE_FUNCTION) ? address : dereference(checker, address);
+}
+
+static const struct symbol *use_symbol(struct checker *checker, const struct symbol *symbol)
+{
+	note_attributes(checker, symbol->attributes, symbol->variable.name);
+	return symbol;
+}
+
+const struct expr *variable_reference(struct checker *checker, const struct symbol *symbol,
+				      struct expr_list key)
+{
+	match_arguments(checker, symbol, symbol->variable.key, 0, key);
+	for (uint32_t i = 0; i < key.count; i++)
+		key.items[i] = converted(checker, require_value(checker, key.items[i]),
+					 symbol->variable.key.types[i]);
+	return expr_new(checker, (struct expr){ .kind = EXPR_VARIABLE,
+						.type = symbol->variable.type,
+						.variable = &symbol->variable,
+						.arguments = key,
+						.is_lvalue = true,
+						.is_writable = symbol->kind == SYMBOL_VARIABLE });
+}
+
+static const struct expr *scalar_reference(struct checker *checker, struct symbol *symbol)
+{
+	const struct expr_list no_key = { 0 };
+
+	if (symbol->kind == SYMBOL_AGGREGATION)
+		return expr_new(checker, (struct expr){ .kind = EXPR_AGGREGATION,
+							.symbol = symbol,
+							.type = checker->parser->types.dynamic });
+	if (symbol->kind > SYMBOL_READ_ONLY || symbol->variable.key.count > 0)
+		reject(checker, D_IDENT_BADREF, "%s '%s' may not be referenced as a scalar",
+		       symbol_description(symbol), symbol->variable.name);
+	if (symbol->kind == SYMBOL_ENUMERATOR)
+		return constant(checker, symbol->variable.type, (uint64_t)symbol->value);
+	if (symbol->kind == SYMBOL_INLINE)
+		return expand_inline(checker, symbol, no_key);
+	if (symbol->kind == SYMBOL_READ_ONLY)
+		symbol->variable.type =
+			type_spelt(checker->parser, checker->position, symbol->builtin->type);
+	return variable_reference(checker, symbol, no_key);
+}
+
+const struct expr *check_name(struct checker *checker, const struct node *node)
+{
+	const struct expr *parameter = find_parameter(checker, node);
+	struct symbol *symbol = symbol_find(checker->parser, node->scope, node->text);
+
+	if (parameter)
+		return parameter;
+	if (!symbol)
+		return external_symbol(checker, node);
+	use_symbol(checker, symbol);
+	return scalar_reference(checker, symbol);
+}
+
+static const struct type *key_type(struct checker *checker, const struct expr *part,
+				   uint32_t number, bool of_aggregation)
+{
+	if (type_size(part->type) == 0 &&
+	    (part->kind != EXPR_ACTION || type_is(part->type, TYPE_VOID)))
+		reject_at(checker, part, D_KEY_TYPE,
+			  "%s expression may not be used as %s index: key #%u",
+			  type_of(checker, part),
+			  of_aggregation ? "aggregation" : "associative array", number);
+	/* What follows the NUL in an array of char must not tell two keys apart. */
+	if (!of_aggregation && type_is(part->type, TYPE_ARRAY) && type_is_text(part->type))
+		return checker->parser->types.string;
+	return part->type;
+}
+
+struct symbol *define_keyed(struct checker *checker, const struct node *name,
+			    const struct type *type, struct expr_list key)
+{
+	const bool of_aggregation = name->scope == SCOPE_AGGREGATION;
+	const struct type **types =
+		arena_array(&checker->parser->arena, key.count, sizeof(const struct type *));
+
+	for (uint32_t i = 0; i < key.count; i++)
+		types[i] = key_type(checker, key.items[i], i + 1, of_aggregation);
+
+	struct symbol *symbol = symbol_define(checker->parser, checker->position,
+					      of_aggregation ? SYMBOL_AGGREGATION : SYMBOL_VARIABLE,
+					      name->scope, name->text, type);
+
+	symbol->variable.key = (struct signature){ types, key.count };
+	return symbol;
+}
+
+const struct expr *aggregation_reference(struct checker *checker, const struct node *name,
+					 struct expr_list key)
+{
+	struct parser *parser = checker->parser;
+	struct symbol *symbol = symbol_find(parser, SCOPE_AGGREGATION, name->text);
+
+	if (!symbol)
+		symbol = define_keyed(checker, name, parser->types.dynamic, key);
+	match_arguments(checker, symbol, symbol->variable.key, 0, key);
+	for (uint32_t i = 0; i < key.count; i++) {
+		if (type_is(symbol->variable.key.types[i], TYPE_STRING))
+			key.items[i] = as_string(checker, key.items[i]);
+	}
+	return expr_new(checker, (struct expr){ .kind = EXPR_AGGREGATION,
+						.symbol = symbol,
+						.type = parser->types.dynamic,
+						.arguments = key });
+}
+
+/* a[i] where a is a pointer, an array or a string. */
+static const struct expr *subscript(struct checker *checker, const struct node *node)
+{
+	const struct expr *base = check_expr(checker, node->left);
+
+	if (base->kind == EXPR_AGGREGATION)
+		reject(checker, D_AGG_MDIM,
+		       "improper attempt to reference @%s as a multi-dimensional array",
+		       base->symbol->variable.name);
+	if (node->right->next)
+		reject(checker, D_ARR_BADREF, "cannot access %s as an associative array",
+		       node->left->kind == NODE_NAME ? node->left->text : type_of(checker, base));
+	if (!type_is(base->type, TYPE_ARRAY))
+		base = as_operand(checker, base);
+	return dereference(checker,
+			   additive(checker, OP_ADD, base, check_operand(checker, node->right)));
+}
+
+const struct expr *check_index(struct checker *checker, const struct node *node)
+{
+	const struct node *name = node->left;
+
+	if (name->kind != NODE_NAME || find_parameter(checker, name))
+		return subscript(checker, node);
+	if (name->scope == SCOPE_AGGREGATION)
+		return aggregation_reference(checker, name, check_operands(checker, node->right));
+
+	const struct symbol *symbol = symbol_find(checker->parser, name->scope, name->text);
+
+	if (is_new_name(checker, name) && !table_get_name(&checker->parser->externs, name->text)) {
+		check_operands(checker, node->right);
+		reject_unknown(checker, name, true);
+	}
+	if (!symbol || (symbol->kind != SYMBOL_ARRAY && symbol->variable.key.count == 0))
+		return subscript(checker, node);
+
+	const struct expr_list key = check_operands(checker, node->right);
+
+	if (use_symbol(checker, symbol)->kind == SYMBOL_ARRAY)
+		return builtin_element(checker, symbol, key);
+	return symbol->kind == SYMBOL_INLINE ? expand_inline(checker, symbol, key)
+					     : variable_reference(checker, symbol, key);
+}

@@ -1,0 +1,67 @@
+/* The scanner's state, and the decisions that its flex rules and the grammar call on. */
+#ifndef PARSER_SCANNER_H
+#define PARSER_SCANNER_H
+
+#include <stdnoreturn.h>
+
+#include "parser/grammar.h"
+
+enum scanner_mode {
+	MODE_BETWEEN, /* between definitions, or among a clause's probe descriptions */
+	MODE_DECLARATION,
+	MODE_PREDICATE,
+	MODE_ACTIONS,
+};
+
+struct scanner {
+	struct parser *parser;
+	void *flex;
+	const char *text;
+	size_t size;
+	const struct position *stand_in; /* for a type's name that is not in the source */
+	struct position start;		 /* of the newest match */
+	struct position end;
+	struct position last_end; /* of the newest token */
+	enum scanner_mode mode;
+	int first_token; /* tells the grammar what to parse; 0 once given */
+	int previous;
+	bool at_definition; /* the next word is a declaration's first */
+	bool in_provider;
+	bool in_offsetof;
+	bool at_end;
+	int32_t braces;
+	int32_t brackets;
+	int32_t parentheses;
+	const struct type *parsed_type;
+};
+
+/* Parses the current unit's source. */
+void parse_program(struct parser *parser);
+
+/* For the grammar. */
+int d_lex(D_STYPE *value, struct position *position, struct scanner *scanner);
+noreturn void d_error(const struct position *position, struct scanner *scanner,
+		      struct parser *parser, const char *message);
+/* A last clause that has no body. */
+void add_bare_clause(struct parser *parser, struct node *clause);
+
+/* In scanner.l. */
+void scanner_open_text(struct scanner *scanner);
+int scanner_match(D_STYPE *value, struct position *position, void *flex);
+
+/* For the flex rules. Those that return int give the token. */
+void scanner_advance(struct scanner *scanner, size_t length, struct position *position);
+void scanner_retreat(struct scanner *scanner, size_t kept);
+void scanner_directive(struct scanner *scanner, const char *line);
+int scanner_slash(struct scanner *scanner);
+noreturn void scanner_reject_character(struct scanner *scanner);
+/* The next byte that is not blank, in a comment or in a directive; 0 at the end. */
+const char *scanner_peek(const struct scanner *scanner);
+
+/* In words.c. */
+bool scanner_starts_declaration(struct scanner *scanner, const char *text);
+int scanner_description(struct scanner *scanner, const char *text, D_STYPE *value);
+int scanner_word(struct scanner *scanner, const char *text, D_STYPE *value);
+int scanner_macro(struct scanner *scanner, const char *text, D_STYPE *value);
+
+#endif

@@ -1,0 +1,144 @@
+/*
+ * D's tokens. Between definitions a word is a probe description, so that state has rules of its
+ * own; scanner.c decides what a word means and follows the nesting of brackets.
+ */
+%option reentrant bison-bridge bison-locations prefix="d_flex_" extra-type="struct scanner *"
+%option 8bit never-interactive nodefault noyywrap noinput nounput warn
+%option noyyalloc noyyrealloc noyyfree
+
+%top{
+#include "parser/context.h"
+#include "parser/literals.h"
+#include "parser/pragma.h"
+#include "parser/scanner.h"
+
+#define YYSTYPE D_STYPE
+#define YYLTYPE D_LTYPE
+}
+
+%{
+#define YY_DECL int scanner_match(YYSTYPE *yylval_param, YYLTYPE *yylloc_param, void *yyscanner)
+#define YY_USER_ACTION scanner_advance(yyextra, (size_t)yyleng, yylloc);
+/* Gives back all but the first count bytes. */
+#define KEEP(count) do { const int kept = (int)(count); scanner_retreat(yyextra, (size_t)kept); yyless(kept); } while (0)
+#define FAIL(tag, ...) fail(yyextra->parser, *yylloc, tag, __VA_ARGS__)
+#define ASSIGN(op) do { yylval->TOKEN_ASSIGN = (op); return TOKEN_ASSIGN; } while (0)
+/* flex would exit. With arena memory and a whole text in hand, it has no cause to. */
+#define YY_FATAL_ERROR(message) ((void)yy_fatal_error, fail_no_memory(yyget_extra(yyscanner)->parser))
+%}
+
+%x BETWEEN
+
+BLANK		[ \t\f\v\r]
+WORD		[A-Za-z_`][A-Za-z0-9_`]*
+MODULE		[A-Za-z_][A-Za-z0-9_.]*`
+INTEGER		([0-9]+|0[xX][0-9A-Fa-f]+)([uU]?[lL]?[lL]?|[lL][lL]?[uU])
+FLOAT		([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?[fFlL]?|[0-9]+[eE][-+]?[0-9]+[fFlL]?
+ESCAPE		\\(.|\r?\n)
+GLOB		[-$:A-Za-z_.?*\\\[\]!]
+
+%%
+
+%{
+	BEGIN(yyextra->mode == MODE_BETWEEN ? BETWEEN : INITIAL);
+%}
+
+<*>^{BLANK}*#!.*	|
+<*>{BLANK}		|
+<*>\n			|
+<*>\\\r?\n		|
+<*>"//".*		|
+<*>"/*"([^*]|\*+[^*/])*\*+"/"	;
+<*>"/*"			FAIL(D_SYNTAX, "end-of-file encountered before matching */");
+<*>^{BLANK}*#(.|\\\r?\n)*	scanner_directive(yyextra, yytext);
+
+<BETWEEN>{GLOB}({GLOB}|[0-9`])*	{
+				if (scanner_starts_declaration(yyextra, yytext)) {
+					KEEP(0);
+					BEGIN(INITIAL);
+				} else {
+					return scanner_description(yyextra, yytext, yylval);
+				}
+			}
+<BETWEEN>{INTEGER}	return scanner_description(yyextra, yytext, yylval);
+<BETWEEN>"/"		return TOKEN_BEGIN_PREDICATE;
+<BETWEEN>[,{};()]	return yytext[0];
+
+{WORD}|{MODULE}{WORD}?	return scanner_word(yyextra, yytext, yylval);
+@([A-Za-z_][A-Za-z0-9_]*)?	{
+				yylval->TOKEN_AGGREGATION = aggregation_name(yyextra->parser, yytext + 1);
+				return TOKEN_AGGREGATION;
+			}
+\$\$?([0-9]+|[A-Za-z_][A-Za-z0-9_]*)	return scanner_macro(yyextra, yytext, yylval);
+{INTEGER}		{
+				yylval->TOKEN_CONSTANT = integer_literal(yyextra->parser, *yylloc, yytext);
+				return TOKEN_CONSTANT;
+			}
+{FLOAT}			FAIL(D_SYNTAX, "floating-point constants are not permitted");
+\"([^"\\\n]|{ESCAPE})*\"	{
+				yylval->TOKEN_STRING = string_literal(yyextra->parser, yytext);
+				return TOKEN_STRING;
+			}
+\"			FAIL(D_STR_NL, "newline encountered in string literal");
+'([^'\\\n]|{ESCAPE})*'	{
+				yylval->TOKEN_CONSTANT = character_literal(yyextra->parser, *yylloc, yytext);
+				return TOKEN_CONSTANT;
+			}
+'			FAIL(D_CHR_NL, "newline encountered in character constant");
+
+"+="			ASSIGN(OP_ADD);
+"-="			ASSIGN(OP_SUBTRACT);
+"*="			ASSIGN(OP_MULTIPLY);
+"/="			ASSIGN(OP_DIVIDE);
+"%="			ASSIGN(OP_REMAINDER);
+"&="			ASSIGN(OP_AND);
+"|="			ASSIGN(OP_OR);
+"^="			ASSIGN(OP_XOR);
+"<<="			ASSIGN(OP_SHIFT_LEFT);
+">>="			ASSIGN(OP_SHIFT_RIGHT);
+"->"			return TOKEN_ARROW;
+"++"			return TOKEN_INCREMENT;
+"--"			return TOKEN_DECREMENT;
+"..."			return TOKEN_ELLIPSIS;
+"<<"			return TOKEN_SHIFT_LEFT;
+">>"			return TOKEN_SHIFT_RIGHT;
+"=="			return TOKEN_EQUAL;
+"!="			return TOKEN_NOT_EQUAL;
+"<="			return TOKEN_LESS_EQUAL;
+">="			return TOKEN_GREATER_EQUAL;
+"&&"			return TOKEN_AND;
+"||"			return TOKEN_OR;
+"^^"			return TOKEN_XOR;
+"/"			return scanner_slash(yyextra);
+[-+*%&|^~!<>=?:;,.(){}\[\]]	return yytext[0];
+
+<*>.			scanner_reject_character(yyextra);
+
+%%
+
+void scanner_open_text(struct scanner *scanner)
+{
+	char *copy = arena_alloc(&scanner->parser->unit.arena, scanner->size + 2);
+
+	/* flex writes into its buffer, and wants two NULs after it. */
+	memcpy(copy, scanner->text, scanner->size);
+	yylex_init_extra(scanner, &scanner->flex);
+	yy_scan_buffer(copy, scanner->size + 2, scanner->flex);
+}
+
+void *yyalloc(yy_size_t size, yyscan_t yyscanner)
+{
+	return arena_alloc(&yyget_extra(yyscanner)->parser->unit.arena, size);
+}
+
+/* Only a second buffer, or one that flex fills itself, would need to grow. */
+void *yyrealloc(void *memory, yy_size_t size, yyscan_t yyscanner)
+{
+	(void)memory, (void)size;
+	fail_no_memory(yyget_extra(yyscanner)->parser);
+}
+
+void yyfree(void *memory, yyscan_t yyscanner)
+{
+	(void)memory, (void)yyscanner;
+}
