@@ -1,0 +1,23 @@
+/* The compile pipeline, as the rest of the library sees it. */
+#ifndef LIBDTRACE_COMPILE_COMPILE_H
+#define LIBDTRACE_COMPILE_COMPILE_H
+
+#include <dtrace.h>
+#include <stdbool.h>
+
+#include "base/spelling.h"
+
+struct compiler;
+
+/* NULL when memory runs out. */
+struct compiler *compiler_new(dtrace_hdl_t *dtp);
+void compiler_free(struct compiler *compiler);
+
+/* Returns 0, or -1 with the handle's error set, or 1 if name is not a compile-time option. */
+int compiler_set_option(struct compiler *compiler, const char *name, const char *value);
+/* Whether a compilation is under way, so that an option now being set comes from a #pragma. */
+bool compiler_is_busy(const struct compiler *compiler);
+/* Names the options of every kind that are spelt most like name. */
+void advise_option(const char *name, char advice[SPELLING_ADVICE_SIZE]);
+
+#endif

@@ -1,0 +1,164 @@
+/* Runs a source through the system's C preprocessor. */
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libdtrace/compile/compiler.h"
+#include "parser/source.h"
+
+static const char *const standard_arguments[] = {
+	"-D__SUNW_D=1",
+	"-D__SUNW_D_64",
+	/* Without __GNUC__, the system's headers keep to the C that D can read. */
+	"-U__GNUC__",
+	"-D__signed__=signed",
+	"-D__inline__=",
+	"-D__volatile__=",
+	"-D__extension__=",
+	"-D__builtin_va_list=void *",
+	/* These would replace parts of probe descriptions, as in ld-linux. */
+	"-Ulinux",
+	"-Uunix",
+	"-Ui386",
+};
+
+static int fail_with_errno(const struct compiler *compiler, int code, int cause)
+{
+	char text[128];
+
+	return handle_fail(compiler->dtp, code, "%s: %s: %s", dtrace_errmsg(NULL, code),
+			   compiler->cpp_path, strerror_r(cause, text, sizeof(text)));
+}
+
+/* A file in memory that holds the source, less any "#!" line, which is no directive to cpp. */
+static int open_input(const struct buffer *source)
+{
+	const char *text =
+		buffer_text(source) + source_mark_length(buffer_text(source), source->size);
+	const int input = memfd_create("script.d", MFD_CLOEXEC);
+
+	if (strncmp(text + strspn(text, " \t"), "#!", 2) == 0)
+		text += strcspn(text, "\n");
+	if (input >= 0 && pwrite(input, text, strlen(text), 0) != (ssize_t)strlen(text)) {
+		close(input);
+		return -1;
+	}
+	return input;
+}
+
+static char **build_arguments(const struct compiler *compiler, struct arena *arena)
+{
+	const size_t given = compiler->cpp_arguments.count;
+	const char **argv =
+		arena_array(arena, COUNT_OF(standard_arguments) + given + 3, sizeof(char *));
+	const char *version =
+		arena_printf(arena, "-D__SUNW_D_VERSION=0x%08x", compiler->settings.version);
+
+	if (!argv || !version)
+		return NULL;
+	argv[0] = compiler->cpp_path;
+	argv[1] = version;
+	memcpy(argv + 2, standard_arguments, sizeof(standard_arguments));
+	for (size_t i = 0; i < given; i++)
+		argv[2 + COUNT_OF(standard_arguments) + i] = compiler->cpp_arguments.items[i];
+	return (char **)argv;
+}
+
+/* Returns 0 or an errno value. */
+static int spawn(const struct compiler *compiler, int input, int output, pid_t *pid)
+{
+	struct arena arena = { 0 };
+	char **argv = build_arguments(compiler, &arena);
+	posix_spawn_file_actions_t actions;
+	int code = argv ? posix_spawn_file_actions_init(&actions) : ENOMEM;
+
+	if (code == 0) {
+		code = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+		if (code == 0)
+			code = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+		if (code == 0)
+			code = posix_spawnp(pid, argv[0], &actions, NULL, argv, environ);
+		posix_spawn_file_actions_destroy(&actions);
+	}
+	arena_free(&arena);
+	return code;
+}
+
+static int spawn_failure(int cause)
+{
+	if (cause == ENOENT)
+		return EDT_CPPENT;
+	if (cause == ENOMEM)
+		return EDT_NOMEM;
+	return cause == EAGAIN ? EDT_CPPFORK : EDT_CPPEXEC;
+}
+
+/* A caller that reaps or ignores every child leaves no status. The output must then speak. */
+static bool succeeded(pid_t pid)
+{
+	int status = 0;
+
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+		;
+	return status == 0;
+}
+
+/* Closes output, so that a preprocessor with more to say than we will read comes to an end. */
+static int collect(const struct compiler *compiler, pid_t pid, int output, struct buffer *result)
+{
+	FILE *stream = fdopen(output, "r");
+	const int cause = stream && buffer_read(result, stream, SOURCE_SIZE_MAX) == 0 ? 0 : errno;
+
+	if (stream)
+		fclose(stream);
+	else
+		close(output);
+
+	const bool ran_well = succeeded(pid);
+
+	/* The parser is the one to say that a source is too large. */
+	if (cause == EFBIG)
+		return 0;
+	if (cause != 0)
+		return fail_with_errno(compiler, cause == ENOMEM ? EDT_NOMEM : EDT_FIO, cause);
+	return ran_well ? 0 : handle_fail_code(compiler->dtp, EDT_CPPERR);
+}
+
+static int run(const struct compiler *compiler, int input, struct buffer *result)
+{
+	int ends[2];
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail_with_errno(compiler, EDT_CPPFORK, errno);
+
+	const int cause = spawn(compiler, input, ends[1], &pid);
+
+	close(ends[1]);
+	if (cause == 0)
+		return collect(compiler, pid, ends[0], result);
+	close(ends[0]);
+	return fail_with_errno(compiler, spawn_failure(cause), cause);
+}
+
+int preprocess(struct compiler *compiler, struct buffer *source)
+{
+	/* The parser has a better message than cpp for what is not text. */
+	if (strlen(buffer_text(source)) != source->size || source->size > SOURCE_SIZE_MAX)
+		return 0;
+
+	const int input = open_input(source);
+
+	if (input < 0)
+		return fail_with_errno(compiler, EDT_CPPFORK, errno);
+	buffer_truncate(source, 0);
+
+	const int status = run(compiler, input, source);
+
+	close(input);
+	return status;
+}

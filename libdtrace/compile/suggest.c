@@ -1,0 +1,85 @@
+/* Finds what a probe description that matches nothing may have meant. */
+#include <stddef.h>
+#include <string.h>
+
+#include "libdtrace/compile/compiler.h"
+
+/* illumos's system calls that Linux has under names too different for spelling to find. */
+static const char *const renamed_calls[][2] = {
+	{ "exece", "execve" },
+	{ "forksys", "clone" },
+	{ "fork1", "clone" },
+	{ "rexit", "exit_group" },
+	{ "pollsys", "poll" },
+	{ "so_socket", "socket" },
+	{ "lwp_park", "futex" },
+	{ "lwp_create", "clone" },
+	{ "lwp_exit", "exit" },
+	{ "llseek", "lseek" },
+	{ "waitsys", "wait4" },
+	{ "sigaction", "rt_sigaction" },
+	{ "lwp_sigmask", "rt_sigprocmask" },
+	{ "lwp_kill", "tgkill" },
+	{ "fdsync", "fsync" },
+	{ "yield", "sched_yield" },
+	{ "pread", "pread64" },
+	{ "pwrite", "pwrite64" },
+	{ "send", "sendto" },
+	{ "recv", "recvfrom" },
+	{ "fstatat", "newfstatat" },
+	{ "fstatat64", "newfstatat" },
+	{ "gtime", "time" },
+};
+
+/* A pattern's fields, from the likeliest to be wrong to the least. */
+static const size_t field_offsets[] = {
+	offsetof(dtrace_probedesc_t, dtpd_func),
+	offsetof(dtrace_probedesc_t, dtpd_name),
+	offsetof(dtrace_probedesc_t, dtpd_provider),
+	offsetof(dtrace_probedesc_t, dtpd_mod),
+};
+
+struct search {
+	struct spelling spelling;
+	size_t offset;
+};
+
+static int offer_probe(dtrace_hdl_t *dtp, const dtrace_probedesc_t *probe, void *argument)
+{
+	struct search *search = argument;
+
+	(void)dtp;
+	spelling_offer(&search->spelling, (const char *)probe + search->offset);
+	return 0;
+}
+
+static bool advise_renamed(const dtrace_probedesc_t *pattern, char advice[SPELLING_ADVICE_SIZE])
+{
+	for (size_t i = 0;
+	     i < COUNT_OF(renamed_calls) && strcmp(pattern->dtpd_provider, "syscall") == 0; i++) {
+		if (strcmp(pattern->dtpd_func, renamed_calls[i][0]) == 0)
+			return snprintf(advice, SPELLING_ADVICE_SIZE, "did you mean '%s'?",
+					renamed_calls[i][1]) > 0;
+	}
+	return false;
+}
+
+/* Opens up one field at a time, and ranks what the probes that then match have there. */
+void advise_probe(dtrace_hdl_t *dtp, const dtrace_probedesc_t *pattern,
+		  char advice[SPELLING_ADVICE_SIZE])
+{
+	if (advise_renamed(pattern, advice))
+		return;
+	for (size_t i = 0; i < COUNT_OF(field_offsets) && advice[0] == '\0'; i++) {
+		struct search search = { .spelling.wanted =
+						 (const char *)pattern + field_offsets[i],
+					 .offset = field_offsets[i] };
+		dtrace_probedesc_t wider = *pattern;
+
+		if (search.spelling.wanted[0] == '\0')
+			continue;
+		((char *)&wider)[search.offset] = '\0';
+		dtrace_probe_iter(dtp, &wider, offer_probe, &search);
+		spelling_advise(&search.spelling, "", advice);
+	}
+}
