@@ -218,7 +218,7 @@ int records_snapshot(struct driver *driver, dtrace_bufdesc_t *description)
 	struct run *run = &driver->run;
 	struct cpu_queue *queue = &run->records.queues[description->dtbd_cpu];
 
-	if (driver->phase == PHASE_RUNNING && !has_backlog(run))
+	if (!has_backlog(run))
 		records_gather(driver);
 	description->dtbd_size =
 		dequeue(queue, description->dtbd_data, run->memory.image->buffer_size);

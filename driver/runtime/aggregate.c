@@ -65,7 +65,8 @@ struct target {
 	uint64_t *words;
 	uint64_t capacity; /* in words */
 	uint32_t *bucket;
-	struct tally header;
+	uint32_t hash;
+	uint32_t aggregation;
 	uint64_t length; /* of the whole tally, in words */
 };
 
@@ -80,8 +81,7 @@ static uint64_t *find_value(const struct target *target, const struct key *key)
 
 		struct tally *tally = (struct tally *)(target->words + link - 1);
 
-		if (tally->hash == target->header.hash &&
-		    tally->aggregation == target->header.aggregation &&
+		if (tally->hash == target->hash && tally->aggregation == target->aggregation &&
 		    tally->key_words == key->count &&
 		    link - 1 + target->length <= target->capacity &&
 		    words_equal(tally->words, key->words, key->count))
@@ -109,8 +109,7 @@ static void insert(struct context *context, const struct target *target,
 	struct tally *tally = (struct tally *)(target->words + start);
 	uint64_t *data = tally->words + key->count;
 
-	*tally = target->header;
-	tally->next = *target->bucket;
+	*tally = (struct tally){ *target->bucket, target->hash, target->aggregation, key->count };
 	__builtin_memmove(tally->words, key->words, key->count * sizeof(uint64_t));
 	__builtin_memset(data, 0, (target->length - HEADER_WORDS - key->count) * sizeof(uint64_t));
 	if (action->kind == DTRACEAGG_MIN || action->kind == DTRACEAGG_MAX)
@@ -135,7 +134,8 @@ void aggregate(struct context *context, const struct image_action *action, uint3
 		.capacity = image->tallies[half].size / sizeof(uint64_t),
 		.bucket =
 			SPAN_AT(slot, uint32_t, image->buckets[half]) + (hash & image->bucket_mask),
-		.header = { .hash = hash, .aggregation = id, .key_words = key->count },
+		.hash = hash,
+		.aggregation = id,
 		.length = (uint64_t)HEADER_WORDS + key->count +
 			  aggregation_value_words(action->kind, action->size),
 	};

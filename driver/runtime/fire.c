@@ -11,6 +11,7 @@ struct clause_run {
 	struct key key;
 	int64_t increment;
 	uint32_t aggregation;
+	bool exits;
 };
 
 static inline uint64_t evaluate(struct context *context, const struct image_expression *expression)
@@ -138,7 +139,7 @@ static bool act(struct context *context, const struct image_clause *clause,
 		send_signal(context, value);
 		break;
 	case DTRACEACT_EXIT:
-		begin_draining(context->segment);
+		run->exits = true;
 		break;
 	case DTRACEACT_TRACEMEM_DYNSIZE:
 		run->traced_size = value;
@@ -191,15 +192,12 @@ static uint32_t run_actions(struct context *context, const struct image_clause *
 static bool open_record(struct context *context, const struct image_clause *clause,
 			struct reservation *reservation)
 {
-	if (clause->speculates) {
-		reservation->record =
-			SPAN_AT(context->slot, char, context->image->speculative_record);
-		if (!principal_admits(context, clause->record_size, record_flags(clause)))
-			return false;
-	} else if (!principal_reserve(context, clause->record_size, record_flags(clause),
-				      reservation)) {
+	const uint32_t size = clause->record_size;
+	const unsigned int flags = record_flags(clause);
+
+	if (clause->speculates ? !principal_admits(context, size, flags)
+			       : !principal_reserve(context, size, flags, reservation))
 		return false;
-	}
 
 	dtrace_rechdr_t *header = reservation->record;
 
@@ -213,7 +211,9 @@ static uint32_t run_clause(struct context *context, const struct image_enabling 
 {
 	const struct image *image = context->image;
 	const struct image_clause *clause = IMAGE_AT(image, struct image_clause, enabling->clause);
-	struct reservation reservation = { .record = NULL };
+	struct reservation reservation = {
+		.record = SPAN_AT(context->slot, char, image->speculative_record),
+	};
 
 	context->epid = enabling->epid;
 	if (!evaluate(context, &clause->predicate) ||
@@ -228,15 +228,17 @@ static uint32_t run_clause(struct context *context, const struct image_enabling 
 		.aggregation = enabling->first_aggregation,
 	};
 	const uint32_t ended_at = run_actions(context, clause, &run);
+	const bool has_record = clause->record_size && !ended_at;
 
-	if (ended_at || !clause->record_size)
-		return ended_at;
-	if (clause->speculates)
+	if (has_record && clause->speculates)
 		speculation_append(context, run.speculation, run.record, clause->record_size,
 				   record_flags(clause));
-	else
+	else if (has_record)
 		principal_publish(context, &reservation);
-	return 0;
+	/* Last, so that the tracer cannot stop before it has the record with the exit status. */
+	if (run.exits)
+		begin_draining(context->segment);
+	return ended_at;
 }
 
 /*

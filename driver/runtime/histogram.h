@@ -21,13 +21,13 @@ static inline uint64_t quantize_bucket(int64_t value)
 static inline uint64_t lquantize_bucket(uint64_t parameters, int64_t value)
 {
 	const int64_t base = DTRACE_LQUANTIZE_BASE(parameters);
+	const uint64_t step = DTRACE_LQUANTIZE_STEP(parameters);
 	const uint64_t levels = DTRACE_LQUANTIZE_LEVELS(parameters);
 
-	if (value < base)
+	if (value < base || step == 0)
 		return 0;
 
-	const uint64_t level =
-		((uint64_t)value - (uint64_t)base) / DTRACE_LQUANTIZE_STEP(parameters);
+	const uint64_t level = ((uint64_t)value - (uint64_t)base) / step;
 
 	return 1 + (level < levels ? level : levels);
 }
