@@ -59,8 +59,8 @@ static uint64_t divide(struct context *context, unsigned int opcode, uint64_t a,
 /* A null string compares as an empty one. */
 static struct flags compare_strings(struct context *context, uint64_t a, uint64_t b)
 {
-	struct text left = { "", 0 };
-	struct text right = { "", 0 };
+	struct text left = TEXT_LITERAL("");
+	struct text right = TEXT_LITERAL("");
 
 	if (a)
 		memory_text(context, a, context->image->string_size, &left);

@@ -1,7 +1,7 @@
 /*
  * Answers a firing's questions about a live thread from /proc, with bare system calls. It serves
  * alike in the tracer, for a stopped thread, and inside a traced process. A pid of 0 means the
- * calling thread. It needs about 2 KB of stack, and holds a descriptor only during a call.
+ * calling thread. It needs under 3 KB of stack, and holds a descriptor only during a call.
  */
 #ifndef DRIVER_RUNTIME_PROCFS_H
 #define DRIVER_RUNTIME_PROCFS_H

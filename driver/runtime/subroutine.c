@@ -19,7 +19,7 @@ static uint64_t argument(const struct tuple *tuple, uint32_t index)
 /* After a fault the string is empty, so the caller can carry on harmlessly. */
 static struct text string_at(struct context *context, uint64_t address)
 {
-	struct text text = { "", 0 };
+	struct text text = TEXT_LITERAL("");
 
 	memory_text(context, address, context->image->string_size, &text);
 	return text;

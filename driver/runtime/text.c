@@ -125,7 +125,7 @@ struct text text_dirname(struct text path)
 
 static bool is_dots(struct text component, size_t count)
 {
-	return text_compare(component, (struct text){ "..", count }) == 0;
+	return text_compare(component, text_of("..", count)) == 0;
 }
 
 /* Takes the last component off a path that ends with a slash, unless it is one of dots. */

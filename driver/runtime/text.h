@@ -12,7 +12,13 @@ struct text {
 	size_t length;
 };
 
-#define TEXT_LITERAL(literal) ((struct text){ literal, sizeof(literal) - 1 })
+static inline struct text text_of(const char *bytes, size_t length)
+{
+	return (struct text){ bytes, length };
+}
+
+/* A call, because a compiler may keep a constant initializer as data, which needs relocating. */
+#define TEXT_LITERAL(literal) text_of(literal, sizeof(literal) - 1)
 
 enum {
 	TEXT_NOT_FOUND = -1,
