@@ -4,30 +4,8 @@
 #include "dof/read.h"
 #include "dof/write.h"
 #include "tests/support/sample_program.h"
+#include "tests/support/scarcity.h"
 #include "tests/support/suite.h"
-
-/* The linker sends the program's calls through these. */
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_calloc(size_t count, size_t size);
-void *__wrap_realloc(void *memory, size_t size);
-
-static int countdown; /* the allocation that brings this to 0 fails */
-
-static bool must_fail(void)
-{
-	return countdown > 0 && --countdown == 0;
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-	return must_fail() ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *memory, size_t size)
-{
-	return must_fail() ? NULL : __real_realloc(memory, size);
-}
 
 /* Each job says whether it succeeded. Check allocates too, so the countdown covers one call. */
 static int arm_with;
@@ -35,10 +13,10 @@ static bool allocation_failed;
 
 #define ARMED(call)                                                                                \
 	__extension__({                                                                            \
-		countdown = arm_with;                                                              \
+		allocation_countdown = arm_with;                                                   \
 		const __auto_type armed_result = (call);                                           \
-		allocation_failed = !countdown;                                                    \
-		countdown = 0;                                                                     \
+		allocation_failed = !allocation_countdown;                                         \
+		allocation_countdown = 0;                                                          \
 		armed_result;                                                                      \
 	})
 

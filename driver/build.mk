@@ -1,0 +1,1 @@
+$(BUILD)/tests/unit/driver_no_memory: private LIBS += -Wl,--wrap=calloc,--wrap=realloc
