@@ -48,7 +48,7 @@ static inline uint64_t key_room(enum passing passing, uint64_t size)
 int decode_expression(struct builder *builder, const dtrace_difo_t *code,
 		      struct image_expression *expression);
 enum passing type_passing(const dtrace_diftype_t *type);
-uint32_t type_size(const struct builder *builder, const dtrace_diftype_t *type);
+uint32_t recorded_size(const struct builder *builder, const dtrace_diftype_t *type);
 
 /* clause.c. The enabling has passed check_enabling. */
 const struct image_clause *clause_build(struct builder *builder,

@@ -86,7 +86,7 @@ static uint64_t size_action(const struct builder *builder, const struct dof_acti
 		if (!source->code)
 			return action->kind == DTRACEACT_DIFEXPR ? 0 : WORD;
 		action->passing = type_passing(&source->code->dtdo_rtype);
-		return type_size(builder, &source->code->dtdo_rtype);
+		return recorded_size(builder, &source->code->dtdo_rtype);
 	}
 }
 

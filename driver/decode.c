@@ -44,7 +44,7 @@ enum passing type_passing(const dtrace_diftype_t *type)
 	return type->dtdt_flags & DIF_TF_BYREF ? PASS_BYTES : PASS_VALUE;
 }
 
-uint32_t type_size(const struct builder *builder, const dtrace_diftype_t *type)
+uint32_t recorded_size(const struct builder *builder, const dtrace_diftype_t *type)
 {
 	if (type->dtdt_kind == DIF_TYPE_STRING && type->dtdt_size == 0)
 		return (uint32_t)builder->options->values[DTRACEOPT_STRSIZE];
@@ -90,7 +90,7 @@ static int declare(struct builder *builder, const dtrace_difv_t *declared)
 		return error_no_memory(builder->error);
 	variable->key = key;
 	variable->passing = type_passing(&declared->dtdv_type);
-	variable->size = type_size(builder, &declared->dtdv_type);
+	variable->size = recorded_size(builder, &declared->dtdv_type);
 	if (!table_put(&builder->variables, &variable->key, sizeof(key), variable))
 		return error_no_memory(builder->error);
 	place_variable(builder->image, variable);

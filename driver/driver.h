@@ -46,7 +46,8 @@ struct driver_setting {
 struct driver_spawn {
 	const char *file; /* searched for in PATH */
 	char *const *argv;
-	pid_t pid; /* out */
+	char *const *envp; /* NULL for our own environment */
+	pid_t pid;	   /* out */
 };
 
 enum driver_wake {

@@ -10,14 +10,44 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "dof/program.h"
+#include "libdtrace/aggregate/store.h"
+#include "libdtrace/consume/consume.h"
+#include "libdtrace/consume/descriptions.h"
+#include "libdtrace/options.h"
+#include "libdtrace/output/output.h"
+#include "libdtrace/process.h"
+#include "libdtrace/program.h"
+#include "libdtrace/report.h"
+#include "libdtrace/run.h"
 
 struct compiler;
+struct driver;
 
 struct dtrace_hdl {
-	int open_flags; /* DTRACE_O_* */
+	struct arena arena; /* for what lasts until the handle is closed */
+	int open_flags;	    /* DTRACE_O_* */
+
+	/* Requests go to the caller's vector if there is one, and else to our own driver. */
+	const dtrace_vector_t *vector;
+	void *vector_argument;
+	struct driver *driver;
+
+	int error;
+	struct buffer error_message; /* empty when the error's standard message says it all */
+
 	struct compiler *compiler;
 	pid_t target;				/* $target, or 0 while there is none */
 	dtrace_optval_t options[DTRACEOPT_MAX]; /* DTRACEOPT_UNSET unless set or defaulted */
+	struct settings settings;
+
+	struct programs programs;
+	struct processes processes;
+	struct handlers handlers;
+	struct run run;
+	struct descriptions descriptions;
+	struct consumer consumer;
+	struct aggregate_store aggregates;
+	struct output output;
 };
 
 /* Sends a request to the driver. Returns -1 with errno set, and leaves the handle's error alone. */
@@ -30,17 +60,32 @@ int handle_ioctl(dtrace_hdl_t *dtp, int request, void *argument);
 int handle_fail(dtrace_hdl_t *dtp, int error, const char *format, ...) PRINTF_LIKE(3, 4);
 /* With the error's standard message. */
 int handle_fail_code(dtrace_hdl_t *dtp, int error);
+/* With what a lower layer reported. */
+int handle_fail_error(dtrace_hdl_t *dtp, const struct error *error);
 /* Straight after a failed request: with errno, and the driver's own explanation. */
 int handle_fail_driver(dtrace_hdl_t *dtp);
 
-/* The name of each option in turn, compile-time ones aside; NULL past the last. */
-const char *option_name(size_t index);
+/* The library's own name for an errno value that a request fails with. */
+struct error_alias {
+	int driver_error;
+	int error;
+};
 
-/*
- * Wraps a compiled program, of which it takes ownership even when it fails. code is malloc'ed, and
- * is released with arena_free() and free(). Only the attributes in info are read.
- */
-dtrace_prog_t *program_adopt(dtrace_hdl_t *dtp, struct dof_program *code,
-			     const dtrace_proginfo_t *info);
+/* The same, giving the error its alias if it has one. The list ends with a zeroed entry. */
+int handle_fail_driver_as(dtrace_hdl_t *dtp, const struct error_alias *aliases);
+
+/* Zeroed memory that lasts as long as the handle. NULL, with the handle failed, if it runs out. */
+void *handle_alloc(dtrace_hdl_t *dtp, size_t size);
+
+static inline bool option_is_set(const dtrace_hdl_t *dtp, int option)
+{
+	return dtp->options[option] != DTRACEOPT_UNSET;
+}
+
+static inline dtrace_optval_t option_or(const dtrace_hdl_t *dtp, int option,
+					dtrace_optval_t fallback)
+{
+	return option_is_set(dtp, option) ? dtp->options[option] : fallback;
+}
 
 #endif

@@ -11,6 +11,9 @@
 extern "C" {
 #endif
 
+/* The version of this toolchain, as opposed to that of the language or the interface. */
+#define DTRACE_RELEASE "0.1.0"
+
 /* Results of dtrace_errno() that are not errno values. The numbers are illumos's. */
 #define EDT_BASE 1000
 
@@ -95,6 +98,27 @@ enum {
 
 /* Writes a type's name as snprintf would, and returns text. */
 char *dtrace_type_name(dtrace_hdl_t *dtp, const dtrace_typeinfo_t *type, char *text, size_t size);
+
+typedef enum { DTRACE_PROC_LIVE, DTRACE_PROC_EXITED, DTRACE_PROC_KILLED } dtrace_procstate_t;
+
+typedef struct dtrace_procinfo {
+	pid_t dtpi_pid;
+	dtrace_procstate_t dtpi_state;
+	int dtpi_status; /* the exit status, or the signal that killed it */
+} dtrace_procinfo_t;
+
+/* What was known of the process when dtrace_sleep() last returned. */
+const dtrace_procinfo_t *dtrace_proc_info(const struct ps_prochandle *process);
+
+/* Called from dtrace_sleep() with remarks that concern no created or grabbed process. */
+typedef void dtrace_handle_notice_f(const char *message, void *arg);
+int dtrace_handle_notice(dtrace_hdl_t *dtp, dtrace_handle_notice_f *func, void *arg);
+
+/*
+ * One DOF image of all the programs and of the options that are set, with $target left open. Its
+ * size is its header's dofh_filesz. Free it with dtrace_dof_destroy().
+ */
+void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size_t count);
 
 #ifdef __cplusplus
 }

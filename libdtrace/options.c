@@ -1,0 +1,393 @@
+/* The table of run-time options, how each one's value is written, and their exchange as DOF. */
+#include "libdtrace/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+#include "dof/read.h"
+#include "driver/driver.h"
+#include "libdtrace/compile/compile.h"
+#include "libdtrace/handle.h"
+
+enum { DEFAULT_STRSIZE = 256, NO_NUMBER = -1 };
+
+/* ---- Values ---- */
+
+/* The index of text in a list that ends with NULL, or -1. */
+static int find_word(const char *text, const char *const *words)
+{
+	for (int i = 0; text && words[i]; i++) {
+		if (strcasecmp(text, words[i]) == 0)
+			return i;
+	}
+	return -1;
+}
+
+/* Reads a number with no sign, and returns what follows it; NULL if there is no number. */
+static const char *parse_number(const char *text, dtrace_optval_t *number)
+{
+	char *end;
+
+	if (!text || !isdigit((unsigned char)text[0]))
+		return NULL;
+	errno = 0;
+	*number = strtoll(text, &end, 0);
+	return errno ? NULL : end;
+}
+
+/* A flag or a count. A flag that is on has the value 0. */
+static bool parse_plain(const char *text, dtrace_optval_t *value)
+{
+	static const char *const yes[] = { "yes", "enable", "enabled", "true", "on", "set", NULL };
+	static const char *const no[] = { "no",	 "disable", "disabled", "false",
+					  "off", "unset",   "",		NULL };
+
+	*value = find_word(text, no) < 0 ? 0 : DTRACEOPT_UNSET;
+	if (!text || *value == DTRACEOPT_UNSET || find_word(text, yes) >= 0)
+		return true;
+
+	const char *rest = parse_number(text, value);
+
+	return rest && *rest == '\0';
+}
+
+static bool parse_size(const char *text, dtrace_optval_t *value)
+{
+	static const char *const suffixes[] = { "", "k", "m", "g", "t", NULL };
+	const int power = find_word(parse_number(text, value), suffixes);
+
+	return power >= 0 && !__builtin_mul_overflow(*value, INT64_C(1) << (10 * power), value);
+}
+
+static bool parse_string_size(const char *text, dtrace_optval_t *value)
+{
+	return parse_size(text, value) && *value > 0 && *value <= UINT32_MAX;
+}
+
+/* A rate is kept as the nanoseconds between two events. A bare number is in hertz. */
+static bool parse_rate(const char *text, dtrace_optval_t *value)
+{
+	static const char *const hertz[] = { "", "hz", NULL };
+	static const struct {
+		const char *names[3];
+		int64_t nanoseconds;
+	} units[] = {
+		{ { "ns", "nsec" }, 1 },
+		{ { "us", "usec" }, SECOND / 1000000 },
+		{ { "ms", "msec" }, SECOND / 1000 },
+		{ { "s", "sec" }, SECOND },
+		{ { "m", "min" }, SECOND * 60 },
+		{ { "h", "hour" }, SECOND * 60 * 60 },
+		{ { "d", "day" }, SECOND * 60 * 60 * 24 },
+	};
+	const char *unit = parse_number(text, value);
+
+	if (find_word(unit, hertz) >= 0) {
+		*value = *value ? SECOND / *value : 0;
+		return true;
+	}
+	for (size_t i = 0; i < COUNT_OF(units); i++) {
+		if (find_word(unit, units[i].names) >= 0)
+			return !__builtin_mul_overflow(*value, units[i].nanoseconds, value);
+	}
+	return false;
+}
+
+static bool parse_policy(const char *text, dtrace_optval_t *value)
+{
+	static const char *const policies[] = { [DTRACEOPT_BUFPOLICY_RING] = "ring",
+						[DTRACEOPT_BUFPOLICY_FILL] = "fill",
+						[DTRACEOPT_BUFPOLICY_SWITCH] = "switch",
+						NULL };
+
+	*value = find_word(text, policies);
+	return *value >= 0;
+}
+
+static bool parse_resize(const char *text, dtrace_optval_t *value)
+{
+	static const char *const policies[] = {
+		[DTRACEOPT_BUFRESIZE_AUTO] = "auto", [DTRACEOPT_BUFRESIZE_MANUAL] = "manual", NULL
+	};
+
+	*value = find_word(text, policies);
+	return *value >= 0;
+}
+
+/* ---- Setters ---- */
+
+struct option;
+
+typedef int option_setter(dtrace_hdl_t *dtp, const struct option *option, const char *text);
+
+struct option {
+	const char *name;
+	option_setter *set;
+	bool (*parse)(const char *text, dtrace_optval_t *value); /* for set_number */
+	size_t flag_offset; /* for set_flag: of a bool in struct settings */
+	int number;	    /* DTRACEOPT_*, or NO_NUMBER */
+	bool is_dynamic;    /* it may change while tracing */
+};
+
+static int set_number(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	const uint64_t bit = UINT64_C(1) << option->number;
+	dtrace_optval_t value;
+
+	if (!option->parse(text, &value))
+		return handle_fail_code(dtp, EDT_BADOPTVAL);
+	dtp->options[option->number] = value;
+	dtp->settings.chosen &= ~bit;
+	dtp->settings.chosen |= value == DTRACEOPT_UNSET ? 0 : bit;
+	return 0;
+}
+
+static int set_flag(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	dtrace_optval_t value;
+
+	if (!parse_plain(text, &value))
+		return handle_fail_code(dtp, EDT_BADOPTVAL);
+	*(bool *)((char *)&dtp->settings + option->flag_offset) = value != DTRACEOPT_UNSET;
+	return 0;
+}
+
+static int set_encoding(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	static const char *const names[] = { "ascii", "utf8", NULL };
+	const int index = find_word(text, names);
+
+	(void)option;
+	if (index < 0)
+		return handle_fail_code(dtp, EDT_BADOPTVAL);
+	dtp->settings.encoding = index == 0 ? ENCODING_ASCII : ENCODING_UTF8;
+	return 0;
+}
+
+static int set_output_format(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	const struct renderer *renderer = text ? renderer_find(text) : NULL;
+
+	(void)option;
+	if (!renderer)
+		return handle_fail_code(dtp, EDT_BADOPTVAL);
+	dtp->settings.renderer = renderer;
+	return 0;
+}
+
+/* setenv takes NAME=value, and unsetenv takes NAME. */
+static int set_environment(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	const bool needs_value = strcmp(option->name, "setenv") == 0;
+
+	/* The process has been started by the time that a script is compiled. */
+	if (compiler_is_busy(dtp->compiler))
+		return handle_fail_code(dtp, EDT_BADOPTCTX);
+	if (!text || strcspn(text, "=") == 0 || (strchr(text, '=') != NULL) != needs_value)
+		return handle_fail_code(dtp, EDT_BADOPTVAL);
+
+	char *change = arena_strdup(&dtp->arena, text);
+
+	if (!change || !arena_push(&dtp->arena, &dtp->settings.environment, change))
+		return handle_fail_code(dtp, EDT_NOMEM);
+	return 0;
+}
+
+static int fail_unknown(dtrace_hdl_t *dtp, const char *name)
+{
+	char advice[SPELLING_ADVICE_SIZE];
+
+	advise_option(name, advice);
+	return handle_fail(dtp, EDT_BADOPTNAME, "%s%s%s", dtrace_errmsg(NULL, EDT_BADOPTNAME),
+			   advice[0] ? "\n" : "", advice);
+}
+
+static int set_in_driver(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	static const struct error_alias aliases[] = { { EINVAL, EDT_BADOPTVAL }, { 0 } };
+	struct driver_setting setting = { option->name, text };
+
+	if (handle_ioctl(dtp, DRIVERIOC_SET, &setting) >= 0)
+		return 0;
+	if (errno == ENOENT || errno == ENOTTY)
+		return fail_unknown(dtp, option->name);
+	return handle_fail_driver_as(dtp, aliases);
+}
+
+/* For a limit that illumos needs and we do not have. */
+static int set_unneeded(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	dtrace_optval_t value;
+
+	(void)option;
+	return text && parse_plain(text, &value) ? 0 : handle_fail_code(dtp, EDT_BADOPTVAL);
+}
+
+static int refuse(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	(void)text;
+	return handle_fail(dtp, ENOTSUP, "the %s option has no meaning on Linux", option->name);
+}
+
+/* ---- The table ---- */
+
+/* clang-format off */
+#define FIXED(name, number, parse) { name, set_number, parse, 0, DTRACEOPT_##number, false }
+#define DYNAMIC(name, number, parse) { name, set_number, parse, 0, DTRACEOPT_##number, true }
+#define REFUSED(name, number) { name, refuse, NULL, 0, DTRACEOPT_##number, false }
+#define FLAG(name, flag) { name, set_flag, NULL, offsetof(struct settings, flag), NO_NUMBER, false }
+#define OTHER(name, set) { name, set, NULL, 0, NO_NUMBER, false }
+/* clang-format on */
+
+static const struct option options[] = {
+	DYNAMIC("agghist", AGGHIST, parse_plain),
+	DYNAMIC("aggpack", AGGPACK, parse_plain),
+	FLAG("aggpercpu", per_cpu_aggregations),
+	DYNAMIC("aggrate", AGGRATE, parse_rate),
+	FIXED("aggsize", AGGSIZE, parse_size),
+	DYNAMIC("aggsortkey", AGGSORTKEY, parse_plain),
+	DYNAMIC("aggsortkeypos", AGGSORTKEYPOS, parse_plain),
+	DYNAMIC("aggsortpos", AGGSORTPOS, parse_plain),
+	DYNAMIC("aggsortrev", AGGSORTREV, parse_plain),
+	DYNAMIC("aggzoom", AGGZOOM, parse_plain),
+	FIXED("bufpolicy", BUFPOLICY, parse_policy),
+	FIXED("bufresize", BUFRESIZE, parse_resize),
+	FIXED("bufsize", BUFSIZE, parse_size),
+	FIXED("cleanrate", CLEANRATE, parse_rate),
+	OTHER("core", refuse),
+	FIXED("cpu", CPU, parse_plain),
+	OTHER("ctypes", refuse),
+	OTHER("debug", refuse),
+	FIXED("destructive", DESTRUCTIVE, parse_plain),
+	OTHER("device", set_in_driver),
+	FLAG("droptags", drop_tags),
+	OTHER("dtypes", refuse),
+	FIXED("dynvarsize", DYNVARSIZE, parse_size),
+	OTHER("encoding", set_encoding),
+	OTHER("engine", set_in_driver),
+	OTHER("evaltime", set_in_driver),
+	DYNAMIC("flowindent", FLOWINDENT, parse_plain),
+	REFUSED("grabanon", GRABANON),
+	FIXED("jstackframes", JSTACKFRAMES, parse_plain),
+	FIXED("jstackstrsize", JSTACKSTRSIZE, parse_size),
+	FIXED("nspec", NSPEC, parse_plain),
+	OTHER("oformat", set_output_format),
+	OTHER("pgmax", set_unneeded),
+	DYNAMIC("quiet", QUIET, parse_plain),
+	DYNAMIC("rawbytes", RAWBYTES, parse_plain),
+	FLAG("rawsystem", raw_system),
+	OTHER("setenv", set_environment),
+	FIXED("specsize", SPECSIZE, parse_size),
+	FIXED("stackframes", STACKFRAMES, parse_plain),
+	DYNAMIC("stackindent", STACKINDENT, parse_plain),
+	FIXED("statusrate", STATUSRATE, parse_rate),
+	FIXED("strsize", STRSIZE, parse_string_size),
+	DYNAMIC("switchrate", SWITCHRATE, parse_rate),
+	FIXED("temporal", TEMPORAL, parse_plain),
+	OTHER("unsetenv", set_environment),
+	FIXED("ustackframes", USTACKFRAMES, parse_plain),
+	REFUSED("zone", ZONE),
+};
+
+static const struct option *find_option(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(options); i++) {
+		if (strcmp(options[i].name, name) == 0)
+			return &options[i];
+	}
+	return NULL;
+}
+
+const char *option_name(size_t index)
+{
+	return index < COUNT_OF(options) ? options[index].name : NULL;
+}
+
+bool option_is_chosen(const dtrace_hdl_t *dtp, int option)
+{
+	return dtp->settings.chosen >> option & 1;
+}
+
+void options_set_defaults(dtrace_hdl_t *dtp)
+{
+	for (size_t i = 0; i < DTRACEOPT_MAX; i++)
+		dtp->options[i] = DTRACEOPT_UNSET;
+	dtp->options[DTRACEOPT_STRSIZE] = DEFAULT_STRSIZE;
+	dtp->options[DTRACEOPT_TEMPORAL] = 0;
+	dtp->settings.renderer = &text_renderer;
+}
+
+int dtrace_setopt(dtrace_hdl_t *dtp, const char *name, const char *value)
+{
+	if (!name)
+		return handle_fail_code(dtp, EINVAL);
+
+	const int result = compiler_set_option(dtp->compiler, name, value);
+
+	if (result <= 0)
+		return result;
+
+	/* An engine may have options that the table does not list. */
+	const struct option unlisted = OTHER(name, set_in_driver);
+	const struct option *option = find_option(name);
+
+	if (option && dtp->run.is_active && !option->is_dynamic)
+		return handle_fail_code(dtp, EDT_ACTIVE);
+	if (!option)
+		option = &unlisted;
+	return option->set(dtp, option, value);
+}
+
+int dtrace_getopt(dtrace_hdl_t *dtp, const char *name, dtrace_optval_t *value)
+{
+	if (!name || !value)
+		return handle_fail_code(dtp, EINVAL);
+
+	const struct option *option = find_option(name);
+
+	if (!option || option->number == NO_NUMBER)
+		return handle_fail_code(dtp, EDT_BADOPTNAME);
+	*value = dtp->options[option->number];
+	return 0;
+}
+
+/* ---- Options as DOF ---- */
+
+int options_add_to_program(dtrace_hdl_t *dtp, struct dof_program *program)
+{
+	for (int i = 0; i < DTRACEOPT_MAX; i++) {
+		const struct dof_option option = { (uint32_t)i, dtp->options[i] };
+
+		if (option_is_set(dtp, i) &&
+		    !arena_push(&program->arena, &program->options, option))
+			return handle_fail_code(dtp, EDT_NOMEM);
+	}
+	return 0;
+}
+
+int options_take_from_driver(dtrace_hdl_t *dtp)
+{
+	union {
+		char bytes[4096];
+		dof_hdr_t header;
+	} image = { 0 };
+	struct error error;
+
+	image.header.dofh_loadsz = sizeof(image);
+	if (handle_ioctl(dtp, DTRACEIOC_DOFGET, &image) < 0)
+		return handle_fail_driver(dtp);
+
+	const size_t size = min_u64(dof_claimed_size(&image), sizeof(image));
+	struct dof_program *program = dof_read(&image, size, &error);
+
+	if (!program)
+		return handle_fail_error(dtp, &error);
+	VECTOR_EACH (option, &program->options) {
+		if (option->option < DTRACEOPT_MAX && option->value != DTRACEOPT_UNSET)
+			dtp->options[option->option] = option->value;
+	}
+	dof_program_free(program);
+	return 0;
+}

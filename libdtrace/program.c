@@ -1,0 +1,288 @@
+/* Takes programs from the compiler, and hands them to the driver or the caller as DOF. */
+#include "libdtrace/program.h"
+
+#include <errno.h>
+
+#include "dof/write.h"
+#include "libdtrace/handle.h"
+
+/* ---- Adopting ---- */
+
+static void count_actions(const struct dof_enabling *enabling, dtrace_proginfo_t *info)
+{
+	/* Backwards, because an aggregating action comes after the keys that it claims. */
+	for (uint32_t i = enabling->action_count; i-- > 0;) {
+		const struct dof_action *action = &enabling->actions[i];
+
+		if (DTRACEACT_ISAGG(action->kind)) {
+			info->dpi_aggregates++;
+			while (i > 0 && action->statement &&
+			       enabling->actions[i - 1].statement == action->statement)
+				i--;
+		} else if (action->kind == DTRACEACT_SPECULATE) {
+			info->dpi_speculations++;
+		} else if (action->kind != DTRACEACT_DIFEXPR ||
+			   (action->code && action->code->dtdo_rtype.dtdt_size > 0)) {
+			info->dpi_recgens++;
+		}
+	}
+	if (enabling->action_count == 0)
+		info->dpi_recgens++;
+}
+
+dtrace_prog_t *program_adopt(dtrace_hdl_t *dtp, struct dof_program *code,
+			     const dtrace_proginfo_t *info)
+{
+	dtrace_prog_t *program = handle_alloc(dtp, sizeof(*program));
+
+	if (!program || !vector_push(&dtp->programs.all, program)) {
+		dof_program_free(code);
+		handle_fail_code(dtp, EDT_NOMEM);
+		return NULL;
+	}
+	program->code = code;
+	program->info.dpi_descattr = info->dpi_descattr;
+	program->info.dpi_stmtattr = info->dpi_stmtattr;
+	VECTOR_EACH (enabling, &code->enablings)
+		count_actions(enabling, &program->info);
+	return program;
+}
+
+void dtrace_program_info(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_t *info)
+{
+	(void)dtp;
+	if (pgp && info)
+		*info = pgp->info;
+}
+
+void programs_free(struct programs *programs)
+{
+	VECTOR_EACH (program, &programs->all)
+		dof_program_free((*program)->code);
+	vector_free(&programs->all);
+	vector_free(&programs->enabled);
+}
+
+/* ---- Statements ---- */
+
+const struct enabled_statement *statement_of(const dtrace_hdl_t *dtp,
+					     const dtrace_recdesc_t *record)
+{
+	if (record->dtrd_uarg == 0 || record->dtrd_uarg > dtp->programs.enabled.count)
+		return NULL;
+	return &dtp->programs.enabled.items[record->dtrd_uarg - 1];
+}
+
+uint8_t statement_value_flags(const dtrace_hdl_t *dtp, const dtrace_recdesc_t *record,
+			      size_t position)
+{
+	const struct enabled_statement *statement = statement_of(dtp, record);
+
+	if (!statement || !statement->meaning->value_flags ||
+	    position >= statement->meaning->action_count)
+		return 0;
+	return statement->meaning->value_flags[position];
+}
+
+/* ---- Images ---- */
+
+/* A malloc'ed image, or NULL. */
+static void *write_image(dtrace_hdl_t *dtp, const struct dof_program *code, uint32_t statement_base)
+{
+	struct buffer image = { 0 };
+	struct error error;
+
+	if (dof_write(&image, code, statement_base, &error) == 0)
+		return image.bytes;
+	buffer_free(&image);
+	handle_fail(dtp, error.code == E2BIG ? EDT_DIFSIZE : error.code, "%s", error.message);
+	return NULL;
+}
+
+void *dtrace_dof_create(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, unsigned int dflags)
+{
+	if (!pgp || (dflags & ~(unsigned int)DTRACE_D_MASK)) {
+		handle_fail_code(dtp, EINVAL);
+		return NULL;
+	}
+	return write_image(dtp, pgp->code, 0);
+}
+
+void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size_t count)
+{
+	struct dof_program whole = { 0 };
+	int result = 0;
+
+	for (size_t i = 0; i < count && result == 0; i++) {
+		if (!dof_program_append(&whole, programs[i]->code))
+			result = handle_fail_code(dtp, EDT_NOMEM);
+	}
+	if (result == 0)
+		result = options_add_to_program(dtp, &whole);
+
+	void *image = result == 0 ? write_image(dtp, &whole, 0) : NULL;
+
+	arena_free(&whole.arena);
+	return image;
+}
+
+void *dtrace_getopt_dof(dtrace_hdl_t *dtp)
+{
+	return dtrace_dof_combine(dtp, NULL, 0);
+}
+
+void dtrace_dof_destroy(dtrace_hdl_t *dtp, void *dof)
+{
+	(void)dtp;
+	free(dof);
+}
+
+/* ---- Enabling ---- */
+
+/* Consumes image, which is NULL if writing it failed. Returns the number of probes matched. */
+static int enable_image(dtrace_hdl_t *dtp, void *image)
+{
+	static const struct error_alias aliases[] = { { EINVAL, EDT_DIFINVAL },
+						      { EFAULT, EDT_DIFFAULT },
+						      { E2BIG, EDT_DIFSIZE },
+						      { EBUSY, EDT_ENABLING_ERR },
+						      { 0 } };
+
+	if (!image)
+		return -1;
+
+	const int matches = handle_ioctl(dtp, DTRACEIOC_ENABLE, image);
+
+	if (matches < 0)
+		handle_fail_driver_as(dtp, aliases);
+	free(image);
+	return matches;
+}
+
+int program_fail_without_target(dtrace_hdl_t *dtp)
+{
+	return handle_fail(dtp, ESRCH, "$target needs a process: give one with -c or -p");
+}
+
+struct dof_program *program_bind(dtrace_hdl_t *dtp, const struct dof_program *code)
+{
+	if (dtp->target == 0) {
+		program_fail_without_target(dtp);
+		return NULL;
+	}
+
+	struct dof_program *copy = dof_program_new();
+
+	if (copy && dof_program_append(copy, code) && dof_program_bind_target(copy, dtp->target))
+		return copy;
+	dof_program_free(copy);
+	handle_fail_code(dtp, EDT_NOMEM);
+	return NULL;
+}
+
+static void *write_bound_image(dtrace_hdl_t *dtp, const struct dof_program *code, uint32_t base)
+{
+	if (!dof_program_uses_target(code))
+		return write_image(dtp, code, base);
+
+	struct dof_program *bound = program_bind(dtp, code);
+	void *image = bound ? write_image(dtp, bound, base) : NULL;
+
+	dof_program_free(bound);
+	return image;
+}
+
+int dtrace_program_exec(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_t *info)
+{
+	struct programs *programs = &dtp->programs;
+	const uint32_t base = (uint32_t)programs->enabled.count;
+
+	if (!pgp)
+		return handle_fail_code(dtp, EINVAL);
+	dtrace_program_info(dtp, pgp, info);
+	VECTOR_EACH (meaning, &pgp->code->statements) {
+		if (!vector_push(&programs->enabled,
+				 (struct enabled_statement){ meaning, pgp->code }))
+			return handle_fail_code(dtp, EDT_NOMEM);
+	}
+
+	const int matches = enable_image(dtp, write_bound_image(dtp, pgp->code, base));
+
+	if (matches < 0)
+		return -1;
+	if (info)
+		info->dpi_matches = (unsigned int)matches;
+	return 0;
+}
+
+int program_enable_options(dtrace_hdl_t *dtp)
+{
+	return enable_image(dtp, dtrace_getopt_dof(dtp)) < 0 ? -1 : 0;
+}
+
+/* ---- The clause that reports faults ---- */
+
+static bool add_fault_clause(struct dof_program *code)
+{
+	static const uint8_t value_flags[FAULT_FIELDS];
+	struct fault_clause {
+		dif_instr_t text[FAULT_FIELDS][2];
+		dtrace_difo_t objects[FAULT_FIELDS];
+		struct dof_action actions[FAULT_FIELDS];
+	} *clause = ARENA_NEW(&code->arena, struct fault_clause);
+
+	if (!clause)
+		return false;
+	for (int i = 0; i < FAULT_FIELDS; i++) {
+		clause->text[i][0] = DIF_INSTR_LDV(DIF_OP_LDGS, DIF_VAR_ARG1 + i, 1);
+		clause->text[i][1] = DIF_INSTR_FMT(DIF_OP_RET, 0, 0, 1);
+		clause->objects[i] = (dtrace_difo_t){ .dtdo_buf = clause->text[i],
+						      .dtdo_len = COUNT_OF(clause->text[i]),
+						      .dtdo_rtype.dtdt_size = sizeof(uint64_t) };
+		clause->actions[i] = (struct dof_action){ .kind = DTRACEACT_DIFEXPR,
+							  .statement = 1,
+							  .code = &clause->objects[i] };
+	}
+
+	const struct dof_statement statement = { .value_flags = value_flags,
+						 .action_count = FAULT_FIELDS };
+	const struct dof_enabling enabling = { .probe = { DTRACE_IDNONE, "dtrace", "", "",
+							  "ERROR" },
+					       .actions = clause->actions,
+					       .action_count = FAULT_FIELDS };
+
+	return arena_push(&code->arena, &code->statements, statement) &&
+	       arena_push(&code->arena, &code->enablings, enabling);
+}
+
+/* Built by hand, so that no compile-time option or declaration of the user's can affect it. */
+static dtrace_prog_t *fault_program(dtrace_hdl_t *dtp)
+{
+	struct dof_program *code = dof_program_new();
+
+	if (code && add_fault_clause(code))
+		return program_adopt(dtp, code, &(dtrace_proginfo_t){ 0 });
+	dof_program_free(code);
+	handle_fail_code(dtp, EDT_NOMEM);
+	return NULL;
+}
+
+void *dtrace_geterr_dof(dtrace_hdl_t *dtp)
+{
+	dtrace_prog_t *program = fault_program(dtp);
+
+	return program ? write_image(dtp, program->code, 0) : NULL;
+}
+
+int program_enable_fault_clause(dtrace_hdl_t *dtp)
+{
+	if (dtp->programs.error_statement)
+		return 0;
+
+	dtrace_prog_t *program = fault_program(dtp);
+
+	if (!program || dtrace_program_exec(dtp, program, NULL) < 0)
+		return -1;
+	dtp->programs.error_statement = dtp->programs.enabled.count;
+	return 0;
+}

@@ -1,0 +1,132 @@
+/* Asks the driver what an address is, and words the answer. */
+#include "libdtrace/symbols.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#include "driver/driver.h"
+#include "libdtrace/handle.h"
+
+static bool ask_vector(dtrace_hdl_t *dtp, struct driver_symbol *symbol)
+{
+	GElf_Sym found = { 0 };
+	dtrace_syminfo_t info = { 0 };
+
+	if (dtp->vector->dtv_lookup_by_addr(dtp->vector_argument, symbol->address, &found, &info))
+		return false;
+	symbol->object = info.dts_object;
+	symbol->name = info.dts_name;
+	symbol->start = found.st_value;
+	symbol->size = found.st_size;
+	return true;
+}
+
+static bool find_symbol(dtrace_hdl_t *dtp, struct code_address place, struct driver_symbol *symbol)
+{
+	*symbol = (struct driver_symbol){ .pid = place.pid, .address = place.address };
+	if (place.pid == 0 && dtp->vector && dtp->vector->dtv_lookup_by_addr)
+		return ask_vector(dtp, symbol) && symbol->object;
+	return place.pid >= 0 && handle_ioctl(dtp, DRIVERIOC_SYMBOL, symbol) >= 0 && symbol->object;
+}
+
+void symbol_describe(dtrace_hdl_t *dtp, struct buffer *text, struct code_address place,
+		     enum symbol_detail detail)
+{
+	struct driver_symbol symbol;
+
+	if (!find_symbol(dtp, place, &symbol)) {
+		buffer_printf(text, "0x%" PRIx64, place.address);
+		return;
+	}
+	buffer_puts(text, symbol.object);
+	if (detail == SYMBOL_MODULE)
+		return;
+	buffer_putc(text, '`');
+	if (!symbol.name) {
+		buffer_printf(text, "0x%" PRIx64, place.address);
+		return;
+	}
+	buffer_puts(text, symbol.name);
+	if (detail == SYMBOL_OFFSET && place.address > symbol.start)
+		buffer_printf(text, "+0x%" PRIx64, place.address - symbol.start);
+}
+
+/* The driver gives a function's start in place of its module's, so the first address seen serves.
+ */
+static uint64_t module_representative(dtrace_hdl_t *dtp, struct code_address place,
+				      const char *module)
+{
+	struct table *seen = &dtp->descriptions.modules;
+	char key[sizeof("-2147483648 ") + NAME_MAX];
+
+	snprintf(key, sizeof(key), "%d %s", place.pid, module);
+	seen->arena = &dtp->arena;
+
+	const uint64_t *known = table_get_name(seen, key);
+
+	if (known)
+		return *known;
+
+	const char *name = arena_strdup(&dtp->arena, key);
+	uint64_t *address = arena_copy(&dtp->arena, &place.address, sizeof(place.address));
+
+	/* Short of memory, a module merely shows under more than one key. */
+	if (name && address)
+		table_put_name(seen, name, address);
+	return place.address;
+}
+
+uint64_t symbol_representative(dtrace_hdl_t *dtp, struct code_address place,
+			       enum symbol_detail detail)
+{
+	struct driver_symbol symbol;
+
+	if (detail == SYMBOL_OFFSET || !find_symbol(dtp, place, &symbol))
+		return place.address;
+	if (detail == SYMBOL_MODULE)
+		return module_representative(dtp, place, symbol.object);
+	return symbol.name ? symbol.start : place.address;
+}
+
+static int copy_description(dtrace_hdl_t *dtp, struct code_address place, char *text, int size)
+{
+	const size_t room = text && size > 0 ? (size_t)size : 0;
+	struct buffer description = { 0 };
+
+	symbol_describe(dtp, &description, place, SYMBOL_OFFSET);
+
+	const int length = description.failed
+				   ? handle_fail_code(dtp, EDT_NOMEM)
+				   : snprintf(text, room, "%s", buffer_text(&description));
+
+	buffer_free(&description);
+	return length;
+}
+
+int dtrace_addr2str(dtrace_hdl_t *dtp, uint64_t addr, char *text, int size)
+{
+	return copy_description(dtp, (struct code_address){ 0, addr }, text, size);
+}
+
+int dtrace_uaddr2str(dtrace_hdl_t *dtp, pid_t pid, uint64_t addr, char *text, int size)
+{
+	return copy_description(dtp, user_address(pid, addr), text, size);
+}
+
+int dtrace_lookup_by_addr(dtrace_hdl_t *dtp, GElf_Addr addr, GElf_Sym *sym, dtrace_syminfo_t *info)
+{
+	struct driver_symbol symbol;
+
+	if (!find_symbol(dtp, (struct code_address){ 0, addr }, &symbol) || (sym && !symbol.name))
+		return handle_fail_code(dtp, EDT_NOSYMADDR);
+	if (sym)
+		*sym = (GElf_Sym){ .st_value = symbol.start, .st_size = symbol.size };
+	if (info)
+		*info = (dtrace_syminfo_t){ .dts_object = symbol.object, .dts_name = symbol.name };
+	return 0;
+}
+
+void dtrace_update(dtrace_hdl_t *dtp)
+{
+	dtp->descriptions.modules = (struct table){ 0 };
+}

@@ -1,0 +1,72 @@
+/* Values that are neither integers nor text. A user address or stack starts with a word of pid. */
+#include "libdtrace/value.h"
+
+static const struct {
+	dtrace_actkind_t action;
+	enum symbol_detail detail;
+} symbol_actions[] = {
+	{ DTRACEACT_SYM, SYMBOL_FUNCTION },  { DTRACEACT_MOD, SYMBOL_MODULE },
+	{ DTRACEACT_USYM, SYMBOL_FUNCTION }, { DTRACEACT_UMOD, SYMBOL_MODULE },
+	{ DTRACEACT_UADDR, SYMBOL_OFFSET },
+};
+
+long double value_floating(struct value value)
+{
+	union {
+		long double extended;
+		double normal;
+		float single;
+	} number = { 0 };
+
+	if (value.size <= sizeof(number))
+		memcpy(&number, value.bytes, value.size);
+	if (value.size == sizeof(float))
+		return number.single;
+	if (value.size == sizeof(double))
+		return number.normal;
+	return value.size == sizeof(long double) ? number.extended : 0;
+}
+
+static bool is_user(struct value value)
+{
+	return DTRACEACT_CLASS(value.record->dtrd_action) == DTRACEACT_PROC;
+}
+
+static struct code_address address_at(struct value value, size_t index)
+{
+	if (is_user(value))
+		return user_address((pid_t)value_word(value, 0), value_word(value, index + 1));
+	return (struct code_address){ 0, value_word(value, index) };
+}
+
+bool value_as_symbol(struct value value, struct symbolic_value *symbolic)
+{
+	for (size_t i = 0; i < COUNT_OF(symbol_actions); i++) {
+		if (symbol_actions[i].action == value.record->dtrd_action) {
+			*symbolic = (struct symbolic_value){ address_at(value, 0),
+							     symbol_actions[i].detail,
+							     is_user(value) ? 1 : 0 };
+			return true;
+		}
+	}
+	return false;
+}
+
+bool value_is_stack(struct value value)
+{
+	const dtrace_actkind_t action = value.record->dtrd_action;
+
+	return action == DTRACEACT_STACK || action == DTRACEACT_USTACK ||
+	       action == DTRACEACT_JSTACK;
+}
+
+bool value_stack_frame(struct value value, size_t index, struct code_address *frame)
+{
+	/* A user stack's frames are followed by room for strings, which only helpers fill. */
+	const uint32_t frame_count = DTRACE_USTACK_NFRAMES(value.record->dtrd_arg);
+
+	if (is_user(value) && frame_count > 0 && index >= frame_count)
+		return false;
+	*frame = address_at(value, index);
+	return frame->address != 0;
+}
