@@ -124,7 +124,8 @@ static int queue_peek(dtrace_hdl_t *dtp, struct cpu_queue *queue)
 
 	struct enabled_clause *clause = lookup_clause(dtp, epid);
 
-	if (!clause || clause->layout->dtepd_size > queue->data.size - queue->head) {
+	if (!clause || clause->layout->dtepd_size == 0 ||
+	    clause->layout->dtepd_size > queue->data.size - queue->head) {
 		queue->head = queue->data.size;
 		return clause ? handle_fail_code(dtp, EDT_DOFFSET) : -1;
 	}

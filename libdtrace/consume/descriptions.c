@@ -85,6 +85,14 @@ static void classify_clause(const dtrace_hdl_t *dtp, struct enabled_clause *clau
 				 layout->dtepd_rec[0].dtrd_uarg == dtp->programs.error_statement;
 }
 
+/* A clause that leaves no data has no size, yet faults and aggregations still name it. */
+static bool clause_is_sound(const dtrace_eprobedesc_t *layout)
+{
+	return layout->dtepd_size == 0 ||
+	       (layout->dtepd_size >= sizeof(dtrace_rechdr_t) &&
+		records_fit(layout->dtepd_rec, layout->dtepd_nrecs, layout->dtepd_size));
+}
+
 static void *fetch_clause(dtrace_hdl_t *dtp, uint32_t epid)
 {
 	dtrace_eprobedesc_t head = { .dtepd_epid = epid, .dtepd_nrecs = 1 };
@@ -100,9 +108,7 @@ static void *fetch_clause(dtrace_hdl_t *dtp, uint32_t epid)
 	*layout = head;
 	if (head.dtepd_nrecs > 1 && !ask(dtp, DTRACEIOC_EPROBE, layout, "enabled probe", epid))
 		return NULL;
-	if (layout->dtepd_nrecs != head.dtepd_nrecs ||
-	    layout->dtepd_size < sizeof(dtrace_rechdr_t) ||
-	    !records_fit(layout->dtepd_rec, layout->dtepd_nrecs, layout->dtepd_size))
+	if (layout->dtepd_nrecs != head.dtepd_nrecs || !clause_is_sound(layout))
 		return refuse_layout(dtp);
 	if (dtrace_id2desc(dtp, layout->dtepd_probeid, &clause->probe) < 0)
 		return NULL;
