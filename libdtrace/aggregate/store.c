@@ -198,6 +198,45 @@ static struct aggregate_variable *variable_for(dtrace_hdl_t *dtp, dtrace_aggdesc
 	return variable;
 }
 
+/* In the store's scratch buffer, until the next call. NULL on failure. */
+static char *zeroed_entry(dtrace_hdl_t *dtp, const dtrace_aggdesc_t *layout)
+{
+	struct buffer *scratch = &dtp->aggregates.scratch;
+
+	buffer_truncate(scratch, 0);
+	buffer_repeat(scratch, 0, layout->dtagd_size);
+	if (!scratch->failed)
+		return scratch->bytes;
+	buffer_free(scratch);
+	handle_fail_code(dtp, EDT_NOMEM);
+	return NULL;
+}
+
+/* The driver numbers its aggregating actions from 1, with no gaps. */
+int aggregate_store_declare(dtrace_hdl_t *dtp, dtrace_aggvarid_t id)
+{
+	for (dtrace_aggid_t action = 1; !aggregate_store_find(&dtp->aggregates, id); action++) {
+		dtrace_aggdesc_t *layout = lookup_aggregation(dtp, action);
+
+		if (!layout)
+			return dtp->error == EDT_DMISMATCH ? 0 : -1;
+		if (layout->dtagd_varid != id)
+			continue;
+
+		const dtrace_recdesc_t *record = aggregate_value_record(layout);
+		char *data = zeroed_entry(dtp, layout);
+
+		if (!data)
+			return -1;
+
+		/* Where the function has no parameters, clearing the value wipes this again. */
+		memcpy(data + record->dtrd_offset, &record->dtrd_arg, sizeof(record->dtrd_arg));
+		if (!variable_for(dtp, layout, data))
+			return -1;
+	}
+	return 0;
+}
+
 void aggregate_store_free(struct aggregate_store *store)
 {
 	VECTOR_EACH (item, &store->variables) {
@@ -218,17 +257,15 @@ void aggregate_store_free(struct aggregate_store *store)
 
 static int merge_entry(dtrace_hdl_t *dtp, dtrace_aggdesc_t *layout, const char *raw, int cpu)
 {
-	struct buffer *scratch = &dtp->aggregates.scratch;
+	char *data = zeroed_entry(dtp, layout);
 
-	buffer_truncate(scratch, 0);
-	buffer_repeat(scratch, 0, layout->dtagd_size);
-	if (scratch->failed)
-		return handle_fail_code(dtp, EDT_NOMEM);
-	tidy_entry(dtp, scratch->bytes, layout, raw);
+	if (!data)
+		return -1;
+	tidy_entry(dtp, data, layout, raw);
 
-	const struct key key = key_of(layout, scratch->bytes);
-	const struct value addition = value_at(scratch->bytes, aggregate_value_record(layout));
-	struct aggregate_variable *variable = variable_for(dtp, layout, scratch->bytes);
+	const struct key key = key_of(layout, data);
+	const struct value addition = value_at(data, aggregate_value_record(layout));
+	struct aggregate_variable *variable = variable_for(dtp, layout, data);
 
 	if (!variable)
 		return -1;
@@ -244,7 +281,7 @@ static int merge_entry(dtrace_hdl_t *dtp, dtrace_aggdesc_t *layout, const char *
 	struct aggregate_entry *entry = table_get(&variable->by_key, key.bytes, key.size);
 
 	if (!entry)
-		return entry_insert(dtp, variable, entry_new(dtp, layout, scratch->bytes, cpu));
+		return entry_insert(dtp, variable, entry_new(dtp, layout, data, cpu));
 	statistic_merge((char *)aggregate_value(&entry->data).bytes, addition);
 	if (entry->data.dtada_percpu)
 		statistic_merge(entry->data.dtada_percpu[cpu], addition);

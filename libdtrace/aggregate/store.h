@@ -30,9 +30,11 @@ struct aggregate_store {
 
 /* Takes in all that the driver has gathered. Does nothing before tracing starts. */
 int aggregate_store_refresh(dtrace_hdl_t *dtp);
-/* NULL for a variable that has never had an entry. */
+/* NULL for a variable that has had no entry, and has not been declared. */
 struct aggregate_variable *aggregate_store_find(const struct aggregate_store *store,
 						dtrace_aggvarid_t id);
+/* Makes a variable that some enabled clause feeds known, though it has never had an entry. */
+int aggregate_store_declare(dtrace_hdl_t *dtp, dtrace_aggvarid_t id);
 /* The entry with the same key as other, which is of another variable; or NULL. */
 struct aggregate_entry *aggregate_find_partner(const struct aggregate_variable *variable,
 					       const struct aggregate_entry *other);

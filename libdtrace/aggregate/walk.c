@@ -198,7 +198,7 @@ SORTED_WALKER(keyvarrevsorted, .by_key = true, .is_reversed = true, .mixes_varia
 
 struct join {
 	struct arena arena;
-	struct aggregate_variable **variables; /* NULL for one that has never had an entry */
+	struct aggregate_variable **variables; /* NULL for one that no enabled clause feeds */
 	size_t count;
 	struct aggregate_entry *blank; /* stands in for such a variable's values */
 	VECTOR(struct ranked_entry *) rows;
@@ -292,6 +292,8 @@ int dtrace_aggregate_walk_joined(dtrace_hdl_t *dtp, dtrace_aggvarid_t *variables
 	for (int i = 0; i < count; i++) {
 		if (variables[i] <= DTRACE_AGGVARIDNONE)
 			return handle_fail_code(dtp, EDT_BADAGGVAR);
+		if (dtp->run.is_active && aggregate_store_declare(dtp, variables[i]) < 0)
+			return -1;
 	}
 
 	const int result = join_variables(dtp, &join, variables) ? visit_rows(dtp, &join, func, arg)

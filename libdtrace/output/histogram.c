@@ -129,7 +129,15 @@ static const char *label(char text[LABEL_SIZE], const struct bucket *bucket)
 	return text;
 }
 
-/* The buckets in use, and one more on each side. If none is, the three around the origin. */
+/* The bucket that is shown, with its neighbours, when none is in use. */
+static size_t origin(struct value value)
+{
+	if (value.record->dtrd_action == DTRACEAGG_QUANTIZE)
+		return DTRACE_QUANTIZE_ZEROBUCKET;
+	return value.record->dtrd_action == DTRACEAGG_LQUANTIZE;
+}
+
+/* The buckets in use, and one more on each side. */
 static struct range shown_range(struct value value)
 {
 	const size_t last = bucket_total(value) - 1;
@@ -138,9 +146,7 @@ static struct range shown_range(struct value value)
 	while (range.first <= last && bucket_count(value, range.first) == 0)
 		range.first++;
 	if (range.first > last)
-		range.first = range.last = value.record->dtrd_action == DTRACEAGG_QUANTIZE
-						   ? DTRACE_QUANTIZE_ZEROBUCKET
-						   : 1;
+		range.first = range.last = origin(value);
 	while (range.last > range.first && bucket_count(value, range.last) == 0)
 		range.last--;
 	return (struct range){ range.first - (range.first > 0), range.last + (range.last < last) };

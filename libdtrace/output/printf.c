@@ -401,8 +401,13 @@ static bool resolve_field(struct field *field, const struct format_piece *piece,
 		field->width = -field->width;
 		field->flags |= FORMAT_LEFT;
 	}
-	return !(piece->flags & FORMAT_PRECISION_ARGUMENT) ||
-	       take_measure(arguments, &field->precision);
+	if ((piece->flags & FORMAT_PRECISION_ARGUMENT) && !take_measure(arguments, &field->precision))
+		return false;
+
+	/* Unlike C, D takes a precision of zero for none. */
+	if (field->precision == 0)
+		field->precision = FORMAT_ABSENT;
+	return true;
 }
 
 static void print_aggregate(dtrace_hdl_t *dtp, struct buffer *text, const struct field *field,

@@ -227,5 +227,8 @@ void print_typed(dtrace_hdl_t *dtp, struct buffer *text, const struct dof_progra
 
 	print_type_name(&printer, type_at(&printer, type), false);
 	print_part(&printer, type_at(&printer, type), 0);
-	buffer_putc(text, '\n');
+
+	/* illumos leaves the line of a closing brace open. */
+	if (!is_record(type_at(&printer, type)))
+		buffer_putc(text, '\n');
 }
