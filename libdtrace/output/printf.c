@@ -401,7 +401,8 @@ static bool resolve_field(struct field *field, const struct format_piece *piece,
 		field->width = -field->width;
 		field->flags |= FORMAT_LEFT;
 	}
-	if ((piece->flags & FORMAT_PRECISION_ARGUMENT) && !take_measure(arguments, &field->precision))
+	if ((piece->flags & FORMAT_PRECISION_ARGUMENT) &&
+	    !take_measure(arguments, &field->precision))
 		return false;
 
 	/* Unlike C, D takes a precision of zero for none. */
