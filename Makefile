@@ -131,7 +131,7 @@ $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/gen/exports.map
 $(BUILD)/lib/libdtrace.so: $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(BUILD)/bin/dtrace: $(COMMAND_OBJECTS) $(BUILD)/obj/internal.a
+$(BUILD)/bin/dtrace: $(COMMAND_OBJECTS) $(BUILD)/lib/libdtrace.a
 	$(link)
 
 demo: $(BUILD)/bin/dtrace

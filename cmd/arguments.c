@@ -1,0 +1,218 @@
+/* Reads the command line. */
+#include "cmd/arguments.h"
+
+#include <dtrace.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/files.h"
+#include "cmd/messages.h"
+#include "cmd/usage.h"
+#include "cmd/words.h"
+
+enum { OPERAND = 1, LONG_EMIT_DOF = 256, LONG_HELP, LONG_VERSION };
+
+/* The leading '-' returns operands in order, and the ':' leaves the messages to us. */
+static const char short_flags[] = "-:3:6:aAb:Bc:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
+
+static const struct option long_flags[] = {
+	{ "emit-dof", required_argument, NULL, LONG_EMIT_DOF },
+	{ "help", no_argument, NULL, LONG_HELP },
+	{ "version", no_argument, NULL, LONG_VERSION },
+	{ 0 },
+};
+
+static const struct {
+	int letter;
+	const char *message;
+} refusals[] = {
+	{ '3', "-32 is not supported: D programs are always 64-bit here" },
+	{ 'a', "-a is not supported: Linux keeps no anonymous tracing state" },
+	{ 'A', "-A is not supported: Linux keeps no anonymous tracing state" },
+	{ 'B', "-B is not supported: it only tests illumos's buffered output" },
+	{ 'G', "-G is not supported: this version does not build static probes" },
+	{ 'h', "-h is not supported: this version does not build static probes (--help shows the "
+	       "usage)" },
+};
+
+static bool is_among(int letter, const char *letters)
+{
+	return letter > OPERAND && letter < LONG_EMIT_DOF && strchr(letters, letter);
+}
+
+static enum status choose_mode(struct arguments *arguments, enum mode mode)
+{
+	if (arguments->mode != MODE_TRACE && arguments->mode != mode)
+		return usage_error("only one of the [-AGhlV] options and --emit-dof can be "
+				   "specified at a time");
+	arguments->mode = mode;
+	return STATUS_SUCCESS;
+}
+
+static enum status take_setting(struct arguments *arguments, int letter, char *value)
+{
+	switch (letter) {
+	case OPERAND:
+		arguments->macros[arguments->macro_count++] = value;
+		break;
+	case 'C':
+		arguments->compile_flags |= DTRACE_C_CPP;
+		break;
+	case 'S':
+		arguments->compile_flags |= DTRACE_C_DIFV;
+		break;
+	case 'Z':
+		arguments->compile_flags |= DTRACE_C_ZDEFS;
+		break;
+	case 'e':
+		arguments->compile_only = true;
+		break;
+	case 'o':
+		arguments->output_path = value;
+		break;
+	case 'v':
+		arguments->is_verbose = true;
+		break;
+	case 'l':
+		arguments->compile_flags |= DTRACE_C_ZDEFS;
+		return choose_mode(arguments, MODE_LIST);
+	case LONG_EMIT_DOF:
+		arguments->dof_path = value;
+		return choose_mode(arguments, MODE_EMIT_DOF);
+	case 'V':
+		return choose_mode(arguments, MODE_VERSION);
+	case LONG_VERSION:
+		return choose_mode(arguments, MODE_RELEASE);
+	case LONG_HELP:
+		arguments->mode = MODE_HELP;
+		break;
+	default:
+		break;
+	}
+	return STATUS_SUCCESS;
+}
+
+static enum status reject_flag(const struct arguments *arguments, bool lacks_value)
+{
+	const char *problem = lacks_value ? "option requires an argument" : "illegal option";
+
+	if (optopt > 0 && optopt < LONG_EMIT_DOF)
+		return usage_error("%s -- %c", problem, optopt);
+	return usage_error("%s -- %s", problem, arguments->words[optind - 1]);
+}
+
+static enum status take_flag(struct arguments *arguments, int letter, char *value)
+{
+	struct flags *list = NULL;
+
+	if (letter == '?' || letter == ':')
+		return reject_flag(arguments, letter == ':');
+	if (is_among(letter, "36") && strcmp(value, letter == '3' ? "2" : "4") != 0)
+		return usage_error("illegal option -- %c%s", letter, value);
+	for (size_t i = 0; i < sizeof(refusals) / sizeof(refusals[0]); i++) {
+		if (refusals[i].letter == letter) {
+			complain("%s", refusals[i].message);
+			return STATUS_USAGE;
+		}
+	}
+	if (is_among(letter, "bDFHILqUwxX"))
+		list = &arguments->options;
+	else if (is_among(letter, "cp"))
+		list = &arguments->processes;
+	else if (is_among(letter, "fimnPs"))
+		list = &arguments->programs;
+	else
+		return take_setting(arguments, letter, value);
+	list->items[list->count++] = (struct flag){ letter, value };
+	return STATUS_SUCCESS;
+}
+
+/* Linux passes all that follows the interpreter on a "#!" line as one word, even a final CR. */
+static bool came_from_interpreter_line(const char *word, const char *script)
+{
+	char line[512];
+	FILE *file = word[0] == '-' && strpbrk(word, " \t\r") && is_regular_file(script)
+			     ? fopen(script, "re")
+			     : NULL;
+
+	if (!file)
+		return false;
+
+	const bool has_line = fgets(line, sizeof(line), file) != NULL;
+
+	fclose(file);
+	return has_line && strncmp(line, "#!", 2) == 0 && strstr(line, word);
+}
+
+/* Returns the count of words, or -1 when memory runs out. */
+static int gather_words(struct arguments *arguments, int argc, char **argv)
+{
+	const char *problem;
+	int extra = 0;
+	int count = 0;
+
+	if (argc > 2 && came_from_interpreter_line(argv[1], argv[2]))
+		arguments->interpreter_words = split_words(argv[1], &problem);
+	while (arguments->interpreter_words && arguments->interpreter_words[extra])
+		extra++;
+	arguments->words = calloc((size_t)argc + (size_t)extra + 1, sizeof(char *));
+	if (!arguments->words)
+		return -1;
+	for (int i = 0; i < argc; i++) {
+		if (i == 1 && extra > 0) {
+			memcpy(arguments->words + count, arguments->interpreter_words,
+			       (size_t)extra * sizeof(char *));
+			count += extra;
+		} else {
+			arguments->words[count++] = argv[i];
+		}
+	}
+	return count;
+}
+
+static bool make_room(struct arguments *arguments, int count)
+{
+	size_t most = 1;
+
+	/* One word can hold many flags, as in -qwF. */
+	for (int i = 0; i < count; i++)
+		most += strlen(arguments->words[i]) + 1;
+	arguments->options.items = calloc(most, sizeof(struct flag));
+	arguments->processes.items = calloc((size_t)count + 1, sizeof(struct flag));
+	arguments->programs.items = calloc((size_t)count + 1, sizeof(struct flag));
+	arguments->macros = calloc((size_t)count + 2, sizeof(char *));
+	return arguments->options.items && arguments->processes.items &&
+	       arguments->programs.items && arguments->macros;
+}
+
+enum status arguments_read(struct arguments *arguments, int argc, char **argv)
+{
+	const int count = gather_words(arguments, argc, argv);
+	enum status status = STATUS_SUCCESS;
+
+	if (count < 0 || !make_room(arguments, count))
+		return fail_with_errno("failed to read the command line");
+	if (count <= 1) {
+		print_usage(stderr);
+		return STATUS_USAGE;
+	}
+	arguments->macro_count = 1;
+	for (int letter;
+	     status == STATUS_SUCCESS && arguments->mode != MODE_HELP &&
+	     (letter = getopt_long(count, arguments->words, short_flags, long_flags, NULL)) != -1;)
+		status = take_flag(arguments, letter, optarg);
+	while (optind < count)
+		arguments->macros[arguments->macro_count++] = arguments->words[optind++];
+	return status;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+	free(arguments->options.items);
+	free(arguments->processes.items);
+	free(arguments->programs.items);
+	free(arguments->macros);
+	free(arguments->words);
+	free(arguments->interpreter_words);
+}

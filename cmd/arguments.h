@@ -1,0 +1,43 @@
+/* The command line, read but not yet acted on. */
+#ifndef CMD_ARGUMENTS_H
+#define CMD_ARGUMENTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum status { STATUS_SUCCESS, STATUS_FAILURE, STATUS_USAGE };
+
+enum mode { MODE_TRACE, MODE_LIST, MODE_EMIT_DOF, MODE_VERSION, MODE_RELEASE, MODE_HELP };
+
+/* A flag whose place among the others matters. */
+struct flag {
+	int letter;
+	char *value;
+};
+
+struct flags {
+	struct flag *items;
+	size_t count;
+};
+
+struct arguments {
+	enum mode mode;
+	struct flags options;	/* those that set an option of the library's */
+	struct flags processes; /* -c and -p */
+	struct flags programs;	/* -s, and the probe descriptions */
+	char **macros;		/* the operands, after a place for $0 */
+	int macro_count;
+	const char *output_path;
+	const char *dof_path;
+	unsigned int compile_flags;
+	bool compile_only;
+	bool is_verbose;
+	char **words; /* argv, with the flags of a "#!" line split apart */
+	char **interpreter_words;
+};
+
+/* Says what is wrong unless it returns STATUS_SUCCESS. Free the result either way. */
+enum status arguments_read(struct arguments *arguments, int argc, char **argv);
+void arguments_free(struct arguments *arguments);
+
+#endif

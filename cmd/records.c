@@ -1,0 +1,137 @@
+/* The consumer's callbacks and handlers. */
+#include "cmd/records.h"
+
+#include <dtrace/ext.h>
+#include <string.h>
+
+#include "cmd/messages.h"
+
+/* The library's messages come with their newline. What was traced before them is shown first. */
+static int pass_on(const struct records *records, const char *message)
+{
+	fflush(records->out);
+	complain("%.*s", (int)(strlen(message) - 1), message);
+	return DTRACE_HANDLE_OK;
+}
+
+static int on_fault(const dtrace_errdata_t *data, void *records)
+{
+	return pass_on(records, data->dteda_msg);
+}
+
+static int on_drop(const dtrace_dropdata_t *data, void *records)
+{
+	return pass_on(records, data->dtdda_msg);
+}
+
+static void on_notice(const char *message, void *records)
+{
+	(void)records;
+	complain("%s", message);
+}
+
+static void on_process(struct ps_prochandle *process, const char *message, void *argument)
+{
+	const struct records *records = argument;
+	const dtrace_procinfo_t *info = dtrace_proc_info(process);
+	const int pid = (int)info->dtpi_pid;
+
+	if (message)
+		complain("pid %d: %s", pid, message);
+	else if (info->dtpi_state == DTRACE_PROC_KILLED && sigabbrev_np(info->dtpi_status))
+		remark(records->dtp, "pid %d terminated by SIG%s", pid,
+		       sigabbrev_np(info->dtpi_status));
+	else if (info->dtpi_state == DTRACE_PROC_KILLED)
+		remark(records->dtp, "pid %d terminated by signal %d", pid, info->dtpi_status);
+	else if (info->dtpi_status != 0)
+		remark(records->dtp, "pid %d exited with status %d", pid, info->dtpi_status);
+	else
+		remark(records->dtp, "pid %d has exited", pid);
+}
+
+static void read_options(struct records *records)
+{
+	records->is_quiet = option_is_on(records->dtp, "quiet");
+	records->shows_flow = option_is_on(records->dtp, "flowindent");
+}
+
+static int on_option(const dtrace_setoptdata_t *data, void *records)
+{
+	(void)data;
+	read_options(records);
+	return DTRACE_HANDLE_OK;
+}
+
+int records_listen(struct records *records)
+{
+	dtrace_hdl_t *dtp = records->dtp;
+
+	read_options(records);
+	if (dtrace_handle_err(dtp, on_fault, records) < 0 ||
+	    dtrace_handle_drop(dtp, on_drop, records) < 0 ||
+	    dtrace_handle_proc(dtp, on_process, records) < 0 ||
+	    dtrace_handle_notice(dtp, on_notice, records) < 0)
+		return -1;
+	return dtrace_handle_setopt(dtp, on_option, records);
+}
+
+static void print_heading(const struct records *records)
+{
+	if (records->shows_flow)
+		fprintf(records->out, "%3s %-41s\n", "CPU", "FUNCTION");
+	else if (!records->is_quiet)
+		fprintf(records->out, "%3s %6s %32s\n", "CPU", "ID", "FUNCTION:NAME");
+}
+
+static void print_flow(FILE *out, const dtrace_probedata_t *data)
+{
+	enum { COLUMN_END = 45 };
+	const dtrace_probedesc_t *probe = data->dtpda_pdesc;
+	const bool shows_name = data->dtpda_flow == DTRACEFLOW_NONE;
+	const int width = fprintf(out, "%3d %*s%s%s%s%s", data->dtpda_cpu, data->dtpda_indent, "",
+				  data->dtpda_prefix, probe->dtpd_func, shows_name ? ":" : "",
+				  shows_name ? probe->dtpd_name : "");
+
+	fprintf(out, "%*s ", width < COLUMN_END ? COLUMN_END - width : 0, "");
+}
+
+static void print_probe(FILE *out, const dtrace_probedata_t *data)
+{
+	const dtrace_probedesc_t *probe = data->dtpda_pdesc;
+	char name[DTRACE_FUNCNAMELEN + DTRACE_NAMELEN + 2];
+
+	snprintf(name, sizeof(name), "%s:%s", probe->dtpd_func, probe->dtpd_name);
+	fprintf(out, "%3d %6u %32s ", data->dtpda_cpu, probe->dtpd_id, name);
+}
+
+int records_begin_firing(const dtrace_probedata_t *data, void *argument)
+{
+	struct records *records = argument;
+
+	if (*records->interruptions > 1)
+		return DTRACE_CONSUME_ABORT;
+	if (!records->has_heading)
+		print_heading(records);
+	records->has_heading = true;
+	if (records->shows_flow)
+		print_flow(records->out, data);
+	else if (!records->is_quiet)
+		print_probe(records->out, data);
+	return DTRACE_CONSUME_THIS;
+}
+
+int records_take_record(const dtrace_probedata_t *data, const dtrace_recdesc_t *record,
+			void *argument)
+{
+	struct records *records = argument;
+
+	if (!record) {
+		if (!records->is_quiet)
+			fputc('\n', records->out);
+		return DTRACE_CONSUME_NEXT;
+	}
+	if (record->dtrd_action != DTRACEACT_EXIT)
+		return DTRACE_CONSUME_THIS;
+	memcpy(&records->exit_status, data->dtpda_data, sizeof(records->exit_status));
+	return DTRACE_CONSUME_NEXT;
+}

@@ -1,0 +1,202 @@
+/* Turns the command line into a handle with options, processes and compiled programs. */
+#include "cmd/session.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/messages.h"
+#include "cmd/words.h"
+
+static enum status set_named_option(dtrace_hdl_t *dtp, const char *setting)
+{
+	char *name = strndup(setting, strcspn(setting, "="));
+	const char *equals = strchr(setting, '=');
+	enum status status = STATUS_SUCCESS;
+
+	if (!name)
+		return fail_with_errno("failed to set -x %s", setting);
+	if (dtrace_setopt(dtp, name, equals ? equals + 1 : NULL) < 0)
+		status = fail_with_handle(dtp, "failed to set -x %s", name);
+	free(name);
+	return status;
+}
+
+static enum status set_option(dtrace_hdl_t *dtp, const struct flag *flag)
+{
+	static const char *const names[UCHAR_MAX] = {
+		['b'] = "bufsize",     ['D'] = "define", ['F'] = "flowindent", ['H'] = "cpphdrs",
+		['I'] = "incdir",      ['L'] = "libdir", ['q'] = "quiet",      ['U'] = "undef",
+		['w'] = "destructive", ['X'] = "stdc",
+	};
+
+	if (flag->letter == 'x')
+		return set_named_option(dtp, flag->value);
+	if (dtrace_setopt(dtp, names[flag->letter], flag->value) == 0)
+		return STATUS_SUCCESS;
+	return fail_with_handle(dtp, "failed to set -%c%s%s", flag->letter, flag->value ? " " : "",
+				flag->value ? flag->value : "");
+}
+
+static struct ps_prochandle *report_if_missing(dtrace_hdl_t *dtp, struct ps_prochandle *process)
+{
+	if (!process)
+		complain("%s", dtrace_errmsg(dtp, dtrace_errno(dtp)));
+	return process;
+}
+
+static struct ps_prochandle *start_process(dtrace_hdl_t *dtp, const char *command)
+{
+	const char *problem;
+	char **words = split_words(command, &problem);
+	struct ps_prochandle *process = NULL;
+
+	if (!words || !words[0])
+		complain("failed to execute '%s': %s", command,
+			 words ? "the command is empty" : problem);
+	else
+		process = report_if_missing(dtp, dtrace_proc_create(dtp, words[0], words));
+	free(words);
+	return process;
+}
+
+static struct ps_prochandle *grab_process(dtrace_hdl_t *dtp, const char *text)
+{
+	char *end;
+	const long pid = strtol(text, &end, 10);
+
+	if (end == text || *end != '\0' || pid <= 0 || pid > INT_MAX) {
+		complain("invalid pid: %s", text);
+		return NULL;
+	}
+	return report_if_missing(dtp, dtrace_proc_grab(dtp, (pid_t)pid, 0));
+}
+
+static dtrace_prog_t *compile_script(const struct session *session, char *path)
+{
+	const struct arguments *arguments = session->arguments;
+	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+
+	if (!file) {
+		fail_with_errno("failed to open %s", path);
+		return NULL;
+	}
+	arguments->macros[0] = path;
+
+	dtrace_prog_t *program =
+		dtrace_program_fcompile(session->dtp, file, arguments->compile_flags,
+					arguments->macro_count, arguments->macros);
+
+	if (!program)
+		fail_with_handle(session->dtp, "failed to compile script %s", path);
+	if (file != stdin)
+		fclose(file);
+	return program;
+}
+
+static dtrace_prog_t *compile_clause(const struct session *session, const struct flag *flag)
+{
+	static const dtrace_probespec_t last_fields[UCHAR_MAX] = {
+		['P'] = DTRACE_PROBESPEC_PROVIDER, ['m'] = DTRACE_PROBESPEC_MOD,
+		['f'] = DTRACE_PROBESPEC_FUNC,	   ['n'] = DTRACE_PROBESPEC_NAME,
+		['i'] = DTRACE_PROBESPEC_NAME,
+	};
+	const struct arguments *arguments = session->arguments;
+
+	arguments->macros[0] = arguments->words[0];
+
+	dtrace_prog_t *program =
+		dtrace_program_strcompile(session->dtp, flag->value, last_fields[flag->letter],
+					  arguments->compile_flags | DTRACE_C_PSPEC,
+					  arguments->macro_count, arguments->macros);
+
+	if (!program)
+		fail_with_handle(session->dtp, "invalid probe specifier %s", flag->value);
+	return program;
+}
+
+static enum status take_processes(struct session *session)
+{
+	const struct flags *flags = &session->arguments->processes;
+
+	for (size_t i = 0; i < flags->count; i++) {
+		const struct flag *flag = &flags->items[i];
+
+		session->processes[i] = flag->letter == 'c'
+						? start_process(session->dtp, flag->value)
+						: grab_process(session->dtp, flag->value);
+		if (!session->processes[i])
+			return STATUS_FAILURE;
+	}
+	return STATUS_SUCCESS;
+}
+
+static enum status compile_programs(struct session *session)
+{
+	const struct flags *flags = &session->arguments->programs;
+
+	for (size_t i = 0; i < flags->count; i++) {
+		const struct flag *flag = &flags->items[i];
+
+		session->programs[i] = flag->letter == 's' ? compile_script(session, flag->value)
+							   : compile_clause(session, flag);
+		if (!session->programs[i])
+			return STATUS_FAILURE;
+	}
+	return STATUS_SUCCESS;
+}
+
+static enum status open_handle(struct session *session)
+{
+	const struct flags *options = &session->arguments->options;
+	int error;
+
+	session->dtp = dtrace_open(DTRACE_VERSION, 0, &error);
+	if (!session->dtp) {
+		complain("failed to initialize dtrace: %s", dtrace_errmsg(NULL, error));
+		return STATUS_FAILURE;
+	}
+	if (dtrace_setopt(session->dtp, "bufsize", "4m") < 0 ||
+	    dtrace_setopt(session->dtp, "aggsize", "4m") < 0)
+		return fail_with_handle(session->dtp, "failed to initialize dtrace");
+	for (size_t i = 0; i < options->count; i++) {
+		if (set_option(session->dtp, &options->items[i]) != STATUS_SUCCESS)
+			return STATUS_FAILURE;
+	}
+	return STATUS_SUCCESS;
+}
+
+enum status session_open(struct session *session)
+{
+	const struct arguments *arguments = session->arguments;
+
+	session->processes = calloc(arguments->processes.count + 1, sizeof(struct ps_prochandle *));
+	session->programs = calloc(arguments->programs.count + 1, sizeof(dtrace_prog_t *));
+	if (!session->processes || !session->programs)
+		return fail_with_errno("failed to initialize dtrace");
+	if (open_handle(session) != STATUS_SUCCESS || take_processes(session) != STATUS_SUCCESS ||
+	    compile_programs(session) != STATUS_SUCCESS)
+		return STATUS_FAILURE;
+	session->out = arguments->output_path ? fopen(arguments->output_path, "ae") : stdout;
+	if (!session->out)
+		return fail_with_errno("failed to open output file '%s'", arguments->output_path);
+	return STATUS_SUCCESS;
+}
+
+int session_close(struct session *session, int status)
+{
+	if (session->dtp)
+		dtrace_close(session->dtp);
+	free(session->processes);
+	free(session->programs);
+	if (!session->out)
+		return status;
+
+	const bool failed_earlier = ferror(session->out);
+
+	errno = EIO;
+	if ((fclose(session->out) != 0 || failed_earlier) && status != STATUS_FAILURE)
+		return fail_with_errno("failed to write output");
+	return status;
+}

@@ -1,0 +1,30 @@
+/* One run of the command: its handle, processes and programs, and what can be done with them. */
+#ifndef CMD_SESSION_H
+#define CMD_SESSION_H
+
+#include <dtrace.h>
+#include <dtrace/ext.h>
+
+#include "cmd/arguments.h"
+
+struct session {
+	const struct arguments *arguments;
+	dtrace_hdl_t *dtp;
+	FILE *out;
+	struct ps_prochandle **processes; /* one for each of arguments->processes */
+	dtrace_prog_t **programs;	  /* one for each of arguments->programs */
+};
+
+/* Sets the options, starts or grabs the processes, and compiles. Close the session either way. */
+enum status session_open(struct session *session);
+/* Turns status into a failure if the output could not be written. */
+int session_close(struct session *session, int status);
+
+/* What a session is for. Each returns the command's exit status. */
+int list_probes(struct session *session);
+int trace(struct session *session);
+
+/* For -v. */
+void print_attributes(FILE *out, const char *title, dtrace_attribute_t attributes);
+
+#endif
