@@ -34,9 +34,10 @@ NEED_PROGRAM([flex], [flex])
 NEED_PROGRAM([bison], [bison])
 NEED_HEADER([libc6-dev], [stdio.h])
 NEED_HEADER([libelf-dev], [gelf.h])
+NEED_HEADER([libdw-dev], [elfutils/libdw.h])
 WANT_PROGRAM([pkgconf], [pkg-config])
 WANT_HEADER([check], [check.h])
-libraries='-lelf -lpthread -lm'
+libraries='-ldw -lelf -lpthread -lm'
 
 AC_MSG_CHECKING([whether to trace real processes])
 machine=`$CC -dumpmachine 2>/dev/null || uname -m`

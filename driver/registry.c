@@ -1,15 +1,25 @@
 /* The providers and engines that this build has. */
 #include "driver/registry.h"
 
+#if LIVE_TRACING
+#include "driver/user/user.h"
+#define USER_ENGINE (&user_engine)
+#else
+#define USER_ENGINE NULL
+#endif
+
 const struct provider *const providers[] = {
 	&dtrace_provider,
 	&profile_provider,
 	&syscall_provider,
+#if LIVE_TRACING
+	&pid_provider,
+#endif
 };
 
 const size_t provider_count = COUNT_OF(providers);
 
 const struct engine_entry engines[ENGINE_KIND_COUNT] = {
 	[ENGINE_SIM] = { "sim", NULL },
-	[ENGINE_USER] = { "user", NULL },
+	[ENGINE_USER] = { "user", USER_ENGINE },
 };

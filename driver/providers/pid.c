@@ -1,0 +1,154 @@
+/* The pid provider: an entry and a return probe for each function of a process, made on demand. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "driver/user/user.h"
+
+#define PREFIX "pid"
+#define PROVIDER_NAME_SIZE 16
+
+static const char *const probe_names[] = { "entry", "return" };
+
+/* One pattern being matched against one module of one process. */
+struct search {
+	struct user *user;
+	struct probe_table *table;
+	const struct dof_probe_pattern *pattern;
+	char provider[PROVIDER_NAME_SIZE];
+	const struct pid_probe *places; /* one for each of probe_names */
+};
+
+/* A name also answers to what comes before any of its dots: libc.so.6 to libc and libc.so. */
+static bool name_matches(const char *pattern, const char *name)
+{
+	size_t length = strlen(pattern);
+
+	return name && (probe_glob(pattern, name) ||
+			(strncmp(pattern, name, length) == 0 && name[length] == '.'));
+}
+
+static bool module_matches(const char *pattern, const struct module *module)
+{
+	return name_matches(pattern, module->name) ||
+	       name_matches(pattern, module->object->soname) ||
+	       (module->is_program && strcmp(pattern, "a.out") == 0);
+}
+
+static bool add_probes(const struct search *search, const struct symbol *symbol)
+{
+	for (size_t i = 0; i < COUNT_OF(probe_names); i++) {
+		const struct probe model = {
+			.provider = &pid_provider,
+			.fields = { search->provider, search->places[i].module->name, symbol->name,
+				    probe_names[i] },
+			.data = (uintptr_t)&search->places[i],
+			.engines = ENGINE_BIT(ENGINE_USER),
+		};
+
+		if (!probe_glob(search->pattern->name, probe_names[i]))
+			continue;
+		struct probe *probe = probe_ensure(search->table, &model);
+		if (!probe || !probe_select(search->table, probe))
+			return false;
+	}
+	return true;
+}
+
+/* A glob takes one name for each function, so that aliases do not count a call twice. */
+static bool add_matching(const struct search *search, const struct object *object)
+{
+	const char *pattern = search->pattern->function;
+	const struct symbol *taken = NULL;
+
+	if (*pattern && !probe_is_glob(pattern)) {
+		size_t count;
+		const struct symbol *const *symbols = object_symbols_named(object, pattern, &count);
+
+		for (size_t i = 0; i < count; i++)
+			if (symbol_is_callable(symbols[i]))
+				return add_probes(search, symbols[i]);
+		return true;
+	}
+	VECTOR_EACH (symbol, &object->symbols) {
+		if (!symbol_is_callable(symbol) || (taken && taken->address == symbol->address) ||
+		    !probe_glob(pattern, symbol->name))
+			continue;
+		taken = symbol;
+		if (!add_probes(search, symbol))
+			return false;
+	}
+	return true;
+}
+
+static int provide_for(struct search *search, struct target *target, struct error *error)
+{
+	const module_vector *modules = modules_of(search->user, target->pid);
+
+	if (!modules)
+		return error_no_memory(error);
+	VECTOR_EACH (item, modules) {
+		const struct module *module = *item;
+		const struct pid_probe places[] = { { target, module, false },
+						    { target, module, true } };
+
+		if (!module->is_mapped || !module_matches(search->pattern->module, module))
+			continue;
+		search->places = arena_copy(&search->user->arena, places, sizeof(places));
+		if (!search->places || !object_load_symbols(module->object) ||
+		    !add_matching(search, module->object))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+/* The process that a provider's name spells out, or 0. */
+static pid_t named_pid(const char *provider)
+{
+	if (strncmp(provider, PREFIX, strlen(PREFIX)) != 0)
+		return 0;
+
+	const char *digits = provider + strlen(PREFIX);
+	long pid = strtol(digits, NULL, 10);
+	return digits[strspn(digits, "0123456789")] == '\0' && pid <= INT_MAX ? (pid_t)pid : 0;
+}
+
+static int provide(struct driver *driver, struct probe_table *table,
+		   const struct dof_probe_pattern *pattern, struct error *error)
+{
+	struct search search = { .table = table, .pattern = pattern };
+	pid_t pid = named_pid(pattern->provider);
+
+	if (!driver_may_use(driver, ENGINE_USER) || (!probe_glob(pattern->name, probe_names[0]) &&
+						     !probe_glob(pattern->name, probe_names[1])))
+		return 0;
+	search.user = driver_engine(driver, ENGINE_USER);
+	if (!search.user)
+		return error_no_memory(error);
+	if (!*pattern->provider && !search.user->implies_pid)
+		return 0;
+	if (pid && !target_find(search.user, pid) && !target_grab(search.user, pid, error))
+		return -1;
+
+	VECTOR_EACH (target, &search.user->targets) {
+		snprintf(search.provider, sizeof(search.provider), PREFIX "%d", (*target)->pid);
+		if (probe_glob(pattern->provider, search.provider) &&
+		    provide_for(&search, *target, error) != 0)
+			return -1;
+	}
+	return 0;
+}
+
+const struct provider pid_provider = {
+	.name = PREFIX "*",
+	.attributes = {
+		PROVIDER_ATTRIBUTE(EVOLVING, ISA),
+		PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),
+		PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),
+		PROVIDER_ATTRIBUTE(EVOLVING, ISA),
+		PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),
+	},
+	.privileges = DTRACE_PRIV_PROC,
+	.provide = provide,
+};

@@ -1,0 +1,87 @@
+/*
+ * The agent is the code that runs inside a traced process: the probe runtime, a host for it, and
+ * an entry that trampolines call. It is linked as a flat image, which is mapped thus:
+ *
+ *     | code, starting with agent_exports | agent_settings, one page | the life word's page |
+ *
+ * This header is shared by the agent's C and assembler, and by the code that installs it.
+ */
+#ifndef DRIVER_USER_AGENT_H
+#define DRIVER_USER_AGENT_H
+
+#define AGENT_PAGE_SIZE 4096
+#define AGENT_RED_ZONE 128
+/* The first word of an agent_thread, and of agent_settings. */
+#define AGENT_THREAD_MAGIC 0x44747254
+#define AGENT_MUTE_MAGIC 0x4474724d
+/* Offsets within agent_thread, for the assembler. */
+#define AGENT_THREAD_IS_HOLDING 4
+#define AGENT_THREAD_SELF 8
+#define AGENT_THREAD_SIGNAL_MASK 16
+
+#ifndef __ASSEMBLER__
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each thread has a block of this size: a stack, with its agent_thread on top. */
+#define AGENT_BLOCK_SIZE 0x10000ULL
+#define AGENT_BLOCK_COUNT 4096
+#define AGENT_THREAD_OFFSET (AGENT_BLOCK_SIZE - 64)
+#define AGENT_NAME_SIZE 16
+
+/* Offsets into the agent's code. */
+struct agent_exports {
+	uint32_t entry;
+	/* From the start of each span to its end, the code relies on a check of the life word. */
+	uint32_t arrival_start, arrival_end;
+	uint32_t departure_start, departure_end;
+	/* Here the thread is about to unblock the signals that were held. */
+	uint32_t release_start, release_end;
+};
+
+/* A thread whose register points here, rather than at an agent_thread, fires nothing. */
+struct agent_settings {
+	uint32_t magic;
+	int32_t pid;
+	uint64_t image;
+	uint64_t segment;
+	uint64_t clock_gettime; /* in the vDSO, or 0 */
+	uint64_t getcpu;
+	char execname[AGENT_NAME_SIZE];
+};
+
+/* A thread finds its own through a register that programs leave alone. */
+struct agent_thread {
+	uint32_t magic;
+	uint32_t is_holding; /* signals are blocked: set signal_mask on leaving the probe */
+	uint64_t self;
+	uint64_t signal_mask;
+	uint64_t slot; /* in the segment, or 0 */
+	int32_t tid;
+	int32_t own_tid; /* in the thread's own PID namespace; 0 until it is needed */
+};
+
+_Static_assert(offsetof(struct agent_thread, is_holding) == AGENT_THREAD_IS_HOLDING, "layout");
+_Static_assert(offsetof(struct agent_thread, self) == AGENT_THREAD_SELF, "layout");
+_Static_assert(offsetof(struct agent_thread, signal_mask) == AGENT_THREAD_SIGNAL_MASK, "layout");
+
+/* One probe at one instruction; it lies beside its trampoline. */
+struct agent_site {
+	uint64_t address;
+	uint64_t function;
+	uint64_t fragment;
+	uint32_t function_size;
+	uint32_t fragment_size;
+	uint32_t entry;
+	uint16_t is_return;
+	uint16_t checks_destination; /* it fires only if the jump leaves function and fragment */
+};
+
+/* The linked image, in the library. */
+extern const uint8_t agent_image[];
+extern const uint32_t agent_image_size;
+
+#endif
+#endif

@@ -1,0 +1,59 @@
+/* All that the supervisor needs to know about the processor. Each has its own machine.c. */
+#ifndef DRIVER_USER_MACHINE_H
+#define DRIVER_USER_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include "driver/user/plan.h"
+
+#define SYSCALL_ARGUMENTS 6
+
+struct machine {
+	uint16_t elf_machine;
+	uint32_t audit_architecture;
+	uint64_t jump_reach; /* how far a trampoline may be from its module */
+	uint8_t breakpoint;
+	uint8_t breakpoint_advance; /* how far past a breakpoint a stopped thread stands */
+	uint8_t syscall_instruction[2];
+	const char *vdso_clock_gettime;
+	const char *vdso_getcpu;
+};
+
+extern const struct machine machine;
+
+/* Those of a stopped thread. The first three are taken from native, and written back over it. */
+struct registers {
+	uint64_t pc;
+	uint64_t sp;
+	uint64_t agent_thread; /* the register through which the agent finds the thread's block */
+	struct user_regs_struct native;
+};
+
+bool registers_get(pid_t tid, struct registers *registers);
+bool registers_set(pid_t tid, const struct registers *registers);
+uint64_t registers_ureg(const struct registers *registers, uint64_t subscript);
+
+/* The system call that the thread is leaving, or -1; and what it is about to return. */
+int64_t registers_syscall(const struct registers *registers);
+int64_t registers_result(const struct registers *registers);
+void registers_set_result(struct registers *registers, int64_t result);
+/* Sets up a system call, and keeps the kernel from restarting the one that was interrupted. */
+void registers_prepare_syscall(struct registers *registers, long number,
+			       const uint64_t arguments[SYSCALL_ARGUMENTS]);
+
+/* Writes the bytes that send a patch's address to its trampoline, and returns how many. */
+size_t machine_encode_patch(const struct patch *patch, uint64_t code,
+			    uint8_t bytes[PATCH_MAX_SIZE]);
+/* Adjusts a plan's code, once, to run at an address and to call the agent. */
+void machine_relocate(struct plan *plan, uint64_t code, uint64_t agent_entry);
+
+#define SIGNAL_FRAME_WORDS 4
+/* Whether words of a stack are where the kernel saves a thread's place to run a signal handler. */
+bool machine_is_signal_frame(const uint64_t words[SIGNAL_FRAME_WORDS], uint64_t *pc, uint64_t *sp);
+/* Why trampolines cannot work in a process with this /proc status, or NULL. */
+const char *machine_obstacle(const char *status);
+
+#endif

@@ -1,0 +1,211 @@
+/*
+ * Finds the ELF files that a process has mapped, and names addresses from them. A module is never
+ * forgotten, so that an address keeps its name after a dlclose, an exec or an exit.
+ */
+#include <elf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "driver/user/user.h"
+#include "object/proc.h"
+
+#define DELETED " (deleted)"
+
+/* One look at one process. */
+struct survey {
+	struct user *user;
+	struct module_list *list;
+	pid_t tid; /* a live thread, or 0 */
+	uint64_t entry;
+};
+
+static bool holds_program(const struct survey *survey, const struct mapping *mapping)
+{
+	return range_holds((struct range){ mapping->start, mapping->end }, survey->entry);
+}
+
+/* /proc leads to the right file even in another mount namespace, or once it has been replaced. */
+static struct object *open_mapped(const struct survey *survey, const struct mapping *mapping)
+{
+	struct buffer path = { 0 };
+	struct error unused;
+
+	if (holds_program(survey, mapping)) {
+		buffer_printf(&path, "/proc/%d/exe", survey->tid);
+	} else {
+		if (survey->tid)
+			buffer_printf(&path, "/proc/%d/root", survey->tid);
+		buffer_append(&path, mapping->path, mapping->path_length);
+	}
+	struct object *object = object_open(buffer_text(&path), &unused);
+	if (!object && survey->tid) {
+		/* A process that has called chroot, or has just exited. */
+		buffer_truncate(&path, 0);
+		buffer_append(&path, mapping->path, mapping->path_length);
+		object = object_open(buffer_text(&path), &unused);
+	}
+	buffer_free(&path);
+	return object;
+}
+
+/* Sets *object to NULL for a file that cannot be read as ELF. False when memory runs out. */
+static bool find_object(const struct survey *survey, const struct mapping *mapping,
+			struct object **object)
+{
+	struct user *user = survey->user;
+	struct buffer key = { 0 };
+	bool has_memory = true;
+
+	buffer_printf(&key, "%llu %.*s", (unsigned long long)mapping->inode,
+		      (int)mapping->path_length, mapping->path);
+	*object = table_get_name(&user->objects, buffer_text(&key));
+	if (!*object && (*object = open_mapped(survey, mapping))) {
+		const char *kept = key.failed ? NULL : arena_strdup(&user->arena, key.bytes);
+
+		has_memory = kept && table_put_name(&user->objects, kept, *object);
+		if (!has_memory)
+			object_close(*object);
+	}
+	buffer_free(&key);
+	return has_memory;
+}
+
+static const char *file_name(struct arena *arena, const struct mapping *mapping)
+{
+	const char *end = mapping->path + mapping->path_length;
+	size_t suffix = strlen(DELETED);
+
+	if (mapping->path_length > suffix && memcmp(end - suffix, DELETED, suffix) == 0)
+		end -= suffix;
+	const char *start =
+		(const char *)memrchr(mapping->path, '/', (size_t)(end - mapping->path)) + 1;
+	return arena_strndup(arena, start, (size_t)(end - start));
+}
+
+static bool note_mapping(const struct survey *survey, const struct mapping *mapping)
+{
+	struct module found = { .inode = mapping->inode, .is_mapped = true };
+	struct arena *arena = &survey->user->arena;
+	uint64_t bias;
+
+	VECTOR_EACH (known, &survey->list->modules) {
+		struct module *module = *known;
+
+		if (module->inode == mapping->inode &&
+		    object_bias(module->object, mapping->start, mapping->offset, &bias) &&
+		    bias == module->bias) {
+			module->is_mapped = true;
+			return true;
+		}
+	}
+	if (!find_object(survey, mapping, &found.object))
+		return false;
+	if (!found.object ||
+	    !object_bias(found.object, mapping->start, mapping->offset, &found.bias))
+		return true;
+
+	found.is_program = holds_program(survey, mapping);
+	found.name = file_name(arena, mapping);
+	struct module *module = found.name ? arena_copy(arena, &found, sizeof(found)) : NULL;
+	return module && arena_push(arena, &survey->list->modules, module);
+}
+
+/* Any supervisor may have the process among its descendants. */
+static pid_t fetch_maps(struct user *user, pid_t pid, struct buffer *maps)
+{
+	struct error unused;
+
+	for (size_t i = user->targets.count; i-- > 0;) {
+		struct call call = { .kind = REQUEST_MAPS, .value = (uint64_t)pid, .answer = maps };
+
+		if (target_call(user->targets.items[i], &call, &unused) == 0)
+			return (pid_t)call.value;
+	}
+	buffer_truncate(maps, 0);
+	return 0;
+}
+
+static bool look_again(struct user *user, struct module_list *list)
+{
+	struct buffer maps = { 0 };
+	struct survey survey = { user, list, fetch_maps(user, list->pid, &maps), 0 };
+	struct mapping mapping;
+	bool has_memory = !maps.failed;
+
+	if (survey.tid)
+		survey.entry = proc_auxiliary_value(survey.tid, AT_ENTRY);
+	VECTOR_EACH (module, &list->modules)
+		(*module)->is_mapped = false;
+	for (const char *line = buffer_text(&maps); has_memory && mapping_next(&line, &mapping);)
+		if (mapping.is_executable && mapping.inode && *mapping.path == '/')
+			has_memory = note_mapping(&survey, &mapping);
+	if (has_memory)
+		list->looked_at = user->generation;
+	buffer_free(&maps);
+	return has_memory;
+}
+
+static struct module_list *list_for(struct user *user, pid_t pid)
+{
+	struct module_list *list = table_get(&user->module_lists, &pid, sizeof(pid));
+
+	if (list)
+		return list;
+	list = ARENA_NEW(&user->arena, struct module_list);
+	if (!list)
+		return NULL;
+	list->pid = pid;
+	return table_put(&user->module_lists, &list->pid, sizeof(pid), list) ? list : NULL;
+}
+
+const module_vector *modules_of(struct user *user, pid_t pid)
+{
+	struct module_list *list = list_for(user, pid);
+
+	if (!list || (list->looked_at != user->generation && !look_again(user, list)))
+		return NULL;
+	return &list->modules;
+}
+
+/* A module that is mapped now wins over one that used to be at the same place. */
+static const struct module *module_at(const module_vector *modules, uint64_t address)
+{
+	const struct module *found = NULL;
+
+	VECTOR_EACH (module, modules)
+		if (range_holds((*module)->object->extent, address - (*module)->bias) &&
+		    (!found || !found->is_mapped))
+			found = *module;
+	return found;
+}
+
+int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error)
+{
+	const module_vector *modules = modules_of(user, symbol->pid);
+	const struct module *module = modules ? module_at(modules, symbol->address) : NULL;
+
+	if (!modules || (module && !object_load_symbols(module->object)))
+		return error_no_memory(error);
+	if (!module)
+		return error_set(error, ENOENT, "no module of pid %d holds the address %#llx",
+				 symbol->pid, (unsigned long long)symbol->address);
+
+	const struct symbol *found =
+		object_symbol_at(module->object, symbol->address - module->bias);
+	struct range extent = module->object->extent;
+	symbol->object = module->name;
+	symbol->name = found ? found->name : NULL;
+	symbol->start = module->bias + (found ? found->address : extent.start);
+	symbol->size = found ? found->size : extent.end - extent.start;
+	return 0;
+}
+
+void modules_free(struct user *user)
+{
+	size_t cursor = 0;
+
+	for (const struct table_entry *entry; (entry = table_next(&user->objects, &cursor));)
+		object_close(entry->value);
+	table_free(&user->objects);
+	table_free(&user->module_lists);
+}

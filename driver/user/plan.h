@@ -1,0 +1,72 @@
+/*
+ * A plan: all that must be written into a process to probe one module. The tracer works it out
+ * from the file, while the process runs; the supervisor finds it an address and writes it.
+ */
+#ifndef DRIVER_USER_PLAN_H
+#define DRIVER_USER_PLAN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/vector.h"
+#include "object/object.h"
+
+/* The most bytes that one patch overwrites. */
+#define PATCH_MAX_SIZE 5
+
+struct patch {
+	uint64_t address;
+	uint32_t trampoline; /* an offset into the plan's code */
+	uint8_t original[PATCH_MAX_SIZE];
+	bool is_breakpoint;
+	bool is_written; /* the supervisor's */
+};
+
+/* An instruction that now runs in a trampoline. */
+struct moved {
+	uint64_t address;
+	uint64_t probes; /* where in the code the probes before it start */
+	uint64_t copy;	 /* where in the code it starts itself */
+};
+
+struct plan {
+	struct range module;	      /* the code is written as though it lay at module.start */
+	struct buffer code;	      /* starts with room for the address of the agent's entry */
+	VECTOR(uint32_t) fixups;      /* where the code holds distances to the module */
+	VECTOR(struct patch) patches; /* by address */
+	VECTOR(struct moved) moved;   /* by address */
+};
+
+/* One enabled probe of one function. */
+struct plan_request {
+	const struct symbol *symbol;
+	uint32_t entry; /* of the probe */
+	bool is_return;
+};
+
+/* Sites that did not get a jump: how many, and the function of the first. */
+struct plan_shortfall {
+	size_t count;
+	const char *example;
+};
+
+struct plan_report {
+	struct plan_shortfall breakpoints;
+	struct plan_shortfall skipped; /* not even a breakpoint can serve them */
+};
+
+/* Fills a zeroed plan and adds to report. False when memory runs out. Each processor has its own.
+ */
+bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
+		const struct plan_request *requests, size_t count, struct plan_report *report);
+
+static inline void plan_free(struct plan *plan)
+{
+	buffer_free(&plan->code);
+	vector_free(&plan->fixups);
+	vector_free(&plan->patches);
+	vector_free(&plan->moved);
+}
+
+#endif

@@ -1,0 +1,59 @@
+/*
+ * What the library and a supervisor say to each other. Each request on the stream socket gets one
+ * reply. A second socket carries a struct driver_event whenever the supervisor has one.
+ */
+#ifndef DRIVER_USER_PROTOCOL_H
+#define DRIVER_USER_PROTOCOL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "driver/user/plan.h"
+
+enum message_kind {
+	REQUEST_CONTINUE,
+	REQUEST_RELEASE,
+	REQUEST_SHARE, /* struct shared_memory; the image's and segment's descriptors follow */
+	REQUEST_STAGE, /* a packed plan, for the next REQUEST_APPLY */
+	REQUEST_APPLY, /* struct activation */
+	REQUEST_MAPS,  /* value: a pid. The reply has its maps, and a live thread of it or 0 */
+	REQUEST_TRUST, /* the reply's value is 1 if the target is as privileged as the tracer */
+	REPLY_DONE,    /* also sent unasked at the start, with the target's pid */
+	REPLY_FAILED,  /* value: an errno; the payload is the message */
+};
+
+/* Followed by size bytes of payload. */
+struct message {
+	uint64_t kind;
+	uint64_t value;
+	uint64_t size;
+};
+
+enum { SHARED_IMAGE, SHARED_SEGMENT, SHARED_LIFE, SHARED_COUNT };
+
+struct shared_memory {
+	uint64_t image_size;
+	uint64_t segment_size;
+};
+
+#define SYSCALL_LIMIT 1024
+
+struct activation {
+	uint32_t syscall_entries[2 * SYSCALL_LIMIT]; /* by SYSCALL_PROBE_DATA; 0 if not enabled */
+	bool refuses_breakpoints;
+};
+
+/* These return false when the other side has gone. None raises SIGPIPE. */
+bool message_send(int socket, enum message_kind kind, uint64_t value, const void *payload,
+		  size_t size);
+bool message_receive(int socket, struct message *message, struct buffer *payload);
+bool descriptors_send(int socket, const int *descriptors, size_t count);
+bool descriptors_receive(int socket, int *descriptors, size_t count);
+
+void plan_pack(const struct plan *plan, struct buffer *packed);
+/* Fills a zeroed plan. False when memory runs out. */
+bool plan_unpack(struct plan *plan, const struct buffer *packed);
+
+#endif

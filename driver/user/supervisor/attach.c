@@ -1,0 +1,145 @@
+/* Attaches to every thread of a running process, or says why that cannot be done. */
+#include <dirent.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
+
+#define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
+
+int seize(pid_t tid)
+{
+	long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+		       PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+
+	return (int)ptrace(PTRACE_SEIZE, tid, NULL, options);
+}
+
+static bool read_start(const char *path, void *to, size_t size)
+{
+	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+	bool is_read = read(descriptor, to, size) == (ssize_t)size;
+
+	close(descriptor);
+	return is_read;
+}
+
+int check_program(pid_t pid, struct error *error)
+{
+	Elf64_Ehdr header;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	if (read_start(path, &header, sizeof(header)) &&
+	    (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != machine.elf_machine))
+		return error_set(error, ENOEXEC,
+				 "it is a 32-bit program; only 64-bit ones can be traced");
+	return 0;
+}
+
+/* The files of a process that has changed its ids, or has asked for privacy, belong to root. */
+static bool is_protected(pid_t pid)
+{
+	char path[64];
+	struct stat file;
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+	return stat(path, &file) == 0 && file.st_uid != geteuid();
+}
+
+int explain_refusal(pid_t pid, struct error *error)
+{
+	int cause = errno;
+	uint64_t tracer = proc_status_number(pid, "TracerPid", 10);
+	char scope = '0';
+
+	if (cause == ESRCH)
+		return error_set(error, cause, "no such process");
+	if (tracer)
+		return error_set(error, EBUSY, "it is already traced by pid %d; detach that first",
+				 (int)tracer);
+	if (geteuid() != 0 && proc_status_number(pid, "Uid", 10) != getuid())
+		return error_set(error, cause,
+				 "it belongs to another user; run dtrace as that user or as root");
+	if (geteuid() != 0 && is_protected(pid))
+		return error_set(error, cause, "it is set-id or not dumpable; run dtrace as root");
+	if (read_start(YAMA_SCOPE, &scope, 1) && scope != '0')
+		return error_set(error, cause, "kernel.yama.ptrace_scope is %c; %s", scope,
+				 scope == '1'	? "start it with -c, or run dtrace as root"
+				 : scope == '2' ? "run dtrace as root"
+						: "nothing can be traced until the next boot");
+	return error_set(error, cause, "the kernel or a seccomp filter refuses ptrace: %s",
+			 strerror(cause));
+}
+
+/* A thread that has exited, or that was born to one of ours and so is ours already. */
+static bool needs_no_seizing(pid_t tid)
+{
+	struct buffer status = { 0 };
+	bool is_gone = proc_read(tid, "status", &status) != 0;
+	const char *text = buffer_text(&status);
+	bool needs_none = is_gone || strchr("ZX", *status_field(text, "State")) ||
+			  strtol(status_field(text, "TracerPid"), NULL, 10) == getpid();
+
+	buffer_free(&status);
+	return needs_none;
+}
+
+/* Returns how many threads were new, or -1. */
+static int seize_threads(struct supervisor *supervisor, struct process *process,
+			 struct error *error)
+{
+	char path[64];
+	int count = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
+	DIR *threads = opendir(path);
+	for (const struct dirent *entry; threads && count >= 0 && (entry = readdir(threads));) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (tid <= 0 || task_find(supervisor, tid))
+			continue;
+		if (seize(tid) == 0) {
+			task_join(task_add(supervisor, tid), process);
+			count++;
+			continue;
+		}
+		int cause = errno;
+		if (!needs_no_seizing(tid)) {
+			errno = cause;
+			count = explain_refusal(tid, error);
+		}
+	}
+	if (threads)
+		closedir(threads);
+	return count;
+}
+
+int attach_target(struct supervisor *supervisor, pid_t pid, struct error *error)
+{
+	pid_t leader = (pid_t)proc_status_number(pid, "Tgid", 10);
+	int count;
+
+	supervisor->target = pid;
+	if (leader == 0)
+		return error_set(error, ESRCH, "no such process");
+	if (leader != pid)
+		return error_set(error, EINVAL, "it is a thread of pid %d", leader);
+	if (check_program(pid, error) != 0)
+		return -1;
+
+	struct process *process = process_new(pid);
+	process_read_name(process);
+	/* A thread that we have not reached yet may start another. */
+	while ((count = seize_threads(supervisor, process, error)) > 0)
+		continue;
+	if (count == 0 && process->task_count == 0)
+		return error_set(error, ESRCH, "it has exited");
+	return count;
+}

@@ -1,0 +1,140 @@
+/*
+ * Borrows a parked thread to run system calls. It is pointed at a system call instruction that the
+ * process already has, and stopped again as the call returns: no code is written and no trap used.
+ */
+#include <errno.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
+
+#define MAX_ERRNO 4095
+
+static uint64_t search_mapping(pid_t tid, const struct mapping *mapping)
+{
+	uint8_t page[AGENT_PAGE_SIZE];
+
+	for (uint64_t at = mapping->start; at < mapping->end; at += sizeof(page)) {
+		size_t size = memory_read(tid, at, page, sizeof(page));
+		const uint8_t *found = memmem(page, size, machine.syscall_instruction,
+					      sizeof(machine.syscall_instruction));
+		if (found)
+			return at + (uint64_t)(found - page);
+	}
+	return 0;
+}
+
+/* Only files and the vDSO are searched, since our own mappings may be about to go. */
+static uint64_t find_instruction(pid_t tid)
+{
+	struct buffer maps = { 0 };
+	struct mapping mapping;
+	uint64_t address = 0;
+
+	proc_read(tid, "maps", &maps);
+	for (int pass = 0; pass < 2; pass++)
+		for (const char *line = buffer_text(&maps);
+		     !address && mapping_next(&line, &mapping);)
+			if (mapping.is_executable &&
+			    (pass == 0 ? mapping_is_named(&mapping, "[vdso]") : mapping.inode != 0))
+				address = search_mapping(tid, &mapping);
+	buffer_free(&maps);
+	return address;
+}
+
+/* Returns the thread's next stop, or 0 if it is lost. What would free a task is put off. */
+static int next_stop(struct injector *injector)
+{
+	struct supervisor *supervisor = injector->supervisor;
+	struct stop stop;
+
+	while ((stop.tid = waitpid(-1, &stop.status, __WALL)) > 0) {
+		bool is_ours = stop.tid == injector->task->tid;
+
+		if (stop.status >> 16 == PTRACE_EVENT_EXIT)
+			handle_stop(supervisor, stop);
+		else if (is_ours && WIFSTOPPED(stop.status))
+			return stop.status;
+		else
+			(void)vector_push(&supervisor->backlog, stop);
+		if (is_ours)
+			break;
+	}
+	injector->is_lost = true;
+	return 0;
+}
+
+static bool is_syscall_stop(int status)
+{
+	return WSTOPSIG(status) == (SIGTRAP | 0x80);
+}
+
+static bool is_event_stop(int status)
+{
+	return status >> 16 == PTRACE_EVENT_STOP;
+}
+
+/* With all else blocked, only SIGSTOP can come between, and it is passed on. */
+static int run_until(struct injector *injector, enum __ptrace_request request, bool (*wanted)(int))
+{
+	int status = 0;
+
+	while (!injector->is_lost) {
+		long signal = status >> 16 == 0 ? WSTOPSIG(status) : 0;
+
+		if (request == PTRACE_CONT)
+			ptrace(PTRACE_INTERRUPT, injector->task->tid, NULL, NULL);
+		ptrace(request, injector->task->tid, NULL, signal);
+		status = next_stop(injector);
+		if (status && wanted(status))
+			break;
+	}
+	return status;
+}
+
+int inject_begin(struct injector *injector, struct supervisor *supervisor, struct task *task,
+		 struct error *error)
+{
+	*injector = (struct injector){ .supervisor = supervisor, .task = task };
+	injector->instruction = find_instruction(task->tid);
+	if (!injector->instruction || !registers_get(task->tid, &injector->saved))
+		return error_set(error, ESRCH, "its memory cannot be read");
+	injector->signal_mask = signal_mask_get(task->tid);
+	signal_mask_set(task->tid, UINT64_MAX);
+	return 0;
+}
+
+int64_t inject_call(struct injector *injector, long number,
+		    const uint64_t arguments[SYSCALL_ARGUMENTS])
+{
+	struct registers registers = injector->saved;
+	int64_t result = -ESRCH;
+
+	registers.pc = injector->instruction;
+	registers_prepare_syscall(&registers, number, arguments);
+	if (!injector->is_lost && registers_set(injector->task->tid, &registers)) {
+		run_until(injector, PTRACE_SYSCALL, is_syscall_stop);
+		run_until(injector, PTRACE_SYSCALL, is_syscall_stop);
+		if (!injector->is_lost && registers_get(injector->task->tid, &registers))
+			result = registers_result(&registers);
+	}
+	if (result >= 0 || result < -MAX_ERRNO)
+		return result;
+	errno = (int)-result;
+	return -1;
+}
+
+/* Parks the thread as it was, so that the kernel still restarts the call that we interrupted. */
+void inject_end(struct injector *injector)
+{
+	struct task *task = injector->task;
+
+	if (injector->is_lost)
+		return;
+	registers_set(task->tid, &injector->saved);
+	int status = run_until(injector, PTRACE_CONT, is_event_stop);
+	task->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
+	signal_mask_set(task->tid, injector->signal_mask);
+}

@@ -1,0 +1,115 @@
+/* Lets every process go as it was: code restored, threads out of ours, and our memory unmapped. */
+#include <sys/ptrace.h>
+#include <time.h>
+
+#include "driver/user/supervisor/supervisor.h"
+
+/* How often, and how long, signal handlers are given to return before our code is left mapped. */
+#define HANDLER_WAITS 10
+#define HANDLER_WAIT_NANOSECONDS 1000000
+
+static bool is_patched(const struct task *task)
+{
+	return task->is_parked && task->process && task->process->overlay;
+}
+
+/* True for one thread of each patched process. */
+static bool speaks_for_process(const struct supervisor *supervisor, const struct task *task)
+{
+	return is_patched(task) && task == task_alive_in(supervisor, task->process->pid);
+}
+
+/* Steps each thread until it is out of our code, or somewhere that has an original address. */
+static void escort_all(struct supervisor *supervisor)
+{
+	struct registers registers;
+	struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
+		if (is_patched(task) && registers_get(task->tid, &registers) &&
+		    is_inside(task, &registers) && !original_address(task->process, registers.pc)) {
+			escort_begin(task, &registers);
+			task_resume(supervisor, task, 0);
+		}
+	}
+	park_all(supervisor);
+}
+
+struct search {
+	const struct process *process;
+	bool is_found;
+};
+
+static void note_our_code(void *context, uint64_t pc)
+{
+	struct search *search = context;
+
+	search->is_found |= is_our_code(search->process, pc);
+}
+
+/* Whether a thread, of one process or of any, will come back to our code or has not left it. */
+static bool needs_our_code(const struct supervisor *supervisor, const struct process *process)
+{
+	struct search search = { NULL, false };
+	struct registers registers;
+	const struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, process, &cursor));) {
+		search.process = task->process;
+		if (!is_patched(task) || !registers_get(task->tid, &registers))
+			continue;
+		if (!original_address(task->process, registers.pc))
+			note_our_code(&search, registers.pc);
+		if (task->process->overlay->is_exposed)
+			visit_signal_frames(task, note_our_code, &search);
+	}
+	return search.is_found;
+}
+
+static void put_back_registers(const struct task *task)
+{
+	const struct overlay *overlay = task->process->overlay;
+	struct registers registers;
+
+	if (!registers_get(task->tid, &registers))
+		return;
+	uint64_t address = original_address(task->process, registers.pc);
+	if (address)
+		registers.pc = address;
+	if (registers.agent_thread == overlay->settings ||
+	    range_holds(overlay->blocks, registers.agent_thread))
+		registers.agent_thread = 0;
+	registers_set(task->tid, &registers);
+}
+
+void restore_and_detach(struct supervisor *supervisor)
+{
+	struct task *task;
+
+	if (supervisor->life)
+		*supervisor->life = 0;
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (speaks_for_process(supervisor, task))
+			for (const struct batch *b = task->process->batches; b; b = b->older)
+				rewrite_batch(task->tid, b, false);
+
+	escort_all(supervisor);
+	for (int i = 0; i < HANDLER_WAITS && needs_our_code(supervisor, NULL); i++) {
+		unpark_all(supervisor);
+		nanosleep(&(struct timespec){ .tv_nsec = HANDLER_WAIT_NANOSECONDS }, NULL);
+		park_all(supervisor);
+		escort_all(supervisor);
+	}
+
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (is_patched(task))
+			put_back_registers(task);
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (speaks_for_process(supervisor, task))
+			overlay_unmap(supervisor, task, needs_our_code(supervisor, task->process));
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor)); cursor = 0) {
+		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
+		task_remove(supervisor, task);
+	}
+	supervisor->is_parking = false;
+}

@@ -1,0 +1,378 @@
+/* Maps the agent, the shared memory and the trampolines into a process, and takes them out again.
+ */
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
+
+/* Above vm.mmap_min_addr on any system. */
+#define LOWEST_ADDRESS 0x100000
+#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+
+const struct agent_exports *agent_exports(void)
+{
+	return (const void *)agent_image;
+}
+
+static bool map(struct injector *injector, struct range *range, uint64_t address, uint64_t size,
+		int protection, int flags, int descriptor)
+{
+	int64_t start = INJECT(injector, SYS_mmap, address, size, (uint64_t)protection,
+			       (uint64_t)flags, (uint64_t)descriptor);
+
+	if (start != -1)
+		*range = (struct range){ (uint64_t)start, (uint64_t)start + size };
+	return start != -1;
+}
+
+static void unmap(struct injector *injector, struct range range)
+{
+	if (range.start)
+		INJECT(injector, SYS_munmap, range.start, range.end - range.start);
+}
+
+/* Data stays out of the process's children, and out of its core dumps. */
+static bool map_data(struct injector *injector, struct range *range, uint64_t size, int protection,
+		     int flags, int descriptor)
+{
+	if (!map(injector, range, 0, size, protection, flags, descriptor))
+		return false;
+	INJECT(injector, SYS_madvise, range->start, size, MADV_DONTFORK);
+	INJECT(injector, SYS_madvise, range->start, size, MADV_DONTDUMP);
+	return true;
+}
+
+/* Writing through /proc needs no moment at which the code is writable. */
+static bool write_code(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+	int memory = memory_open(tid);
+	bool is_written = pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
+
+	close(memory);
+	return is_written;
+}
+
+/* Whether the process would find our descriptors under /proc by the names that we know. */
+static bool shares_our_proc(pid_t tid)
+{
+	struct stat ours, theirs;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/root/proc", tid);
+	return stat("/proc", &ours) == 0 && stat(path, &theirs) == 0 &&
+	       ours.st_dev == theirs.st_dev;
+}
+
+static bool open_by_path(struct injector *injector, uint64_t scratch, int theirs[SHARED_COUNT])
+{
+	char path[64];
+
+	for (size_t i = 0; i < SHARED_COUNT; i++) {
+		snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(),
+			 injector->supervisor->shared[i]);
+		memory_write(injector->task->tid, scratch, path, strlen(path) + 1);
+		theirs[i] = (int)INJECT(injector, SYS_openat, (uint64_t)AT_FDCWD, scratch,
+					(i == SHARED_SEGMENT ? O_RDWR : O_RDONLY) | O_CLOEXEC);
+		if (theirs[i] < 0)
+			return false;
+	}
+	return true;
+}
+
+static bool send_into(const struct injector *injector, int their_socket)
+{
+	int process = (int)syscall(SYS_pidfd_open, injector->task->process->pid, 0);
+	int socket = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, their_socket, 0);
+	bool is_sent =
+		socket >= 0 && descriptors_send(socket, injector->supervisor->shared, SHARED_COUNT);
+	int cause = errno;
+
+	close(process);
+	close(socket);
+	errno = cause;
+	return is_sent;
+}
+
+/* For another user or namespace. Containers often forbid pidfd_getfd, so it is the second choice.
+ */
+static bool pass_by_socket(struct injector *injector, uint64_t scratch, int theirs[SHARED_COUNT])
+{
+	struct inbox {
+		int pair[2];
+		struct msghdr header;
+		struct iovec vector;
+		_Alignas(struct cmsghdr) char control[CMSG_SPACE(SHARED_COUNT * sizeof(int))];
+		char byte;
+	} inbox = {
+		.header.msg_iov = (void *)(uintptr_t)(scratch + offsetof(struct inbox, vector)),
+		.header.msg_iovlen = 1,
+		.header.msg_control =
+			(void *)(uintptr_t)(scratch + offsetof(struct inbox, control)),
+		.header.msg_controllen = sizeof(inbox.control),
+		.vector = { (void *)(uintptr_t)(scratch + offsetof(struct inbox, byte)), 1 },
+	};
+	const struct cmsghdr *control = (const struct cmsghdr *)inbox.control;
+	pid_t tid = injector->task->tid;
+
+	memory_write(tid, scratch, &inbox, sizeof(inbox));
+	if (INJECT(injector, SYS_socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, scratch) != 0)
+		return false;
+	memory_read(tid, scratch, inbox.pair, sizeof(inbox.pair));
+	bool is_received = send_into(injector, inbox.pair[0]) &&
+			   INJECT(injector, SYS_recvmsg, (uint64_t)inbox.pair[1],
+				  scratch + offsetof(struct inbox, header),
+				  MSG_DONTWAIT | MSG_CMSG_CLOEXEC) == 1;
+	int cause = is_received ? EMFILE : errno;
+	INJECT(injector, SYS_close, (uint64_t)inbox.pair[0]);
+	INJECT(injector, SYS_close, (uint64_t)inbox.pair[1]);
+
+	memory_read(tid, scratch, &inbox, sizeof(inbox));
+	if (is_received && control->cmsg_len >= CMSG_LEN(0))
+		memcpy(theirs, CMSG_DATA(control),
+		       min_u64(control->cmsg_len - CMSG_LEN(0), SHARED_COUNT * sizeof(int)));
+	errno = cause;
+	return theirs[SHARED_COUNT - 1] >= 0;
+}
+
+static void close_theirs(struct injector *injector, int theirs[SHARED_COUNT])
+{
+	int cause = errno;
+
+	for (size_t i = 0; i < SHARED_COUNT; i++) {
+		if (theirs[i] >= 0)
+			INJECT(injector, SYS_close, (uint64_t)theirs[i]);
+		theirs[i] = -1;
+	}
+	errno = cause;
+}
+
+static bool map_shared(struct injector *injector, struct overlay *overlay)
+{
+	const struct shared_memory *sizes = &injector->supervisor->sizes;
+	int theirs[SHARED_COUNT] = { -1, -1, -1 };
+	uint64_t scratch = overlay->blocks.start;
+	struct range life;
+	bool is_open =
+		shares_our_proc(injector->task->tid) && open_by_path(injector, scratch, theirs);
+
+	if (!is_open) {
+		close_theirs(injector, theirs);
+		is_open = pass_by_socket(injector, scratch, theirs);
+	}
+	bool is_mapped =
+		is_open &&
+		map(injector, &life, overlay->settings + AGENT_PAGE_SIZE, AGENT_PAGE_SIZE,
+		    PROT_READ, MAP_SHARED | MAP_FIXED, theirs[SHARED_LIFE]) &&
+		map_data(injector, &overlay->image, sizes->image_size, PROT_READ, MAP_SHARED,
+			 theirs[SHARED_IMAGE]) &&
+		map_data(injector, &overlay->segment, sizes->segment_size, PROT_READ | PROT_WRITE,
+			 MAP_SHARED | MAP_NORESERVE, theirs[SHARED_SEGMENT]);
+	close_theirs(injector, theirs);
+	return is_mapped;
+}
+
+/* Every 64-bit process has the same vDSO, at an address of its own. */
+static void find_vdso_functions(pid_t tid, struct agent_settings *settings)
+{
+	const Elf64_Ehdr *ours = (const void *)getauxval(AT_SYSINFO_EHDR);
+	uint64_t theirs = proc_auxiliary_value(tid, AT_SYSINFO_EHDR);
+	struct buffer copy = { 0 };
+	struct error unused;
+
+	if (!ours || !theirs)
+		return;
+	buffer_append(&copy, ours, ours->e_shoff + (size_t)ours->e_shnum * ours->e_shentsize);
+	struct object *vdso =
+		copy.failed ? NULL : object_open_image(copy.bytes, copy.size, &unused);
+	uint64_t clock = vdso ? object_address_of(vdso, machine.vdso_clock_gettime) : 0;
+	uint64_t cpu = vdso ? object_address_of(vdso, machine.vdso_getcpu) : 0;
+	settings->clock_gettime = clock ? theirs + clock - vdso->extent.start : 0;
+	settings->getcpu = cpu ? theirs + cpu - vdso->extent.start : 0;
+	object_close(vdso);
+	buffer_free(&copy);
+}
+
+static bool write_agent(const struct task *task, const struct overlay *overlay)
+{
+	struct agent_settings settings = {
+		.magic = AGENT_MUTE_MAGIC,
+		.pid = task->process->pid,
+		.image = overlay->image.start,
+		.segment = overlay->segment.start,
+	};
+
+	memcpy(settings.execname, task->process->execname, sizeof(settings.execname));
+	find_vdso_functions(task->tid, &settings);
+	return write_code(task->tid, overlay->agent.start, agent_image, agent_image_size) &&
+	       write_code(task->tid, overlay->settings, &settings, sizeof(settings));
+}
+
+static int map_all(struct injector *injector, struct overlay *overlay, struct error *error)
+{
+	uint64_t code_size = align_up(agent_image_size, AGENT_PAGE_SIZE);
+	pid_t tid = injector->task->tid;
+	uint64_t locked = proc_status_number(tid, "VmLck", 10);
+
+	if (!map(injector, &overlay->agent, 0, code_size + 2 * AGENT_PAGE_SIZE,
+		 PROT_READ | PROT_EXEC, ANONYMOUS, -1))
+		return error_from_errno(error, "cannot map code into it");
+	overlay->settings = overlay->agent.start + code_size;
+	if (proc_status_number(tid, "VmLck", 10) > locked)
+		return error_set(
+			error, ENOMEM,
+			"it locks all new memory, and the trace buffers are too large for that");
+	if (!map_data(injector, &overlay->blocks, AGENT_BLOCK_COUNT * AGENT_BLOCK_SIZE,
+		      PROT_READ | PROT_WRITE, ANONYMOUS | MAP_STACK, -1) ||
+	    !map_shared(injector, overlay) || !write_agent(injector->task, overlay))
+		return error_from_errno(error, "cannot map the trace buffers into it");
+	return 0;
+}
+
+static void unmap_data(struct injector *injector, const struct overlay *overlay)
+{
+	unmap(injector, overlay->blocks);
+	unmap(injector, overlay->image);
+	unmap(injector, overlay->segment);
+}
+
+int overlay_map(struct injector *injector, struct error *error)
+{
+	struct overlay *overlay = calloc(1, sizeof(*overlay));
+
+	if (!overlay)
+		return error_no_memory(error);
+	overlay->seccomp_filters = proc_status_number(injector->task->tid, "Seccomp_filters", 10);
+	if (map_all(injector, overlay, error) != 0) {
+		unmap_data(injector, overlay);
+		unmap(injector, overlay->agent);
+		free(overlay);
+		return -1;
+	}
+	injector->task->process->overlay = overlay;
+	return 0;
+}
+
+/*
+ * The nearest free place below the module, or else the farthest above it: the heap grows up from
+ * just above a program, and the stack down into the gap below it.
+ */
+static uint64_t find_room(pid_t tid, struct range module, uint64_t size)
+{
+	uint64_t ceiling = (module.start + machine.jump_reach) & ~(uint64_t)(AGENT_PAGE_SIZE - 1);
+	uint64_t gap = LOWEST_ADDRESS, below = 0, above = 0;
+	struct buffer maps = { 0 };
+	struct mapping mapping;
+
+	proc_read(tid, "maps", &maps);
+	for (const char *line = buffer_text(&maps);
+	     mapping_next(&line, &mapping) && !mapping_is_named(&mapping, "[stack]");) {
+		uint64_t end = min_u64(mapping.start, ceiling);
+
+		if (end >= gap + size && gap >= module.end)
+			above = end - size;
+		else if (end >= gap + size && end <= module.start &&
+			 module.end - (end - size) < machine.jump_reach)
+			below = end - size;
+		gap = max_u64(gap, mapping.end);
+	}
+	buffer_free(&maps);
+	return below ? below : above;
+}
+
+int overlay_map_batch(struct injector *injector, struct batch *batch, struct error *error)
+{
+	const struct task *task = injector->task;
+	struct plan *plan = &batch->plan;
+	uint64_t size = align_up(plan->code.size, AGENT_PAGE_SIZE);
+	uint64_t address = find_room(task->tid, plan->module, size);
+
+	if (!address)
+		return error_set(error, ENOMEM, "there is no room for trampolines near a module");
+	if (!map(injector, &batch->code, address, size, PROT_READ | PROT_EXEC,
+		 ANONYMOUS | MAP_FIXED_NOREPLACE, -1))
+		return error_from_errno(error, "cannot map trampolines into it");
+	machine_relocate(plan, address,
+			 task->process->overlay->agent.start + agent_exports()->entry);
+	if (!write_code(task->tid, address, plan->code.bytes, plan->code.size)) {
+		error_from_errno(error, "cannot write trampolines into it");
+		unmap(injector, batch->code);
+		return -1;
+	}
+	buffer_free(&plan->code);
+	return 0;
+}
+
+/* The lowest, so that the pages in use follow the number of live threads. */
+static int take_block(struct supervisor *supervisor)
+{
+	bool *vacant = memchr(supervisor->block_is_taken, false, AGENT_BLOCK_COUNT);
+
+	if (vacant) {
+		*vacant = true;
+		return (int)(vacant - supervisor->block_is_taken);
+	}
+	if (!supervisor->has_run_out_of_blocks)
+		post_notice(supervisor,
+			    "pid %d has more than %d threads; the rest fire no pid probes",
+			    supervisor->target, AGENT_BLOCK_COUNT);
+	supervisor->has_run_out_of_blocks = true;
+	return -1;
+}
+
+void overlay_admit(struct supervisor *supervisor, struct task *task)
+{
+	const struct overlay *overlay = task->process->overlay;
+	struct registers registers;
+
+	if (!overlay || !registers_get(task->tid, &registers))
+		return;
+	if (!task->process->is_heir && task->block < 0)
+		task->block = take_block(supervisor);
+	registers.agent_thread = overlay->settings;
+	if (task->block >= 0) {
+		struct slot *slot = task_slot(supervisor, task);
+		struct agent_thread thread = {
+			.magic = AGENT_THREAD_MAGIC,
+			.self = overlay->blocks.start + (uint64_t)task->block * AGENT_BLOCK_SIZE +
+				AGENT_THREAD_OFFSET,
+			.tid = task->tid,
+		};
+
+		if (slot)
+			thread.slot = overlay->segment.start +
+				      (uint64_t)((char *)slot - (char *)supervisor->segment);
+		if (memory_write(task->tid, thread.self, &thread, sizeof(thread)) == sizeof(thread))
+			registers.agent_thread = thread.self;
+	}
+	registers_set(task->tid, &registers);
+}
+
+void overlay_unmap(struct supervisor *supervisor, struct task *task, bool keeps_code)
+{
+	const struct process *process = task->process;
+	struct injector injector;
+	struct error unused;
+
+	/* A filter that the process has added since could kill it for our calls. */
+	if (proc_status_number(task->tid, "Seccomp_filters", 10) !=
+		    process->overlay->seccomp_filters ||
+	    inject_begin(&injector, supervisor, task, &unused) != 0)
+		return;
+	if (!process->is_heir)
+		unmap_data(&injector, process->overlay);
+	if (!keeps_code) {
+		unmap(&injector, process->overlay->agent);
+		for (const struct batch *batch = process->batches; batch; batch = batch->older)
+			unmap(&injector, batch->code);
+	}
+	inject_end(&injector);
+}

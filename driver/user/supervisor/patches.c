@@ -1,0 +1,277 @@
+/* Writes patches into a parked process and takes them out, and maps addresses across them. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/sorted.h"
+#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
+
+/* Patches that lie within this many bytes are read and written together. */
+#define RUN_SIZE AGENT_PAGE_SIZE
+
+static const struct batch *batch_at(const struct process *process, uint64_t pc)
+{
+	const struct batch *batch = process->batches;
+
+	while (batch && !range_holds(batch->code, pc))
+		batch = batch->older;
+	return batch;
+}
+
+bool is_our_code(const struct process *process, uint64_t pc)
+{
+	return range_holds(process->overlay->agent, pc) || batch_at(process, pc);
+}
+
+/* The last patch that starts at or before an address. */
+static struct patch *patch_before(const struct batch *batch, uint64_t address)
+{
+	size_t after = vector_count_up_to(&batch->plan.patches, address);
+
+	return after ? &batch->plan.patches.items[after - 1] : NULL;
+}
+
+static const struct patch *patch_at(const struct process *process, uint64_t address, uint64_t *code)
+{
+	for (const struct batch *batch = process->batches; batch; batch = batch->older) {
+		const struct patch *patch = patch_before(batch, address);
+
+		*code = batch->code.start;
+		if (patch && patch->address == address && patch->is_written)
+			return patch;
+	}
+	return NULL;
+}
+
+uint64_t breakpoint_trampoline(const struct process *process, uint64_t address)
+{
+	uint64_t code;
+	const struct patch *patch = patch_at(process, address, &code);
+
+	return patch && patch->is_breakpoint ? code + patch->trampoline : 0;
+}
+
+bool is_patch_start(const struct process *process, uint64_t address)
+{
+	uint64_t unused;
+
+	return patch_at(process, address, &unused) != NULL;
+}
+
+uint64_t original_address(const struct process *process, uint64_t pc)
+{
+	const struct batch *batch = batch_at(process, pc);
+
+	if (!batch)
+		return 0;
+	uint64_t offset = pc - batch->code.start;
+	const struct moved *moved = batch->plan.moved.items;
+	size_t after = count_up_to(moved, batch->plan.moved.count, sizeof(*moved),
+				   offsetof(struct moved, probes), offset);
+	if (after == 0 || (moved[after - 1].probes != offset && moved[after - 1].copy != offset))
+		return 0;
+	return moved[after - 1].address;
+}
+
+/* The jump that covers an address with other than its first byte, or NULL. */
+static struct patch *jump_over(const struct batch *batch, uint64_t address)
+{
+	struct patch *patch = patch_before(batch, address);
+
+	if (!patch || patch->is_breakpoint || patch->address == address ||
+	    address - patch->address >= PATCH_MAX_SIZE)
+		return NULL;
+	return patch;
+}
+
+/* Changes only what holds the expected bytes: a module may have been replaced or unloaded. */
+static void rewrite(struct patch *patch, uint64_t code, uint8_t *bytes, size_t room, bool installs)
+{
+	uint8_t patched[PATCH_MAX_SIZE];
+	size_t size = machine_encode_patch(patch, code, patched);
+	bool is_expected =
+		size <= room && memcmp(bytes, installs ? patch->original : patched, size) == 0;
+
+	if (installs)
+		patch->is_written &= is_expected;
+	if (is_expected && patch->is_written)
+		memcpy(bytes, installs ? patched : patch->original, size);
+}
+
+/* To install, is_written says on entry which patches are wanted. */
+void rewrite_batch(pid_t tid, const struct batch *batch, bool installs)
+{
+	struct patch *patches = batch->plan.patches.items;
+	uint8_t bytes[RUN_SIZE + PATCH_MAX_SIZE], before[sizeof(bytes)];
+	int memory = memory_open(tid);
+
+	for (size_t first = 0, end; first < batch->plan.patches.count; first = end) {
+		uint64_t start = patches[first].address;
+
+		end = vector_count_up_to(&batch->plan.patches, start | (RUN_SIZE - 1));
+		ssize_t got =
+			pread(memory, bytes, patches[end - 1].address - start + PATCH_MAX_SIZE,
+			      (off_t)start);
+		size_t size = got < 0 ? 0 : (size_t)got;
+		memcpy(before, bytes, size);
+		for (size_t i = first; i < end; i++) {
+			size_t offset = min_u64(patches[i].address - start, size);
+
+			rewrite(&patches[i], batch->code.start, bytes + offset, size - offset,
+				installs);
+		}
+		if (memcmp(before, bytes, size) != 0 &&
+		    pwrite(memory, bytes, size, (off_t)start) != (ssize_t)size && installs)
+			for (size_t i = first; i < end; i++)
+				patches[i].is_written = false;
+	}
+	close(memory);
+}
+
+struct demotion {
+	struct supervisor *supervisor;
+	struct batch *batch;
+};
+
+/* A handler will return into the middle of this window, so its other bytes must stay. */
+static void demote_jump(void *context, uint64_t pc)
+{
+	const struct demotion *demotion = context;
+	struct patch *patch = jump_over(demotion->batch, pc);
+
+	if (!patch)
+		return;
+	patch->is_breakpoint = true;
+	patch->is_written = !demotion->supervisor->activation.refuses_breakpoints;
+	if (patch->is_written)
+		post_notice(demotion->supervisor,
+			    "pid %d: the site at %#llx uses a breakpoint, because a signal handler "
+			    "will return into it",
+			    demotion->supervisor->target, (unsigned long long)patch->address);
+}
+
+static void move_into_trampoline(const struct task *task, const struct batch *batch)
+{
+	struct registers registers;
+
+	if (!registers_get(task->tid, &registers))
+		return;
+	const struct patch *patch = jump_over(batch, registers.pc);
+	size_t after = vector_count_up_to(&batch->plan.moved, registers.pc);
+	if (patch && patch->is_written &&
+	    batch->plan.moved.items[after - 1].address == registers.pc) {
+		registers.pc = batch->code.start + batch->plan.moved.items[after - 1].probes;
+		registers_set(task->tid, &registers);
+	}
+}
+
+static void install_batch(struct supervisor *supervisor, const struct task *any,
+			  struct batch *batch)
+{
+	struct demotion demotion = { supervisor, batch };
+	const struct task *task;
+	size_t missed = 0;
+
+	VECTOR_EACH (patch, &batch->plan.patches)
+		patch->is_written = true;
+	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
+		visit_signal_frames(task, demote_jump, &demotion);
+	rewrite_batch(any->tid, batch, true);
+	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
+		move_into_trampoline(task, batch);
+
+	VECTOR_EACH (patch, &batch->plan.patches)
+		missed += !patch->is_written;
+	if (missed)
+		post_notice(
+			supervisor,
+			"pid %d: %zu probe sites were left alone, because the code there is not "
+			"as in the file, or is in use",
+			supervisor->target, missed);
+}
+
+/* An earlier supervisor that was killed leaves the register pointing at its agent's memory. */
+static bool uses_agent_register(const struct task *task)
+{
+	struct registers registers;
+	uint32_t magic = 0;
+
+	if (!registers_get(task->tid, &registers) || registers.agent_thread == 0)
+		return false;
+	memory_read(task->tid, registers.agent_thread, &magic, sizeof(magic));
+	return magic != AGENT_THREAD_MAGIC && magic != AGENT_MUTE_MAGIC;
+}
+
+static const char *find_obstacle(const struct supervisor *supervisor, const struct task *any)
+{
+	uint64_t our_filters = proc_status_number(getpid(), "Seccomp_filters", 10);
+	struct buffer status = { 0 };
+	const char *obstacle = NULL;
+	const struct task *task;
+
+	for (size_t cursor = 0;
+	     !obstacle && (task = task_next(supervisor, any->process, &cursor));) {
+		proc_read(task->tid, "status", &status);
+		const char *text = buffer_text(&status);
+
+		if (*status_field(text, "Seccomp") == '1' ||
+		    strtoull(status_field(text, "Seccomp_filters"), NULL, 10) > our_filters)
+			obstacle =
+				"its seccomp filter could kill it for the system calls that probes "
+				"need; syscall probes are safe";
+		else if (uses_agent_register(task))
+			obstacle = "it uses the segment register that probes need";
+		else
+			obstacle = machine_obstacle(text);
+	}
+	buffer_free(&status);
+	return obstacle;
+}
+
+static int map_staged(struct supervisor *supervisor, struct task *task, struct error *error)
+{
+	struct process *process = task->process;
+	const char *obstacle = find_obstacle(supervisor, task);
+	struct injector injector;
+
+	if (obstacle)
+		return error_set(error, ENOTSUP, "%s", obstacle);
+	if (inject_begin(&injector, supervisor, task, error) != 0)
+		return -1;
+	int result = process->overlay ? 0 : overlay_map(&injector, error);
+	while (result == 0 && supervisor->staged) {
+		struct batch *batch = supervisor->staged;
+
+		result = overlay_map_batch(&injector, batch, error);
+		if (result == 0) {
+			supervisor->staged = batch->older;
+			batch->older = process->batches;
+			process->batches = batch;
+		}
+	}
+	inject_end(&injector);
+	return result;
+}
+
+int install_staged(struct supervisor *supervisor, struct error *error)
+{
+	struct task *any = task_alive_in(supervisor, supervisor->target), *task;
+
+	if (!any || !supervisor->staged)
+		return 0;
+	struct process *process = any->process;
+	const struct batch *installed = process->batches;
+	bool is_first = !process->overlay;
+	int result = map_staged(supervisor, any, error);
+
+	supervisor->staged = NULL;
+	for (size_t cursor = 0; is_first && (task = task_next(supervisor, process, &cursor));)
+		overlay_admit(supervisor, task);
+	check_privilege(supervisor, any);
+	if (result != 0)
+		return error_prefix(error, "cannot enable pid probes in pid %d", process->pid);
+	for (struct batch *batch = process->batches; batch != installed; batch = batch->older)
+		install_batch(supervisor, any, batch);
+	return 0;
+}

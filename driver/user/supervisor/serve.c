@@ -1,0 +1,279 @@
+/* The supervisor's life: take the target, serve requests and stops, and undo it all at the end. */
+#include <errno.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
+
+/* Few enough that the socket always has room for the target's exit, even if nobody reads it. */
+#define MAX_NOTICES 16
+/* How many rounds of stops may pass between looks at the request socket. */
+#define MAX_ROUNDS 64
+
+struct exchange {
+	struct message request;
+	struct buffer payload; /* the request's, and then the reply's */
+	uint64_t value;	       /* the reply's */
+	struct error error;
+};
+
+void post_event(struct supervisor *supervisor, const struct driver_event *event)
+{
+	send(supervisor->events, event, sizeof(*event), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void post_notice(struct supervisor *supervisor, const char *format, ...)
+{
+	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = supervisor->target };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(event.message, sizeof(event.message), format, arguments);
+	va_end(arguments);
+	if (supervisor->notice_count++ < MAX_NOTICES)
+		post_event(supervisor, &event);
+}
+
+/*
+ * The life word holds our tid, as the word of a robust futex that we own. The kernel clears it
+ * however we die, and before it lets our tracees go; from then on their trampolines fall through.
+ */
+static int create_life_word(struct supervisor *supervisor, struct error *error)
+{
+	struct owned {
+		struct robust_list_head head;
+		struct robust_list entry;
+	} *owned = malloc(sizeof(*owned));
+	int descriptor = memfd_create("dtrace-life", MFD_CLOEXEC);
+
+	if (!owned || descriptor < 0 || ftruncate(descriptor, AGENT_PAGE_SIZE) != 0 ||
+	    (supervisor->life = mmap(NULL, AGENT_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+				     descriptor, 0)) == MAP_FAILED) {
+		supervisor->life = NULL;
+		free(owned);
+		return error_from_errno(error, "cannot create shared memory");
+	}
+	supervisor->shared[SHARED_LIFE] = descriptor;
+	owned->entry.next = &owned->head.list;
+	owned->head = (struct robust_list_head){
+		.list.next = &owned->entry,
+		.futex_offset = (long)((uintptr_t)supervisor->life - (uintptr_t)&owned->entry),
+	};
+	*supervisor->life = (uint32_t)gettid();
+	if (syscall(SYS_set_robust_list, &owned->head, sizeof(owned->head)) != 0)
+		return error_from_errno(error, "cannot register a robust futex");
+	return 0;
+}
+
+static int serve_share(struct supervisor *supervisor, struct exchange *exchange)
+{
+	const int *shared = supervisor->shared;
+
+	memcpy(&supervisor->sizes, exchange->payload.bytes, sizeof(supervisor->sizes));
+	if (!descriptors_receive(supervisor->requests, supervisor->shared, SHARED_LIFE))
+		return error_set(&exchange->error, EMFILE, "cannot receive shared memory");
+	void *image = mmap(NULL, supervisor->sizes.image_size, PROT_READ, MAP_SHARED,
+			   shared[SHARED_IMAGE], 0);
+	void *segment = mmap(NULL, supervisor->sizes.segment_size, PROT_READ | PROT_WRITE,
+			     MAP_SHARED | MAP_NORESERVE, shared[SHARED_SEGMENT], 0);
+	if (image == MAP_FAILED || segment == MAP_FAILED)
+		return error_from_errno(&exchange->error, "cannot map shared memory");
+	supervisor->image = image;
+	supervisor->segment = segment;
+	return create_life_word(supervisor, &exchange->error);
+}
+
+static int serve_stage(struct supervisor *supervisor, struct exchange *exchange)
+{
+	struct batch *batch = calloc(1, sizeof(*batch));
+
+	if (!batch || !plan_unpack(&batch->plan, &exchange->payload)) {
+		free(batch);
+		return error_no_memory(&exchange->error);
+	}
+	batch->older = supervisor->staged;
+	supervisor->staged = batch;
+	return 0;
+}
+
+static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
+{
+	struct activation *activation = &supervisor->activation;
+
+	memcpy(activation, exchange->payload.bytes, sizeof(*activation));
+	for (size_t i = 0; i < COUNT_OF(activation->syscall_entries); i++)
+		supervisor->traces_syscalls |= activation->syscall_entries[i] != 0;
+	supervisor->is_active = true;
+	if (!supervisor->staged && !supervisor->traces_syscalls)
+		return 0;
+
+	park_all(supervisor);
+	int result = install_staged(supervisor, &exchange->error);
+	if (!supervisor->is_held)
+		unpark_all(supervisor);
+	return result;
+}
+
+static int serve_continue(struct supervisor *supervisor, struct exchange *exchange)
+{
+	(void)exchange;
+	supervisor->is_held = false;
+	unpark_all(supervisor);
+	return 0;
+}
+
+static void let_go(struct supervisor *supervisor, bool kills_target)
+{
+	const struct task *task = task_alive_in(supervisor, supervisor->target);
+
+	if (task) {
+		keep_remains(supervisor, task);
+		check_privilege(supervisor, task);
+	}
+	supervisor->is_leaving = true;
+	if (task && kills_target)
+		kill(supervisor->target, SIGKILL);
+	while (kills_target && task_find(supervisor, supervisor->target) &&
+	       handle_stops(supervisor, true))
+		continue;
+	park_all(supervisor);
+	restore_and_detach(supervisor);
+}
+
+static int serve_release(struct supervisor *supervisor, struct exchange *exchange)
+{
+	(void)exchange;
+	let_go(supervisor, supervisor->was_spawned);
+	return 0;
+}
+
+static int serve_maps(struct supervisor *supervisor, struct exchange *exchange)
+{
+	pid_t pid = (pid_t)exchange->request.value;
+	const struct task *task = task_alive_in(supervisor, pid);
+	const char *remains = find_remains(supervisor, pid);
+
+	if (task && proc_read(task->tid, "maps", &exchange->payload) == 0 && exchange->payload.size)
+		exchange->value = (uint64_t)task->tid;
+	else if (remains)
+		buffer_puts(&exchange->payload, remains);
+	else
+		return error_set(&exchange->error, ESRCH, "pid %d is not being traced", pid);
+	return 0;
+}
+
+static int serve_trust(struct supervisor *supervisor, struct exchange *exchange)
+{
+	const struct task *task = task_alive_in(supervisor, supervisor->target);
+
+	if (task)
+		check_privilege(supervisor, task);
+	exchange->value = !supervisor->has_been_demoted;
+	return 0;
+}
+
+static bool reply(struct supervisor *supervisor, int result, const struct exchange *exchange)
+{
+	const struct error *error = &exchange->error;
+	bool has_payload = exchange->request.kind == REQUEST_MAPS;
+
+	if (result != 0)
+		return message_send(supervisor->requests, REPLY_FAILED, (uint64_t)error->code,
+				    error->message, strlen(error->message));
+	return message_send(supervisor->requests, REPLY_DONE, exchange->value,
+			    exchange->payload.bytes, has_payload ? exchange->payload.size : 0);
+}
+
+static bool serve_request(struct supervisor *supervisor)
+{
+	static int (*const servers[])(struct supervisor *, struct exchange *) = {
+		[REQUEST_CONTINUE] = serve_continue, [REQUEST_RELEASE] = serve_release,
+		[REQUEST_SHARE] = serve_share,	     [REQUEST_STAGE] = serve_stage,
+		[REQUEST_APPLY] = serve_apply,	     [REQUEST_MAPS] = serve_maps,
+		[REQUEST_TRUST] = serve_trust,
+	};
+	struct exchange exchange = { .value = 0 };
+	bool is_open =
+		message_receive(supervisor->requests, &exchange.request, &exchange.payload) &&
+		reply(supervisor, servers[exchange.request.kind](supervisor, &exchange), &exchange);
+
+	buffer_free(&exchange.payload);
+	return is_open;
+}
+
+/* Returns when the tracer has gone, or when we are told to end. */
+static void serve(struct supervisor *supervisor, int signals)
+{
+	struct pollfd waits[] = { { supervisor->requests, POLLIN, 0 }, { signals, POLLIN, 0 } };
+	struct signalfd_siginfo signal;
+
+	for (;;) {
+		int rounds = 0;
+
+		while (rounds < MAX_ROUNDS && handle_stops(supervisor, false))
+			rounds++;
+		if (poll(waits, COUNT_OF(waits), rounds == MAX_ROUNDS ? 0 : -1) <= 0)
+			continue;
+		if (waits[0].revents && !serve_request(supervisor))
+			return;
+		if (waits[1].revents && read(signals, &signal, sizeof(signal)) == sizeof(signal) &&
+		    signal.ssi_signo != SIGCHLD)
+			return;
+	}
+}
+
+/* Keeps us clear of what is aimed at dtrace's name or terminal, and of its pipes. */
+static void stand_apart(const struct supervisor *supervisor)
+{
+	unsigned low = (unsigned)min_u64(supervisor->requests, supervisor->events);
+	unsigned high = (unsigned)max_u64(supervisor->requests, supervisor->events);
+
+	setsid();
+	prctl(PR_SET_NAME, "dt-supervisor");
+	for (unsigned descriptor = 0; descriptor < high; descriptor++)
+		if (descriptor != low)
+			close((int)descriptor);
+	closefrom((int)high + 1);
+}
+
+void supervisor_main(const struct assignment *assignment, int requests, int events,
+		     const sigset_t *callers_mask)
+{
+	struct supervisor *supervisor = calloc(1, sizeof(*supervisor));
+	struct exchange greeting = { .value = 0 };
+	sigset_t watched;
+
+	if (!supervisor)
+		_exit(1);
+	supervisor->requests = requests;
+	supervisor->events = events;
+	int result = assignment->file
+			     ? spawn_target(supervisor, assignment, callers_mask, &greeting.error)
+			     : attach_target(supervisor, assignment->pid, &greeting.error);
+	stand_apart(supervisor);
+
+	/* The caller may have ignored SIGCHLD, or asked not to hear of stops. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+	sigemptyset(&watched);
+	sigaddset(&watched, SIGCHLD);
+	sigaddset(&watched, SIGTERM);
+	int signals = signalfd(-1, &watched, SFD_NONBLOCK);
+	if (signals < 0 && result == 0)
+		result = error_from_errno(&greeting.error, "cannot watch for signals");
+
+	greeting.value = (uint64_t)supervisor->target;
+	if (reply(supervisor, result, &greeting) && result == 0)
+		serve(supervisor, signals);
+	/* A command that was never let run is not left to run unwatched. */
+	let_go(supervisor, supervisor->is_held);
+	_exit(0);
+}

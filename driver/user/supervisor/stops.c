@@ -1,0 +1,284 @@
+/*
+ * Answers each ptrace stop, and follows threads, forks and execs. A task is only ever parked in
+ * PTRACE_EVENT_STOP: it then has no signal or system call half delivered, and the kernel has yet to
+ * decide whether to restart the call that it was in.
+ */
+#include <stdio.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define MAX_STOPS_AT_ONCE 64
+
+static bool should_park(const struct supervisor *supervisor, const struct task *task)
+{
+	return supervisor->is_parking && !task->is_escorted && !task->is_exiting &&
+	       !task->process->is_borrowing;
+}
+
+static void run(struct supervisor *supervisor, struct task *task, int signal)
+{
+	enum __ptrace_request request = supervisor->traces_syscalls ? PTRACE_SYSCALL : PTRACE_CONT;
+
+	task->is_parked = false;
+	ptrace(task->is_escorted ? PTRACE_SINGLESTEP : request, task->tid, NULL, (long)signal);
+}
+
+/* Any stop uses up an interrupt, so a task that is wanted gets a new one each time it goes on. */
+void task_resume(struct supervisor *supervisor, struct task *task, int signal)
+{
+	if (should_park(supervisor, task))
+		ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
+	run(supervisor, task, signal);
+}
+
+static void unpark(struct supervisor *supervisor, struct task *task)
+{
+	if (task->is_job_stopped && !task->is_escorted) {
+		task->is_parked = false;
+		ptrace(PTRACE_LISTEN, task->tid, NULL, NULL);
+	} else {
+		run(supervisor, task, 0);
+	}
+}
+
+static void handle_event_stop(struct supervisor *supervisor, struct task *task)
+{
+	task->is_parked = true;
+	if (!task->process)
+		return;
+	if (task->is_new)
+		overlay_admit(supervisor, task);
+	else
+		hide_interruption(task);
+	task->is_new = false;
+
+	/* A trap of ours that is still queued would kill the task if we left now. */
+	if (should_park(supervisor, task) && has_pending_trap(task))
+		run(supervisor, task, 0);
+	else if (!should_park(supervisor, task))
+		unpark(supervisor, task);
+}
+
+static void adopt(struct supervisor *supervisor, struct task *child, struct process *parent,
+		  bool is_vfork)
+{
+	struct process *process = parent;
+
+	if (tgkill(parent->pid, child->tid, 0) != 0) {
+		process = process_new(child->tid);
+		process->overlay = parent->overlay;
+		process->batches = parent->batches;
+		process->is_heir = true;
+		process->is_borrowing = is_vfork;
+		memcpy(process->execname, parent->execname, sizeof(process->execname));
+	}
+	task_join(child, process);
+	child->is_new = true;
+	if (child->is_parked)
+		handle_event_stop(supervisor, child);
+}
+
+static pid_t event_tid(const struct task *task)
+{
+	unsigned long tid = 0;
+
+	ptrace(PTRACE_GETEVENTMSG, task->tid, NULL, &tid);
+	return (pid_t)tid;
+}
+
+static void handle_birth(struct supervisor *supervisor, const struct task *parent, bool is_vfork)
+{
+	pid_t tid = event_tid(parent);
+	struct task *child = task_find(supervisor, tid);
+	siginfo_t unused;
+
+	/* A child may have been killed, and reaped, before its parent got this far. */
+	if (!child && tid > 0 &&
+	    waitid(P_PID, (id_t)tid, &unused, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
+		child = task_add(supervisor, tid);
+	if (child && !child->process)
+		adopt(supervisor, child, parent->process, is_vfork);
+}
+
+void report_lost_privilege(struct supervisor *supervisor, const struct process *process)
+{
+	char path[64];
+	struct stat program;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", process->pid);
+	if (geteuid() != 0 &&
+	    (stat(path, &program) != 0 || (program.st_mode & (S_ISUID | S_ISGID))))
+		post_notice(supervisor,
+			    "pid %d runs the protected program %s, which gains no privilege while "
+			    "it is traced",
+			    process->pid, process->execname);
+}
+
+/* A thread that calls exec takes over the tid of the leader, which vanishes. */
+static void handle_exec(struct supervisor *supervisor, struct task *task)
+{
+	struct process *process = task->process;
+	struct task *caller = task_find(supervisor, event_tid(task));
+
+	if (caller && caller != task) {
+		task_remove(supervisor, task);
+		task_renumber(supervisor, caller, process->pid);
+		task = caller;
+	}
+	*process = (struct process){ .pid = process->pid, .task_count = process->task_count };
+	process_read_name(process);
+	report_lost_privilege(supervisor, process);
+
+	if (supervisor->is_active && !supervisor->traces_syscalls &&
+	    process->pid != supervisor->target) {
+		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
+		task_remove(supervisor, task);
+	} else {
+		task_resume(supervisor, task, 0);
+	}
+}
+
+static void handle_exiting(struct supervisor *supervisor, struct task *task)
+{
+	const struct process *process = task->process;
+
+	task->is_exiting = true;
+	task->is_escorted = false;
+	if (process && (task->tid == process->pid || process->task_count <= 2) &&
+	    (process->pid == supervisor->target || supervisor->traces_syscalls)) {
+		keep_remains(supervisor, task);
+		check_privilege(supervisor, task);
+	}
+	run(supervisor, task, 0);
+}
+
+/* A process that is killed in mid-fork never announces its child. */
+static void adopt_orphans(struct supervisor *supervisor, struct process *parent)
+{
+	struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
+		if (!task->process &&
+		    !task_find(supervisor, (pid_t)proc_status_number(task->tid, "PPid", 10)))
+			adopt(supervisor, task, parent, false);
+	}
+}
+
+static void handle_death(struct supervisor *supervisor, struct task *task, int status)
+{
+	struct process *process = task->process;
+	bool is_last = process && process->task_count == 1;
+	bool is_target = is_last && process->pid == supervisor->target;
+	struct driver_event event = {
+		.kind = WIFEXITED(status) ? DRIVER_PROCESS_EXITED : DRIVER_PROCESS_KILLED,
+		.pid = supervisor->target,
+		.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
+	};
+
+	if (is_last)
+		adopt_orphans(supervisor, process);
+	task_remove(supervisor, task);
+	if (is_target && !supervisor->is_leaving)
+		post_event(supervisor, &event);
+}
+
+void handle_stop(struct supervisor *supervisor, struct stop stop)
+{
+	struct task *task = task_find(supervisor, stop.tid);
+	int event = stop.status >> 16, signal = WSTOPSIG(stop.status);
+
+	if (!WIFSTOPPED(stop.status)) {
+		if (task)
+			handle_death(supervisor, task, stop.status);
+		return;
+	}
+	if (!task && event == PTRACE_EVENT_EXEC) {
+		/* The leader had already exited when we attached, so its tid is new to us. */
+		task = task_find(supervisor, event_tid(&(struct task){ .tid = stop.tid }));
+		if (task)
+			task_renumber(supervisor, task, stop.tid);
+	}
+	if (!task)
+		task = task_add(supervisor, stop.tid);
+
+	if (event == PTRACE_EVENT_STOP) {
+		task->is_job_stopped = signal != SIGTRAP;
+		handle_event_stop(supervisor, task);
+	} else if (event == PTRACE_EVENT_EXIT || !task->process) {
+		handle_exiting(supervisor, task);
+	} else if (event == PTRACE_EVENT_EXEC) {
+		handle_exec(supervisor, task);
+	} else if (event != 0) {
+		handle_birth(supervisor, task, event == PTRACE_EVENT_VFORK);
+		task_resume(supervisor, task, 0);
+	} else if (signal == SYSCALL_STOP) {
+		handle_syscall(supervisor, task);
+		task_resume(supervisor, task, 0);
+	} else {
+		handle_signal(supervisor, task, signal);
+	}
+}
+
+/* Takes all that are waiting before it resumes any, or the first thread could starve the rest. */
+bool handle_stops(struct supervisor *supervisor, bool may_block)
+{
+	struct stop stops[MAX_STOPS_AT_ONCE];
+	size_t count = 0, wanted = min_u64(max_u64(supervisor->tasks.count, 1), COUNT_OF(stops));
+	bool had_backlog = supervisor->backlog.count > 0;
+
+	VECTOR_EACH (stop, &supervisor->backlog)
+		handle_stop(supervisor, *stop);
+	supervisor->backlog.count = 0;
+
+	for (; count < wanted; count++) {
+		bool blocks = may_block && count == 0 && !had_backlog;
+
+		stops[count].tid =
+			waitpid(-1, &stops[count].status, __WALL | (blocks ? 0 : WNOHANG));
+		if (stops[count].tid <= 0)
+			break;
+	}
+	for (size_t i = 0; i < count; i++)
+		handle_stop(supervisor, stops[i]);
+	return had_backlog || count > 0;
+}
+
+static bool are_all_parked(const struct supervisor *supervisor)
+{
+	const struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (!task->is_parked && !task->is_exiting)
+			return false;
+	return true;
+}
+
+void park_all(struct supervisor *supervisor)
+{
+	const struct task *task;
+
+	supervisor->is_parking = true;
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (!task->is_parked && !task->is_new && task->process &&
+		    should_park(supervisor, task))
+			ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
+	while (!are_all_parked(supervisor) && handle_stops(supervisor, true))
+		continue;
+}
+
+void unpark_all(struct supervisor *supervisor)
+{
+	struct task *task;
+
+	supervisor->is_parking = false;
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (task->is_parked && task->process)
+			unpark(supervisor, task);
+}

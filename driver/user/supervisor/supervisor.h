@@ -1,0 +1,209 @@
+/*
+ * The supervisor's state, shared by the files of this folder. It is a process with one thread, and
+ * its memory goes back when it exits.
+ */
+#ifndef DRIVER_USER_SUPERVISOR_SUPERVISOR_H
+#define DRIVER_USER_SUPERVISOR_SUPERVISOR_H
+
+#include <signal.h>
+
+#include "base/error.h"
+#include "base/table.h"
+#include "driver/driver.h"
+#include "driver/user/agent.h"
+#include "driver/user/machine.h"
+#include "driver/user/protocol.h"
+#include "driver/user/supervisor/start.h"
+
+/* How many ended processes keep their maps, so that their addresses still have names. */
+#define REMAINS_COUNT 4096
+
+/* A plan that has an address in a process. */
+struct batch {
+	struct plan plan;
+	struct range code;
+	struct batch *older;
+};
+
+/* What the agent adds to an address space. A fork inherits the agent's code, but not the rest. */
+struct overlay {
+	struct range agent;
+	struct range blocks;
+	struct range image;
+	struct range segment;
+	uint64_t settings;
+	uint64_t seccomp_filters; /* how many the process had when these were mapped */
+	bool is_exposed;	  /* a signal handler has been entered from our code */
+};
+
+struct process {
+	pid_t pid;
+	size_t task_count;
+	struct overlay *overlay; /* NULL until it has patches, and again after an exec */
+	struct batch *batches;
+	bool is_heir;	   /* its patches came from a parent, and fire nothing */
+	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
+	char execname[AGENT_NAME_SIZE];
+};
+
+struct task {
+	pid_t tid;
+	struct process *process; /* NULL if it has stopped before its parent announced it */
+	int slot;		 /* in the segment, or -1 */
+	int block;		 /* in the overlay, or -1 */
+	int64_t syscall;	 /* the one that it is in, or -1 */
+	int last_errno;
+	uint64_t signal_mask; /* its own, while it is escorted */
+	bool is_new;	      /* it has not stopped yet */
+	bool is_parked;	      /* in PTRACE_EVENT_STOP, and kept there */
+	bool is_job_stopped;
+	bool is_escorted; /* being stepped out of our code */
+	bool is_exiting;
+};
+
+/* A report from waitpid. */
+struct stop {
+	pid_t tid;
+	int status;
+};
+
+struct remains {
+	pid_t pid;
+	char *maps;
+};
+
+struct supervisor {
+	int requests;
+	int events;
+	pid_t target;
+	struct table tasks; /* by tid */
+	VECTOR(struct stop) backlog;
+
+	bool was_spawned;
+	bool is_held;	 /* spawned, and not yet continued */
+	bool is_parking; /* tasks that stop are to stay stopped */
+	bool is_leaving;
+	bool is_active;
+	bool traces_syscalls;
+	bool has_been_demoted; /* the target was once less privileged than we are */
+	unsigned notice_count;
+
+	int shared[SHARED_COUNT];
+	struct shared_memory sizes;
+	const struct image *image;
+	struct segment *segment;
+	uint32_t *life;
+	struct activation activation;
+	struct batch *staged;
+	bool block_is_taken[AGENT_BLOCK_COUNT];
+	bool has_run_out_of_blocks;
+
+	struct remains remains[REMAINS_COUNT];
+	size_t remains_made;
+};
+
+/* serve.c */
+_Noreturn void supervisor_main(const struct assignment *assignment, int requests, int events,
+			       const sigset_t *callers_mask);
+void post_event(struct supervisor *supervisor, const struct driver_event *event);
+void post_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* attach.c and spawn.c */
+int seize(pid_t tid);
+int check_program(pid_t pid, struct error *error);
+int explain_refusal(pid_t pid, struct error *error);
+int attach_target(struct supervisor *supervisor, pid_t pid, struct error *error);
+int spawn_target(struct supervisor *supervisor, const struct assignment *assignment,
+		 const sigset_t *callers_mask, struct error *error);
+
+/* tasks.c */
+struct task *task_find(const struct supervisor *supervisor, pid_t tid);
+/* Visits the tasks of a process, or of all if it is NULL. Start with *cursor at 0. */
+struct task *task_next(const struct supervisor *supervisor, const struct process *process,
+		       size_t *cursor);
+struct task *task_add(struct supervisor *supervisor, pid_t tid);
+void task_join(struct task *task, struct process *process);
+void task_renumber(struct supervisor *supervisor, struct task *task, pid_t tid);
+void task_remove(struct supervisor *supervisor, struct task *task);
+struct slot *task_slot(struct supervisor *supervisor, struct task *task);
+/* A thread of the process that is not exiting, or NULL. */
+struct task *task_alive_in(const struct supervisor *supervisor, pid_t pid);
+struct process *process_new(pid_t pid);
+void process_read_name(struct process *process);
+void keep_remains(struct supervisor *supervisor, const struct task *task);
+const char *find_remains(const struct supervisor *supervisor, pid_t pid);
+void check_privilege(struct supervisor *supervisor, const struct task *task);
+
+/* stops.c */
+void task_resume(struct supervisor *supervisor, struct task *task, int signal);
+void handle_stop(struct supervisor *supervisor, struct stop stop);
+/* Handles the stops that are waiting. False if there were none. */
+bool handle_stops(struct supervisor *supervisor, bool may_block);
+void report_lost_privilege(struct supervisor *supervisor, const struct process *process);
+void park_all(struct supervisor *supervisor);
+void unpark_all(struct supervisor *supervisor);
+
+/* signals.c */
+uint64_t signal_mask_get(pid_t tid);
+void signal_mask_set(pid_t tid, uint64_t mask);
+void handle_signal(struct supervisor *supervisor, struct task *task, int signal);
+void hide_interruption(const struct task *task);
+bool has_pending_trap(const struct task *task);
+/* Whether the thread is in a trampoline, or anywhere in a firing. */
+bool is_inside(const struct task *task, const struct registers *registers);
+void escort_begin(struct task *task, const struct registers *registers);
+/* Calls visit with each place that one of the thread's signal handlers will return to. */
+void visit_signal_frames(const struct task *task, void (*visit)(void *context, uint64_t pc),
+			 void *context);
+
+/* syscalls.c */
+void handle_syscall(struct supervisor *supervisor, struct task *task);
+
+/* memory.c. These two respect page permissions, and return how many bytes they moved. */
+size_t memory_read(pid_t tid, uint64_t address, void *to, size_t size);
+size_t memory_write(pid_t tid, uint64_t address, const void *from, size_t size);
+/* A descriptor for pread and pwrite that ignores them, or -1. */
+int memory_open(pid_t tid);
+
+/* inject.c: makes a parked thread run system calls for us. */
+struct injector {
+	struct supervisor *supervisor;
+	struct task *task;
+	struct registers saved;
+	uint64_t signal_mask;
+	uint64_t instruction; /* the address of a system call instruction */
+	bool is_lost;	      /* the thread has been killed */
+};
+
+int inject_begin(struct injector *injector, struct supervisor *supervisor, struct task *task,
+		 struct error *error);
+/* Returns -1 and sets errno on failure. */
+int64_t inject_call(struct injector *injector, long number,
+		    const uint64_t arguments[SYSCALL_ARGUMENTS]);
+#define INJECT(injector, number, ...)                                                              \
+	inject_call(injector, number, (const uint64_t[SYSCALL_ARGUMENTS]){ __VA_ARGS__ })
+void inject_end(struct injector *injector);
+
+/* overlay.c */
+int overlay_map(struct injector *injector, struct error *error);
+int overlay_map_batch(struct injector *injector, struct batch *batch, struct error *error);
+/* Points a stopped thread at a block of its own or, in an heir, at none. */
+void overlay_admit(struct supervisor *supervisor, struct task *task);
+void overlay_unmap(struct supervisor *supervisor, struct task *task, bool keeps_code);
+const struct agent_exports *agent_exports(void);
+
+/* patches.c */
+bool is_our_code(const struct process *process, uint64_t pc);
+/* The trampoline of the breakpoint at an address, or 0. */
+uint64_t breakpoint_trampoline(const struct process *process, uint64_t address);
+/* The instruction that a place in a trampoline stands just before, or 0. */
+uint64_t original_address(const struct process *process, uint64_t pc);
+bool is_patch_start(const struct process *process, uint64_t address);
+/* These need every task parked. */
+void rewrite_batch(pid_t tid, const struct batch *batch, bool installs);
+int install_staged(struct supervisor *supervisor, struct error *error);
+
+/* leave.c: lets the parked tasks go for good. */
+void restore_and_detach(struct supervisor *supervisor);
+
+#endif

@@ -1,0 +1,168 @@
+/* The table of traced threads and processes, and what is remembered of those that have ended. */
+#include <string.h>
+#include <unistd.h>
+
+#include "driver/runtime/runtime.h"
+#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
+
+struct task *task_find(const struct supervisor *supervisor, pid_t tid)
+{
+	return table_get(&supervisor->tasks, &tid, sizeof(tid));
+}
+
+struct task *task_next(const struct supervisor *supervisor, const struct process *process,
+		       size_t *cursor)
+{
+	for (const struct table_entry *entry; (entry = table_next(&supervisor->tasks, cursor));) {
+		struct task *task = entry->value;
+
+		if (!process || task->process == process)
+			return task;
+	}
+	return NULL;
+}
+
+/* Without memory we cannot keep track of the target; ending makes its trampolines fall through. */
+static void insist(bool has_memory)
+{
+	if (!has_memory)
+		_exit(1);
+}
+
+struct task *task_add(struct supervisor *supervisor, pid_t tid)
+{
+	struct task *task = malloc(sizeof(*task));
+
+	insist(task != NULL);
+	*task = (struct task){ .tid = tid, .slot = -1, .block = -1, .syscall = -1 };
+	insist(table_put(&supervisor->tasks, &task->tid, sizeof(tid), task));
+	return task;
+}
+
+void task_join(struct task *task, struct process *process)
+{
+	task->process = process;
+	process->task_count++;
+}
+
+void task_renumber(struct supervisor *supervisor, struct task *task, pid_t tid)
+{
+	table_remove(&supervisor->tasks, &task->tid, sizeof(tid));
+	task->tid = tid;
+	insist(table_put(&supervisor->tasks, &task->tid, sizeof(tid), task));
+}
+
+void task_remove(struct supervisor *supervisor, struct task *task)
+{
+	if (task->slot >= 0)
+		runtime_release_slot(supervisor->image, supervisor->segment, (uint32_t)task->slot);
+	if (task->block >= 0)
+		supervisor->block_is_taken[task->block] = false;
+	if (task->process && --task->process->task_count == 0)
+		free(task->process);
+	table_remove(&supervisor->tasks, &task->tid, sizeof(task->tid));
+	free(task);
+}
+
+struct slot *task_slot(struct supervisor *supervisor, struct task *task)
+{
+	if (task->slot < 0)
+		task->slot = runtime_claim_slot(supervisor->image, supervisor->segment);
+	if (task->slot < 0)
+		return NULL;
+	return runtime_slot(supervisor->image, supervisor->segment, (uint32_t)task->slot);
+}
+
+struct task *task_alive_in(const struct supervisor *supervisor, pid_t pid)
+{
+	struct task *task = task_find(supervisor, pid);
+	size_t cursor = 0;
+
+	if (task && task->process && !task->is_exiting)
+		return task;
+	while ((task = task_next(supervisor, NULL, &cursor)))
+		if (task->process && task->process->pid == pid && !task->is_exiting)
+			return task;
+	return NULL;
+}
+
+struct process *process_new(pid_t pid)
+{
+	struct process *process = calloc(1, sizeof(*process));
+
+	insist(process != NULL);
+	process->pid = pid;
+	return process;
+}
+
+void process_read_name(struct process *process)
+{
+	struct buffer name = { 0 };
+
+	proc_read(process->pid, "comm", &name);
+	snprintf(process->execname, sizeof(process->execname), "%.*s",
+		 name.size ? (int)name.size - 1 : 0, buffer_text(&name));
+	buffer_free(&name);
+}
+
+void keep_remains(struct supervisor *supervisor, const struct task *task)
+{
+	struct buffer maps = { 0 }, kept = { 0 };
+	struct mapping mapping;
+
+	proc_read(task->tid, "maps", &maps);
+	for (const char *line = buffer_text(&maps), *next = line; mapping_next(&next, &mapping);
+	     line = next)
+		if (mapping.is_executable)
+			buffer_append(&kept, line, (size_t)(next - line));
+	if (kept.size) {
+		struct remains *place =
+			&supervisor->remains[supervisor->remains_made++ % REMAINS_COUNT];
+
+		free(place->maps);
+		*place = (struct remains){ task->process->pid, strdup(kept.bytes) };
+	}
+	buffer_free(&maps);
+	buffer_free(&kept);
+}
+
+const char *find_remains(const struct supervisor *supervisor, pid_t pid)
+{
+	for (size_t age = 1; age <= min_u64(supervisor->remains_made, REMAINS_COUNT); age++) {
+		const struct remains *place =
+			&supervisor->remains[(supervisor->remains_made - age) % REMAINS_COUNT];
+
+		if (place->pid == pid)
+			return place->maps;
+	}
+	return NULL;
+}
+
+static bool has_our_privilege(const char *theirs, const char *ours)
+{
+	static const char *const same[] = { "Uid", "Gid", "NoNewPrivs", "Seccomp_filters" };
+	uint64_t our_capabilities = strtoull(status_field(ours, "CapEff"), NULL, 16);
+
+	for (size_t i = 0; i < COUNT_OF(same); i++) {
+		const char *value = status_field(ours, same[i]);
+
+		if (strncmp(value, status_field(theirs, same[i]), strcspn(value, "\n") + 1) != 0)
+			return false;
+	}
+	return (our_capabilities & ~strtoull(status_field(theirs, "CapEff"), NULL, 16)) == 0;
+}
+
+void check_privilege(struct supervisor *supervisor, const struct task *task)
+{
+	struct buffer theirs = { 0 }, ours = { 0 };
+
+	if (!task->process->overlay || task->process->is_heir)
+		return;
+	if (proc_read(task->tid, "status", &theirs) != 0 ||
+	    proc_read(getpid(), "status", &ours) != 0 ||
+	    !has_our_privilege(buffer_text(&theirs), buffer_text(&ours)))
+		supervisor->has_been_demoted = true;
+	buffer_free(&theirs);
+	buffer_free(&ours);
+}

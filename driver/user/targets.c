@@ -1,0 +1,138 @@
+/* Starts a supervisor for each process that is named, and talks to it. */
+#include <errno.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "driver/user/user.h"
+
+struct target *target_find(const struct user *user, pid_t pid)
+{
+	for (size_t i = user->targets.count; i-- > 0;)
+		if (user->targets.items[i]->pid == pid)
+			return user->targets.items[i];
+	return NULL;
+}
+
+static int lose_supervisor(struct error *error)
+{
+	return error_set(error, EPIPE, "the supervising process has been killed");
+}
+
+static int receive_reply(const struct target *target, struct call *call, struct error *error)
+{
+	struct buffer text = { 0 }, *answer = call->answer ? call->answer : &text;
+	struct message reply;
+	int result = 0;
+
+	if (!message_receive(target->requests, &reply, answer)) {
+		/* Part of a reply may be left, so nothing that follows could be understood. */
+		shutdown(target->requests, SHUT_WR);
+		result = answer->failed ? error_no_memory(error) : lose_supervisor(error);
+	} else if (reply.kind == REPLY_FAILED) {
+		result = error_set(error, (int)reply.value, "%s", buffer_text(answer));
+	} else {
+		call->value = reply.value;
+	}
+	buffer_free(&text);
+	return result;
+}
+
+int target_call(struct target *target, struct call *call, struct error *error)
+{
+	if (!message_send(target->requests, call->kind, call->value, call->payload, call->size) ||
+	    (call->descriptors &&
+	     !descriptors_send(target->requests, call->descriptors, SHARED_LIFE)))
+		return lose_supervisor(error);
+	return receive_reply(target, call, error);
+}
+
+/* Returns once the supervisor has exited, and so has let go of everything. */
+void target_close(struct target *target)
+{
+	char unread[256];
+
+	shutdown(target->requests, SHUT_WR);
+	while (TEMP_FAILURE_RETRY(read(target->requests, unread, sizeof(unread))) > 0)
+		continue;
+	close(target->requests);
+	close(target->events);
+}
+
+static int connect_supervisor(struct user *user, struct target *target,
+			      const struct assignment *assignment, struct error *error)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+	int requests[2] = { -1, -1 }, events[2] = { -1, -1 }, result = 0;
+
+	if (user->poller < 0)
+		user->poller = epoll_create1(EPOLL_CLOEXEC);
+	if (user->poller < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, requests) != 0 ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, events) != 0 ||
+	    epoll_ctl(user->poller, EPOLL_CTL_ADD, events[0], &readable) != 0 ||
+	    supervisor_start(assignment, requests[1], events[1]) != 0)
+		result = error_from_errno(error, "cannot start a supervising process");
+	close(requests[1]);
+	close(events[1]);
+	target->requests = requests[0];
+	target->events = events[0];
+	return result;
+}
+
+struct target *target_start(struct user *user, const struct assignment *assignment,
+			    struct error *error)
+{
+	struct target *target = ARENA_NEW(&user->arena, struct target);
+	struct call greeting = { .value = 0 };
+
+	if (!target || !vector_reserve(&user->targets, 1)) {
+		error_no_memory(error);
+		return NULL;
+	}
+	if (connect_supervisor(user, target, assignment, error) != 0 ||
+	    receive_reply(target, &greeting, error) != 0) {
+		target_close(target);
+		return NULL;
+	}
+	target->pid = (pid_t)greeting.value;
+	user->targets.items[user->targets.count++] = target;
+	user->generation++;
+	return target;
+}
+
+struct target *target_grab(struct user *user, pid_t pid, struct error *error)
+{
+	struct target *target = target_find(user, pid);
+
+	if (target && !target->has_ended)
+		return target;
+	target = NULL;
+	if (pid == getpid())
+		error_set(error, EINVAL, "it is the tracer itself");
+	else
+		target = target_start(user, &(struct assignment){ .pid = pid }, error);
+	if (!target)
+		error_prefix(error, "failed to grab pid %d", pid);
+	return target;
+}
+
+void target_forward_events(struct user *user, struct target *target)
+{
+	struct driver_event event;
+	ssize_t size;
+
+	while ((size = recv(target->events, &event, sizeof(event), MSG_DONTWAIT)) > 0) {
+		target->has_ended |= event.kind != DRIVER_NOTICE;
+		driver_post(user->driver, &event);
+	}
+	if (size < 0 || epoll_ctl(user->poller, EPOLL_CTL_DEL, target->events, NULL) != 0 ||
+	    target->has_ended)
+		return;
+	event = (struct driver_event){ .kind = DRIVER_FAILURE, .pid = target->pid };
+	snprintf(event.message, sizeof(event.message),
+		 "pid %d is no longer traced: its supervising process has been killed",
+		 target->pid);
+	target->has_ended = true;
+	driver_post(user->driver, &event);
+}

@@ -1,0 +1,93 @@
+/* The user engine as the library holds it: the processes that it traces, and their modules. */
+#ifndef DRIVER_USER_USER_H
+#define DRIVER_USER_USER_H
+
+#include "base/table.h"
+#include "driver/engine.h"
+#include "driver/user/protocol.h"
+#include "driver/user/supervisor/start.h"
+
+/* A program or library at its place in one process. It lasts until the engine is closed. */
+struct module {
+	struct object *object;
+	const char *name; /* of the file, without its directory */
+	uint64_t bias;
+	uint64_t inode;
+	bool is_program;
+	bool is_mapped; /* when the process was last looked at */
+};
+
+typedef VECTOR(struct module *) module_vector;
+
+/* A process that was started or grabbed, and the way to its supervisor. */
+struct target {
+	pid_t pid;
+	int requests;
+	int events;
+	bool has_memory;
+	bool has_ended; /* or has been released */
+	struct activation activation;
+};
+
+/* The modules that have been seen in a target, or in one of its descendants. */
+struct module_list {
+	pid_t pid;
+	module_vector modules;
+	uint64_t looked_at; /* the engine's generation then */
+};
+
+struct user {
+	struct driver *driver;
+	struct arena arena;
+	VECTOR(struct target *) targets;
+	struct table module_lists; /* by pid */
+	struct table objects;	   /* by inode and path */
+	uint64_t generation;	   /* grows whenever processes may have changed their mappings */
+	int poller;		   /* of the targets' event sockets, or -1 */
+	enum hold_point hold_point;
+	bool refuses_breakpoints;
+	bool implies_pid; /* a description that names no provider matches pid probes too */
+};
+
+/* What the data of a pid probe points at. */
+struct pid_probe {
+	struct target *target;
+	const struct module *module;
+	bool is_return;
+};
+
+extern const struct engine user_engine;
+extern const struct provider pid_provider;
+
+/* targets.c */
+struct target *target_find(const struct user *user, pid_t pid);
+/* These return NULL with error set. */
+struct target *target_start(struct user *user, const struct assignment *assignment,
+			    struct error *error);
+struct target *target_grab(struct user *user, pid_t pid, struct error *error);
+void target_close(struct target *target);
+
+/* A request and its reply. */
+struct call {
+	enum message_kind kind;
+	uint64_t value; /* in and out */
+	const void *payload;
+	size_t size;
+	const int *descriptors; /* two, for REQUEST_SHARE */
+	struct buffer *answer;	/* optional */
+};
+
+int target_call(struct target *target, struct call *call, struct error *error);
+void target_forward_events(struct user *user, struct target *target);
+
+/* modules.c */
+/* Looks at the process again if it may have changed. NULL when memory runs out. */
+const module_vector *modules_of(struct user *user, pid_t pid);
+int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error);
+void modules_free(struct user *user);
+
+/* enable.c */
+int target_enable(struct user *user, struct target *target, const struct engine_memory *memory,
+		  struct probe *const *probes, size_t count, struct error *error);
+
+#endif

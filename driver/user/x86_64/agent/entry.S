@@ -1,0 +1,74 @@
+/*
+ * What every trampoline calls. It leaves each register and flag as it found them, and uses only a
+ * few words of the thread's stack before it moves to a stack of its own.
+ */
+#include <asm/unistd.h>
+
+#include "driver/user/agent.h"
+
+#define FUTEX_TID_MASK 0x3fffffff
+#define SIG_SETMASK 2
+
+	.section .exports, "ax"
+exports:
+	.long entry - exports
+	.long arrival_start - exports, arrival_end - exports
+	.long departure_start - exports, departure_end - exports
+	.long release_signals - exports, release_end - exports
+
+entry:
+	push %rax
+	lahf
+	seto %al
+	push %rax
+arrival_start:
+	/* The kernel clears the owner from this word when the supervisor dies. */
+	testl $FUTEX_TID_MASK, agent_settings + AGENT_PAGE_SIZE(%rip)
+	jz departure_end
+	cmpl $AGENT_THREAD_MAGIC, %gs:0
+	jne departure_end
+	mov %rsp, %rax
+	mov %gs:AGENT_THREAD_SELF, %rsp
+arrival_end:
+	/* struct saved_registers. The direction flag is clear at every call and return. */
+	.irp reg, rax, rcx, rdx, rbx, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	push %\reg
+	.endr
+	mov %rsp, %rdi
+	lea agent_settings(%rip), %rsi
+	push %rax
+	call agent_hit
+	pop %rax
+	.irp reg, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rbx, rdx, rcx, rsp
+	pop %\reg
+	.endr
+departure_start:
+	cmpl $0, %gs:AGENT_THREAD_IS_HOLDING
+	jne release_signals
+departure_end:
+	pop %rax
+	add $0x7f, %al
+	sahf
+	pop %rax
+	ret
+
+/* A signal came during the firing, and the supervisor blocked it. It is delivered in here. */
+release_signals:
+	.irp reg, rcx, rdx, rsi, rdi, r10, r11
+	push %\reg
+	.endr
+	movl $0, %gs:AGENT_THREAD_IS_HOLDING
+	mov $SIG_SETMASK, %edi
+	mov %gs:AGENT_THREAD_SELF, %rsi
+	add $AGENT_THREAD_SIGNAL_MASK, %rsi
+	xor %edx, %edx
+	mov $8, %r10d
+	mov $__NR_rt_sigprocmask, %eax
+	syscall
+release_end:
+	.irp reg, r11, r10, rdi, rsi, rdx, rcx
+	pop %\reg
+	.endr
+	jmp departure_end
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,235 @@
+/*
+ * Fires a probe inside the traced process, and answers the runtime's questions there. Freestanding,
+ * so that errno, the vector registers and the process's libc are never touched.
+ */
+#include <asm/unistd.h>
+
+#include "driver/runtime/procfs.h"
+#include "driver/runtime/runtime.h"
+#include "driver/user/agent.h"
+#include "driver/user/x86_64/registers.h"
+
+#define REGISTER_ARGUMENTS 6
+#define CLOCK_REALTIME 0
+#define CLOCK_MONOTONIC 1
+#define OVERFLOW_FLAG_BIT 11
+
+/* What a trampoline and entry.S leave on the thread's own stack. */
+struct agent_call {
+	uint64_t flags; /* the overflow flag in the low byte, and the others in the next */
+	uint64_t rax;
+	const char *resume;
+	int64_t site; /* its distance from resume */
+	uint64_t destination;
+	uint8_t red_zone[AGENT_RED_ZONE];
+};
+
+/* The top of the thread's block. */
+struct saved_registers {
+	uint64_t general[UREG_RAX];
+	const struct agent_call *call;
+	struct agent_thread thread;
+};
+
+struct hit {
+	struct firing firing;
+	struct saved_registers *saved;
+	const struct agent_settings *settings;
+	const struct agent_site *site;
+};
+
+struct span {
+	uint64_t address;
+	uint64_t size;
+};
+
+void agent_hit(struct saved_registers *saved, const struct agent_settings *settings);
+
+static long system_call(long number, long a, long b, long c, long d, long e)
+{
+	register long fourth __asm__("r10") = d;
+	register long fifth __asm__("r8") = e;
+	register long sixth __asm__("r9") = 0;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+static long own_tid(struct hit *hit)
+{
+	struct agent_thread *thread = &hit->saved->thread;
+
+	if (!thread->own_tid)
+		thread->own_tid = (int32_t)system_call(__NR_gettid, 0, 0, 0, 0, 0);
+	return thread->own_tid;
+}
+
+/* The kernel makes the access, so a bad address is a short count and never a signal. */
+static size_t transfer(struct firing *firing, long number, uint64_t address, const void *bytes,
+		       size_t size)
+{
+	struct span local = { (uint64_t)bytes, size }, remote = { address, size };
+	long moved = system_call(number, own_tid((struct hit *)firing), (long)&local, 1,
+				 (long)&remote, 1);
+
+	return moved < 0 ? 0 : (size_t)moved;
+}
+
+static size_t read_memory(struct firing *firing, uint64_t address, void *to, size_t size)
+{
+	return transfer(firing, __NR_process_vm_readv, address, to, size);
+}
+
+static size_t write_memory(struct firing *firing, uint64_t address, const void *from, size_t size)
+{
+	return transfer(firing, __NR_process_vm_writev, address, from, size);
+}
+
+static void send_signal(struct firing *firing, int number)
+{
+	system_call(__NR_tkill, own_tid((struct hit *)firing), number, 0, 0, 0);
+}
+
+/* Word 0 is the return address, at an entry and at an exit alike. */
+static uint64_t stack_word(struct hit *hit, uint64_t index)
+{
+	uint64_t word = 0;
+
+	read_memory(&hit->firing, (uint64_t)(hit->saved->call + 1) + index * sizeof(word), &word,
+		    sizeof(word));
+	return word;
+}
+
+static uint64_t user_register(const struct hit *hit, enum ureg which)
+{
+	const struct agent_call *call = hit->saved->call;
+
+	switch (which) {
+	case UREG_RAX:
+		return call->rax;
+	case UREG_RIP:
+		return hit->site->address;
+	case UREG_FLAGS:
+		return (call->flags >> 8 & 0xff) | (call->flags & 1) << OVERFLOW_FLAG_BIT;
+	case UREG_RSP:
+		return (uint64_t)(call + 1);
+	default:
+		return which < UREG_RAX ? hit->saved->general[which] : 0;
+	}
+}
+
+static uint64_t read_clock(const struct agent_settings *settings, int clock)
+{
+	uint64_t now[2] = { 0 };
+
+	if (settings->clock_gettime)
+		((int (*)(int, void *))settings->clock_gettime)(clock, now);
+	else
+		system_call(__NR_clock_gettime, clock, (long)now, 0, 0, 0);
+	return now[0] * 1000000000 + now[1];
+}
+
+static uint64_t current_cpu(const struct agent_settings *settings)
+{
+	unsigned cpu = 0;
+
+	if (settings->getcpu)
+		((int (*)(unsigned *, void *, void *))settings->getcpu)(&cpu, NULL, NULL);
+	else
+		system_call(__NR_getcpu, (long)&cpu, 0, 0, 0, 0);
+	return cpu;
+}
+
+static uint64_t value(struct firing *firing, enum host_value which, uint64_t index)
+{
+	struct hit *hit = (struct hit *)firing;
+
+	switch (which) {
+	case HOST_ARGUMENT:
+		return hit->site->is_return ? 0 : stack_word(hit, index - REGISTER_ARGUMENTS + 1);
+	case HOST_USER_REGISTER:
+		return user_register(hit, ureg_from_subscript(index));
+	case HOST_TIMESTAMP:
+		return read_clock(hit->settings, CLOCK_MONOTONIC);
+	case HOST_WALLTIMESTAMP:
+		return read_clock(hit->settings, CLOCK_REALTIME);
+	case HOST_CPU:
+		return current_cpu(hit->settings);
+	case HOST_PID:
+		return (uint64_t)hit->settings->pid;
+	case HOST_TID:
+		return (uint64_t)hit->saved->thread.tid;
+	default:
+		return procfs_value(0, 0, which, index);
+	}
+}
+
+static void describe(struct firing *firing, enum host_object which, uint64_t index, void *to,
+		     size_t size)
+{
+	struct hit *hit = (struct hit *)firing;
+	uint64_t *frames = to;
+
+	if (which == HOST_EXECNAME) {
+		for (size_t i = 0; i + 1 < size && i < AGENT_NAME_SIZE; i++)
+			((char *)to)[i] = hit->settings->execname[i];
+	} else if (which == HOST_USER_STACK) {
+		if (size >= sizeof(*frames))
+			frames[0] = hit->site->address;
+		if (size >= 2 * sizeof(*frames))
+			frames[1] = stack_word(hit, 0);
+	} else {
+		procfs_describe(0, 0, which, index, to, size);
+	}
+}
+
+static bool stays_within(const struct agent_site *site, uint64_t destination)
+{
+	return (destination != site->function &&
+		destination - site->function < site->function_size) ||
+	       destination - site->fragment < site->fragment_size;
+}
+
+void agent_hit(struct saved_registers *saved, const struct agent_settings *settings)
+{
+	const struct agent_site *site = (const void *)(saved->call->resume + saved->call->site);
+	const uint64_t *general = saved->general;
+	uint64_t arguments[REGISTER_ARGUMENTS] = {
+		general[UREG_RDI], general[UREG_RSI], general[UREG_RDX],
+		general[UREG_RCX], general[UREG_R8],  general[UREG_R9],
+	};
+	struct host host;
+
+	if (site->checks_destination && stays_within(site, saved->call->destination))
+		return;
+	if (site->is_return) {
+		arguments[0] = site->address - site->function;
+		arguments[1] = saved->call->rax;
+	}
+	/* One by one: an initialiser could become a table of pointers, which nobody relocates. */
+	host.value = value;
+	host.describe = describe;
+	host.read = read_memory;
+	host.write = write_memory;
+	host.signal = send_signal;
+
+	struct hit hit = {
+		.firing = {
+			.image = (const struct image *)settings->image,
+			.segment = (struct segment *)settings->segment,
+			.slot = (struct slot *)saved->thread.slot,
+			.host = &host,
+			.arguments = arguments,
+			/* At a return, arg2 is %rdx: the second half of a wide result. */
+			.argument_count = site->is_return ? 3 : REGISTER_ARGUMENTS,
+			.entry = site->entry,
+		},
+		.saved = saved,
+		.settings = settings,
+		.site = site,
+	};
+	runtime_fire(&hit.firing);
+}

@@ -1,0 +1,93 @@
+/* What is known about an object's x86-64 code: its instructions, and every way into them. */
+#ifndef DRIVER_USER_X86_64_CODE_H
+#define DRIVER_USER_X86_64_CODE_H
+
+#include <Zydis/Zydis.h>
+
+#include "object/object.h"
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_CALL,
+	FLOW_CALL_INDIRECT,
+	FLOW_BRANCH, /* conditional */
+	FLOW_JUMP,
+	FLOW_JUMP_INDIRECT,
+	FLOW_RETURN,
+	FLOW_HALT,
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t end;
+	const uint8_t *bytes;
+	uint64_t target;    /* of a direct branch or call, or of a %rip-relative operand */
+	uint64_t immediate; /* one wide enough to be an address, or 0 */
+	uint64_t table;	    /* the address in an operand of the form TABLE(,%reg,8), or 0 */
+	enum flow flow;
+	uint8_t opcode_offset;
+	uint8_t modrm_offset;
+	uint8_t displacement_offset; /* of a %rip-relative operand, or 0 */
+	bool has_rex;
+	bool is_lea;
+	bool is_padding;
+	bool is_pinned; /* it would not do the same in a trampoline */
+	/* An indirect branch whose operand means the same after the stack pointer has moved. */
+	bool has_plain_operand;
+};
+
+/* What is known about a byte of code. */
+enum mark {
+	MARK_START = 1,	  /* an instruction starts here */
+	MARK_TARGET = 2,  /* control may arrive here other than from the instruction before */
+	MARK_HIDDEN = 4,  /* ... by way of a table, a pointer or the unwinder */
+	MARK_LABEL = 8,	  /* code takes this address */
+	MARK_OPAQUE = 16, /* control may arrive at any instruction around here */
+	MARK_SWITCH = 32, /* an indirect jump that stays within its function */
+	MARK_SEEN = 64,	  /* for the use of one walk at a time */
+};
+
+struct code {
+	struct object *object;
+	ZydisDecoder decoder;
+	struct range range; /* from the first section of code to the last */
+	uint8_t *marks;
+	VECTOR(struct range) regions; /* functions and fragments, named or not, by address */
+};
+
+/* Sweeps the whole object, since any function may jump into another. False without memory. */
+bool code_analyse(struct code *code, struct object *object);
+void code_free(struct code *code);
+
+/* False if the address does not hold a valid instruction. */
+bool code_decode(const struct code *code, uint64_t address, struct instruction *instruction);
+/* The instruction that ends at address. */
+bool code_decode_before(const struct code *code, uint64_t address, struct instruction *instruction);
+/* Whether the register that an indirect jump uses was last written by arithmetic. */
+bool code_jump_is_computed(const struct code *code, const struct instruction *jump);
+/* The region that holds an address, or NULL. */
+const struct range *code_region_at(const struct code *code, uint64_t address);
+
+static inline bool code_has(const struct code *code, uint64_t address, unsigned marks)
+{
+	return range_holds(code->range, address) &&
+	       (code->marks[address - code->range.start] & marks) != 0;
+}
+
+static inline void code_mark(struct code *code, uint64_t address, unsigned marks)
+{
+	if (range_holds(code->range, address))
+		code->marks[address - code->range.start] |= (uint8_t)marks;
+}
+
+static inline bool falls_through(const struct instruction *instruction)
+{
+	return instruction->flow < FLOW_JUMP;
+}
+
+static inline bool is_direct_jump(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
+}
+
+#endif

@@ -1,0 +1,245 @@
+/*
+ * Finds where a function is entered and left. It follows the flow of control rather than the
+ * bytes, so that data within a function is never taken for a ret.
+ */
+#include "driver/user/x86_64/sites.h"
+
+#include <string.h>
+
+#include "object/frames.h"
+
+#define DWARF_RSP 7
+
+struct walk {
+	struct code *code;
+	struct site model;
+	site_vector *sites;
+	VECTOR(struct range) parts; /* the function, then its fragments */
+	VECTOR(uint64_t) pending;
+	bool has_indirect_jump;
+	bool failed;
+};
+
+static void add_site(struct walk *walk, uint64_t address, enum site_kind kind)
+{
+	struct site site = walk->model;
+
+	site.address = address;
+	site.kind = kind;
+	if ((kind == SITE_EXIT || kind == SITE_POSSIBLE_EXIT) == site.request->is_return)
+		walk->failed |= !vector_push(walk->sites, site);
+}
+
+static void visit_later(struct walk *walk, uint64_t address)
+{
+	walk->failed |= !vector_push(&walk->pending, address);
+}
+
+static void visit_marked(struct walk *walk, struct range part, unsigned marks)
+{
+	for (uint64_t at = part.start; at < part.end; at++)
+		if (code_has(walk->code, at, marks) && code_has(walk->code, at, MARK_START))
+			visit_later(walk, at);
+}
+
+/* An address that is merely taken may be of data, unless the function can jump to it. */
+static void add_part(struct walk *walk, struct range part)
+{
+	walk->failed |= !vector_push(&walk->parts, part);
+	visit_marked(walk, part, MARK_HIDDEN | (walk->has_indirect_jump ? MARK_LABEL : 0));
+}
+
+static bool is_within(const struct walk *walk, uint64_t address)
+{
+	VECTOR_EACH (part, &walk->parts)
+		if (range_holds(*part, address))
+			return true;
+	return false;
+}
+
+/* A tail call is made with nothing but the return address on the stack. */
+static bool holds_frame(const struct walk *walk, uint64_t address)
+{
+	struct frame_base base;
+
+	return frames_base_at(walk->code->object, address, &base) &&
+	       (base.reg != DWARF_RSP || base.offset != sizeof(uint64_t));
+}
+
+static bool jumps_back(const struct walk *walk, struct range region)
+{
+	struct instruction at;
+
+	for (at.end = region.start; at.end < region.end && code_decode(walk->code, at.end, &at);)
+		if (is_direct_jump(&at) && at.target != walk->model.function.start &&
+		    range_holds(walk->model.function, at.target))
+			return true;
+	return false;
+}
+
+/* Whether a jump that leaves the known parts leads to another part of the same function. */
+static bool leads_to_fragment(const struct walk *walk, const struct instruction *jump,
+			      struct range region)
+{
+	const struct object *object = walk->code->object;
+	const struct symbol *symbol = object_symbol_at(object, jump->target);
+	const struct section *section = object_section_at(object, jump->target);
+
+	if (symbol)
+		return symbol->kind == SYMBOL_FRAGMENT;
+	if (!section || strstr(section->name, "plt"))
+		return false;
+	return holds_frame(walk, jump->address) || jumps_back(walk, region);
+}
+
+static void follow_jump(struct walk *walk, const struct instruction *jump)
+{
+	if (jump->target == walk->model.function.start) {
+		add_site(walk, jump->address, SITE_LOOP);
+		return;
+	}
+	if (!is_within(walk, jump->target)) {
+		const struct range *region = code_region_at(walk->code, jump->target);
+
+		if (!region || !leads_to_fragment(walk, jump, *region)) {
+			add_site(walk, jump->address, SITE_EXIT);
+			return;
+		}
+		add_part(walk, *region);
+	}
+	visit_later(walk, jump->target);
+}
+
+static void follow_indirect_jump(struct walk *walk, const struct instruction *jump)
+{
+	if (!jump->displacement_offset && !walk->has_indirect_jump) {
+		walk->has_indirect_jump = true;
+		VECTOR_EACH (part, &walk->parts)
+			visit_marked(walk, *part,
+				     code_has(walk->code, jump->address, MARK_OPAQUE) ? MARK_START
+										      : MARK_LABEL);
+	}
+	if (!code_has(walk->code, jump->address, MARK_SWITCH) && !holds_frame(walk, jump->address))
+		add_site(walk, jump->address,
+			 jump->has_plain_operand ? SITE_POSSIBLE_EXIT : SITE_EXIT);
+}
+
+static void follow(struct walk *walk, uint64_t address)
+{
+	struct instruction at;
+
+	while (is_within(walk, address) && !code_has(walk->code, address, MARK_SEEN) &&
+	       code_decode(walk->code, address, &at)) {
+		code_mark(walk->code, address, MARK_SEEN);
+		walk->model.is_opaque |= code_has(walk->code, address, MARK_OPAQUE);
+		if (at.flow == FLOW_RETURN)
+			add_site(walk, address, SITE_EXIT);
+		else if (is_direct_jump(&at))
+			follow_jump(walk, &at);
+		else if (at.flow == FLOW_JUMP_INDIRECT)
+			follow_indirect_jump(walk, &at);
+		if (!falls_through(&at))
+			break;
+		address = at.end;
+	}
+}
+
+/* A switch may reach a cold part that no direct jump does; only its name then tells whose it is. */
+static void add_named_fragment(struct walk *walk)
+{
+	struct buffer name = { 0 };
+	size_t count;
+
+	buffer_printf(&name, "%s.cold", walk->model.request->symbol->name);
+	const struct symbol *const *found =
+		object_symbols_named(walk->code->object, buffer_text(&name), &count);
+	const struct range *region =
+		count == 1 ? code_region_at(walk->code, found[0]->address) : NULL;
+	object_symbols_named(walk->code->object, walk->model.request->symbol->name, &count);
+	if (region && count == 1)
+		add_part(walk, *region);
+	walk->failed |= name.failed;
+	buffer_free(&name);
+}
+
+static bool walk_function(struct code *code, const struct plan_request *request,
+			  struct range function, site_vector *sites)
+{
+	struct walk walk = { .code = code, .sites = sites };
+	size_t first = sites->count;
+
+	walk.model = (struct site){ .request = request, .function = function };
+	add_site(&walk, function.start, SITE_ENTRY);
+	add_part(&walk, function);
+	if (request->symbol->kind == SYMBOL_FUNCTION)
+		add_named_fragment(&walk);
+	visit_later(&walk, function.start);
+	while (walk.pending.count > 0)
+		follow(&walk, walk.pending.items[--walk.pending.count]);
+
+	for (size_t i = first; i < sites->count; i++) {
+		sites->items[i].is_opaque = walk.model.is_opaque;
+		if (walk.parts.count > 1)
+			sites->items[i].fragment = walk.parts.items[1];
+	}
+	VECTOR_EACH (part, &walk.parts)
+		for (uint64_t at = part->start; at < part->end; at++)
+			code->marks[at - code->range.start] &= (uint8_t)~MARK_SEEN;
+	vector_free(&walk.parts);
+	vector_free(&walk.pending);
+	return !walk.failed;
+}
+
+typedef VECTOR(const struct range *) region_vector;
+
+static bool add_once(region_vector *regions, const struct range *region)
+{
+	VECTOR_EACH (known, regions)
+		if (*known == region)
+			return true;
+	return vector_push(regions, region);
+}
+
+/*
+ * Probes every function whose address the resolver takes, itself or in a helper that it calls.
+ * Running it would name just one, but only after the loader has relocated the module.
+ */
+static bool find_choices(const struct code *code, struct range resolver, int depth,
+			 region_vector *choices)
+{
+	struct instruction at;
+
+	for (at.end = resolver.start; at.end < resolver.end && code_decode(code, at.end, &at);) {
+		bool is_transfer = at.flow == FLOW_CALL || at.flow == FLOW_JUMP;
+		uint64_t address = at.is_lea || is_transfer ? at.target : at.immediate;
+		const struct range *region = code_region_at(code, address);
+
+		if (!region || region->start != address || address == resolver.start)
+			continue;
+		if (is_transfer ? depth > 0 && !find_choices(code, *region, depth - 1, choices)
+				: code_has(code, address, MARK_LABEL) && !add_once(choices, region))
+			return false;
+	}
+	return true;
+}
+
+bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites)
+{
+	const struct symbol *symbol = request->symbol;
+	struct range range = { symbol->address, symbol->address + symbol->size };
+	region_vector choices = { 0 };
+
+	if (!range_holds(code->range, range.start) || range.end < range.start)
+		return true;
+	range.end = min_u64(range.end, code->range.end);
+	if (symbol->kind != SYMBOL_RESOLVER)
+		return walk_function(code, request, range, sites);
+
+	bool has_memory = find_choices(code, range, 0, &choices);
+	if (has_memory && choices.count == 0)
+		has_memory = find_choices(code, range, 1, &choices);
+	VECTOR_EACH (choice, &choices)
+		has_memory = has_memory && walk_function(code, request, **choice, sites);
+	vector_free(&choices);
+	return has_memory;
+}

@@ -1,0 +1,44 @@
+/* The instructions at which probes fire, and the trampolines that stand in for them. */
+#ifndef DRIVER_USER_X86_64_SITES_H
+#define DRIVER_USER_X86_64_SITES_H
+
+#include "driver/user/plan.h"
+#include "driver/user/x86_64/code.h"
+
+#define JUMP_SIZE 5
+
+/* Sites at one address fire in this order. */
+enum site_kind {
+	SITE_ENTRY,
+	SITE_EXIT,
+	SITE_POSSIBLE_EXIT, /* an indirect jump, which is an exit if it leaves the function */
+	SITE_LOOP, /* a jump back to the first instruction, which must not fire entry again */
+};
+
+struct site {
+	uint64_t address;
+	enum site_kind kind;
+	const struct plan_request *request;
+	struct range function;
+	struct range fragment; /* its cold part, if it has one */
+	bool is_opaque;	       /* some part of the function has an unresolved jump */
+};
+
+typedef VECTOR(struct site) site_vector;
+
+/* Adds the sites of one probe. False when memory runs out. */
+bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites);
+
+/* A run of instructions that move to one trampoline, and the sites among them. */
+struct window {
+	struct range range;
+	const struct site *sites;
+	size_t site_count;
+	bool is_breakpoint;
+};
+
+/* Adds a window's trampoline and patch. Windows come in address order. False without memory. */
+bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
+		     const struct window *window);
+
+#endif

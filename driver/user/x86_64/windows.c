@@ -1,0 +1,179 @@
+/*
+ * Chooses the instructions that each patch displaces. A window is entered only at its first byte,
+ * and is long enough for a jump; a site that has no such window gets a breakpoint.
+ */
+#include "base/sorted.h"
+#include "driver/user/x86_64/sites.h"
+
+struct planner {
+	const struct code *code;
+	VECTOR(struct window) windows;
+	struct plan_report *report;
+};
+
+static bool is_long_enough(struct range range)
+{
+	return range.end - range.start >= JUMP_SIZE;
+}
+
+static bool is_sealed(const struct code *code, uint64_t address)
+{
+	return code_has(code, address, MARK_START) &&
+	       !code_has(code, address, MARK_TARGET | MARK_OPAQUE);
+}
+
+/* Hand-written code may jump past a prefix, into the middle of an instruction. */
+static bool is_whole(const struct code *code, const struct instruction *instruction)
+{
+	for (uint64_t at = instruction->address + 1; at < instruction->end; at++)
+		if (code_has(code, at, MARK_TARGET))
+			return false;
+	return true;
+}
+
+static bool can_move(const struct code *code, const struct instruction *instruction)
+{
+	return !instruction->is_pinned && is_whole(code, instruction);
+}
+
+/* Takes in what follows: live instructions, or the padding after the last of them. */
+static void grow_forwards(const struct code *code, struct range *range, bool is_live)
+{
+	struct instruction next;
+
+	while (!is_long_enough(*range) && is_sealed(code, range->end) &&
+	       code_decode(code, range->end, &next) &&
+	       (is_live ? can_move(code, &next) : next.is_padding && is_whole(code, &next))) {
+		range->end = next.end;
+		is_live = is_live && falls_through(&next);
+	}
+}
+
+static bool step_back(const struct code *code, struct range *range)
+{
+	struct instruction previous;
+
+	if (!is_sealed(code, range->start) || !code_decode_before(code, range->start, &previous) ||
+	    !falls_through(&previous) || !can_move(code, &previous))
+		return false;
+	range->start = previous.address;
+	return true;
+}
+
+static struct window *last_window(const struct planner *planner)
+{
+	return planner->windows.count ? &planner->windows.items[planner->windows.count - 1] : NULL;
+}
+
+/* Takes in what comes before. On meeting the last window, the two become one. */
+static void grow_backwards(struct planner *planner, struct window *window)
+{
+	const struct window *last = last_window(planner);
+
+	while (!is_long_enough(window->range) && step_back(planner->code, &window->range)) {
+		if (!last || window->range.start >= last->range.end)
+			continue;
+		if (last->is_breakpoint) {
+			window->range.start = last->range.end;
+			return;
+		}
+		window->range.start = last->range.start;
+		window->sites = last->sites;
+		window->site_count += last->site_count;
+		planner->windows.count--;
+		return;
+	}
+}
+
+static void fall_short(struct plan_shortfall *shortfall, const struct site *site)
+{
+	if (shortfall->count++ == 0)
+		shortfall->example = site->request->symbol->name;
+}
+
+static bool place(struct planner *planner, const struct site *site)
+{
+	const struct code *code = planner->code;
+	struct window *last = last_window(planner);
+	struct instruction instruction;
+
+	if (last && site->address < last->range.end) {
+		last->site_count = (size_t)(site - last->sites) + 1;
+		return true;
+	}
+	if (!code_decode(code, site->address, &instruction) || instruction.is_pinned) {
+		fall_short(&planner->report->skipped, site);
+		return true;
+	}
+
+	struct range alone = { instruction.address, instruction.end };
+	struct window window = { .range = alone, .sites = site, .site_count = 1 };
+	bool is_clear = code_has(code, site->address, MARK_START) && is_whole(code, &instruction);
+	if (is_clear && !site->is_opaque) {
+		grow_forwards(code, &window.range, falls_through(&instruction));
+		grow_backwards(planner, &window);
+	}
+	if (!is_clear || !is_long_enough(window.range)) {
+		window.range = alone;
+		window.is_breakpoint = true;
+		fall_short(&planner->report->breakpoints, site);
+	}
+	return vector_push(&planner->windows, window);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	if (a->address != b->address)
+		return compare_u64(a->address, b->address);
+	if (a->kind != b->kind)
+		return compare_u64(a->kind, b->kind);
+	/* Aliases return in the reverse of the order in which they were entered. */
+	return a->kind == SITE_ENTRY ? compare_u64(a->request->entry, b->request->entry)
+				     : compare_u64(b->request->entry, a->request->entry);
+}
+
+/* Versions of an IFUNC may share an implementation, which must still fire once. */
+static void sort_sites(site_vector *sites)
+{
+	size_t kept = 0;
+
+	if (!sites->items)
+		return;
+	qsort(sites->items, sites->count, sizeof(struct site), compare_sites);
+	VECTOR_EACH (site, sites)
+		if (kept == 0 || compare_sites(&sites->items[kept - 1], site) != 0)
+			sites->items[kept++] = *site;
+	sites->count = kept;
+}
+
+bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
+		const struct plan_request *requests, size_t count, struct plan_report *report)
+{
+	struct code code;
+	struct planner planner = { .code = &code, .report = report };
+	site_vector sites = { 0 };
+	bool has_memory = code_analyse(&code, object);
+
+	for (size_t i = 0; has_memory && i < count; i++) {
+		size_t before = sites.count;
+
+		has_memory = sites_find(&code, &requests[i], &sites);
+		if (sites.count == before && !requests[i].is_return)
+			fall_short(&report->skipped, &(struct site){ .request = &requests[i] });
+	}
+	sort_sites(&sites);
+	VECTOR_EACH (site, &sites)
+		has_memory = has_memory && place(&planner, site);
+
+	plan->module = (struct range){ object->extent.start + bias, object->extent.end + bias };
+	buffer_repeat(&plan->code, 0, sizeof(uint64_t));
+	VECTOR_EACH (window, &planner.windows)
+		has_memory = has_memory && trampoline_emit(plan, &code, bias, window);
+
+	vector_free(&planner.windows);
+	vector_free(&sites);
+	code_free(&code);
+	return has_memory && !plan->code.failed;
+}

@@ -1,0 +1,91 @@
+/*
+ * A 64-bit ELF program or library: its loaded sections and its symbols. Addresses are those of the
+ * file; a process adds its own bias.
+ */
+#ifndef OBJECT_OBJECT_H
+#define OBJECT_OBJECT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+struct range {
+	uint64_t start;
+	uint64_t end;
+};
+
+static inline bool range_holds(struct range range, uint64_t address)
+{
+	return address >= range.start && address < range.end;
+}
+
+enum symbol_kind {
+	SYMBOL_FUNCTION,
+	SYMBOL_RESOLVER, /* an IFUNC: its code returns the address of the real function */
+	SYMBOL_FRAGMENT, /* a .cold part, which is jumped to and never called */
+	SYMBOL_DATA,
+};
+
+struct symbol {
+	const char *name; /* without a version */
+	uint64_t address;
+	uint64_t size;
+	enum symbol_kind kind;
+	bool is_local;
+};
+
+/* A symbol of no size is a label, whose exits cannot be found. */
+static inline bool symbol_is_callable(const struct symbol *symbol)
+{
+	return symbol->size > 0 &&
+	       (symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_RESOLVER);
+}
+
+struct section {
+	const char *name;
+	struct range range;
+	const uint8_t *bytes;
+	bool is_code;
+};
+
+struct object {
+	struct arena arena;
+	struct Elf *elf;
+	struct Dwarf_CFI_s *call_frames; /* read on first use */
+	const char *soname;		 /* NULL if it has none */
+	bool is_fixed;			 /* linked for one address, so code may hold addresses */
+	struct range extent;		 /* of all that is loaded */
+	VECTOR(struct section) sections; /* those that are loaded from the file */
+
+	/* Filled by object_load_symbols. Among aliases, the name that people know comes first. */
+	bool has_symbols;
+	VECTOR(struct symbol) symbols; /* by address */
+	const struct symbol **by_name;
+};
+
+/* These return NULL with error set. The bytes of an image must outlive the object. */
+struct object *object_open(const char *path, struct error *error);
+struct object *object_open_image(void *image, size_t size, struct error *error);
+void object_close(struct object *object);
+
+/* What a process adds to the file's addresses, given one of its executable mappings. */
+bool object_bias(const struct object *object, uint64_t start, uint64_t offset, uint64_t *bias);
+const struct section *object_section_at(const struct object *object, uint64_t address);
+const struct section *object_section_named(const struct object *object, const char *name);
+/* NULL unless the file holds all of them. */
+const uint8_t *object_bytes(const struct object *object, uint64_t address, size_t size);
+
+/* Merges .symtab and .dynsym, once. False when memory runs out. */
+bool object_load_symbols(struct object *object);
+/* The symbol that holds an address, or NULL. */
+const struct symbol *object_symbol_at(const struct object *object, uint64_t address);
+/* The symbols of one name: versions of a function, or static functions of several files. */
+const struct symbol *const *object_symbols_named(const struct object *object, const char *name,
+						 size_t *count);
+/* The address of the first of them, or 0. */
+uint64_t object_address_of(struct object *object, const char *name);
+
+#endif

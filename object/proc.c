@@ -1,0 +1,97 @@
+/* Reads and parses the files of /proc/PID, as proc(5) lays them out. */
+#include "object/proc.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+int proc_read(pid_t pid, const char *name, struct buffer *text)
+{
+	char path[64];
+
+	buffer_truncate(text, 0);
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	FILE *stream = fopen(path, "re");
+	if (!stream)
+		return -1;
+	int result = buffer_read(text, stream, SIZE_MAX / 2);
+	int cause = errno;
+	fclose(stream);
+	errno = cause;
+	return result;
+}
+
+static const char *next_column(const char *text)
+{
+	text += strcspn(text, " \n");
+	return text + strspn(text, " ");
+}
+
+bool mapping_next(const char **cursor, struct mapping *mapping)
+{
+	char *rest;
+
+	mapping->start = strtoull(*cursor, &rest, 16);
+	if (*rest != '-')
+		return false;
+	mapping->end = strtoull(rest + 1, NULL, 16);
+
+	const char *permissions = next_column(rest);
+	const char *offset = next_column(permissions);
+	const char *inode = next_column(next_column(offset));
+	mapping->is_executable = memchr(permissions, 'x', (size_t)(offset - permissions)) != NULL;
+	mapping->offset = strtoull(offset, NULL, 16);
+	mapping->inode = strtoull(inode, NULL, 10);
+	mapping->path = next_column(inode);
+	mapping->path_length = strcspn(mapping->path, "\n");
+
+	*cursor = mapping->path + mapping->path_length;
+	*cursor += **cursor == '\n';
+	return true;
+}
+
+bool mapping_is_named(const struct mapping *mapping, const char *name)
+{
+	return mapping->path_length == strlen(name) &&
+	       memcmp(mapping->path, name, mapping->path_length) == 0;
+}
+
+const char *status_field(const char *status, const char *name)
+{
+	size_t length = strlen(name);
+
+	while (*status) {
+		if (strncmp(status, name, length) == 0 && status[length] == ':')
+			return status + length + 1 + strspn(status + length + 1, " \t");
+		status += strcspn(status, "\n");
+		status += *status == '\n';
+	}
+	return "";
+}
+
+uint64_t proc_status_number(pid_t pid, const char *name, int base)
+{
+	struct buffer status = { 0 };
+
+	proc_read(pid, "status", &status);
+	uint64_t number = strtoull(status_field(buffer_text(&status), name), NULL, base);
+	buffer_free(&status);
+	return number;
+}
+
+uint64_t proc_auxiliary_value(pid_t pid, uint64_t type)
+{
+	struct buffer vector = { 0 };
+	Elf64_auxv_t entry;
+	uint64_t value = 0;
+
+	proc_read(pid, "auxv", &vector);
+	for (size_t at = 0; at + sizeof(entry) <= vector.size; at += sizeof(entry)) {
+		memcpy(&entry, vector.bytes + at, sizeof(entry));
+		if (entry.a_type == type)
+			value = entry.a_un.a_val;
+	}
+	buffer_free(&vector);
+	return value;
+}

@@ -1,0 +1,35 @@
+/* What /proc says about a process: its mappings and the fields of its status. */
+#ifndef OBJECT_PROC_H
+#define OBJECT_PROC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t inode; /* 0 without a file */
+	bool is_executable;
+	const char *path; /* within the text, and not terminated; "[stack]" and the like too */
+	size_t path_length;
+};
+
+/* Replaces text with the file /proc/PID/NAME. Returns -1 and sets errno on failure. */
+int proc_read(pid_t pid, const char *name, struct buffer *text);
+
+/* Parses the line of a maps file at *cursor, and moves past it. False at the end. */
+bool mapping_next(const char **cursor, struct mapping *mapping);
+bool mapping_is_named(const struct mapping *mapping, const char *name);
+
+/* What follows "NAME:" in the text of a status file, or "" if there is no such field. */
+const char *status_field(const char *status, const char *name);
+/* The first number of a field of /proc/PID/status; 0 if it cannot be read. */
+uint64_t proc_status_number(pid_t pid, const char *name, int base);
+/* An entry of the auxiliary vector, such as AT_ENTRY; 0 if there is none. */
+uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
+
+#endif

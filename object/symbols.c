@@ -1,0 +1,155 @@
+/* Merges an object's symbol tables, and indexes them by address and by name. */
+#include <gelf.h>
+#include <string.h>
+
+#include "base/sorted.h"
+#include "object/object.h"
+
+static bool classify(const GElf_Sym *entry, const char *name, enum symbol_kind *kind)
+{
+	switch (GELF_ST_TYPE(entry->st_info)) {
+	case STT_FUNC:
+		*kind = strstr(name, ".cold") ? SYMBOL_FRAGMENT : SYMBOL_FUNCTION;
+		return true;
+	case STT_GNU_IFUNC:
+		*kind = SYMBOL_RESOLVER;
+		return true;
+	case STT_OBJECT:
+		*kind = SYMBOL_DATA;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool read_table(struct object *object, Elf_Scn *section, size_t strings)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Sym entry;
+
+	for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
+		struct symbol symbol = {
+			.name = elf_strptr(object->elf, strings, entry.st_name),
+			.address = entry.st_value,
+			.size = entry.st_size,
+			.is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+		};
+		if (entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS || !symbol.name ||
+		    !*symbol.name || !classify(&entry, symbol.name, &symbol.kind))
+			continue;
+
+		size_t length = strcspn(symbol.name, "@");
+		if (symbol.name[length])
+			symbol.name = arena_strndup(&object->arena, symbol.name, length);
+		if (!symbol.name || !arena_push(&object->arena, &object->symbols, symbol))
+			return false;
+	}
+	return true;
+}
+
+/* Lower is better known: malloc before __libc_malloc, and free before cfree. */
+static uint64_t obscurity(const struct symbol *symbol)
+{
+	return (uint64_t)(symbol->size == 0) << 48 | (uint64_t)strspn(symbol->name, "_") << 32 |
+	       (uint64_t)symbol->is_local << 31 | strlen(symbol->name);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	int order = compare_u64(a->address, b->address);
+
+	if (order == 0)
+		order = compare_u64(obscurity(a), obscurity(b));
+	return order ? order : strcmp(a->name, b->name);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct symbol *a = *(const struct symbol *const *)left;
+	const struct symbol *b = *(const struct symbol *const *)right;
+	int order = strcmp(a->name, b->name);
+
+	return order ? order : compare_u64(a->address, b->address);
+}
+
+static bool build_indexes(struct object *object)
+{
+	struct symbol *symbols = object->symbols.items;
+	size_t kept = 0;
+
+	if (!symbols)
+		return true;
+	qsort(symbols, object->symbols.count, sizeof(*symbols), compare_addresses);
+	for (size_t i = 0; i < object->symbols.count; i++)
+		if (kept == 0 || compare_addresses(&symbols[kept - 1], &symbols[i]) != 0)
+			symbols[kept++] = symbols[i];
+	object->symbols.count = kept;
+
+	object->by_name = arena_array(&object->arena, kept, sizeof(void *));
+	if (!object->by_name)
+		return false;
+	for (size_t i = 0; i < kept; i++)
+		object->by_name[i] = &symbols[i];
+	qsort(object->by_name, kept, sizeof(void *), compare_names);
+	return true;
+}
+
+bool object_load_symbols(struct object *object)
+{
+	bool has_memory = true;
+	GElf_Shdr header;
+
+	if (object->has_symbols)
+		return true;
+	for (Elf_Scn *at = NULL; has_memory && (at = elf_nextscn(object->elf, at));)
+		if (gelf_getshdr(at, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+			has_memory = read_table(object, at, header.sh_link);
+	object->has_symbols = has_memory && build_indexes(object);
+	if (!object->has_symbols)
+		object->symbols.count = 0;
+	return object->has_symbols;
+}
+
+const struct symbol *object_symbol_at(const struct object *object, uint64_t address)
+{
+	const struct symbol *symbols = object->symbols.items;
+	size_t after = count_up_to(symbols, object->symbols.count, sizeof(*symbols),
+				   offsetof(struct symbol, address), address);
+
+	if (after == 0)
+		return NULL;
+	const struct symbol *found = &symbols[after - 1];
+	while (found > symbols && found[-1].address == found->address)
+		found--;
+	return address - found->address < max_u64(found->size, 1) ? found : NULL;
+}
+
+const struct symbol *const *object_symbols_named(const struct object *object, const char *name,
+						 size_t *count)
+{
+	size_t low = 0, high = object->symbols.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (strcmp(object->by_name[middle]->name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (high < object->symbols.count && strcmp(object->by_name[high]->name, name) == 0)
+		high++;
+	*count = high - low;
+	return *count ? object->by_name + low : NULL;
+}
+
+uint64_t object_address_of(struct object *object, const char *name)
+{
+	size_t count;
+
+	if (!object_load_symbols(object))
+		return 0;
+	const struct symbol *const *found = object_symbols_named(object, name, &count);
+	return found ? found[0]->address : 0;
+}
