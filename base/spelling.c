@@ -53,7 +53,7 @@ void spelling_offer(struct spelling *spelling, const char *name)
 {
 	const size_t wanted_length = strlen(spelling->wanted);
 	const size_t length = strlen(name);
-	const size_t allowed = min_u64(wanted_length / 3, 3);
+	const size_t allowed = min_u64((wanted_length + 1) / 3, 3);
 	size_t place = 0;
 
 	if (max_u64(wanted_length, length) >= SPELLING_NAME_SIZE ||

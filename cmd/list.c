@@ -1,6 +1,4 @@
 /* dtrace -l, and the stability reports of -v. */
-#include <string.h>
-
 #include "cmd/messages.h"
 #include "cmd/session.h"
 
@@ -62,40 +60,16 @@ static int list_statement(dtrace_hdl_t *dtp, dtrace_prog_t *program, dtrace_stmt
 	return 0;
 }
 
-static int stop_at_first(dtrace_hdl_t *dtp, const dtrace_probedesc_t *probe, void *argument)
-{
-	(void)dtp, (void)probe, (void)argument;
-	return 1;
-}
-
-/* pid probes exist only once they have been asked for. */
-static enum status ask_for_pid_probes(dtrace_hdl_t *dtp, const struct ps_prochandle *process)
-{
-	static const char *const names[] = { "entry", "return" };
-	dtrace_probedesc_t pattern = { 0 };
-
-	snprintf(pattern.dtpd_provider, sizeof(pattern.dtpd_provider), "pid%d",
-		 (int)dtrace_proc_info(process)->dtpi_pid);
-	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++) {
-		snprintf(pattern.dtpd_name, sizeof(pattern.dtpd_name), "%s", names[i]);
-		if (dtrace_probe_iter(dtp, &pattern, stop_at_first, NULL) < 0 &&
-		    dtrace_errno(dtp) != EDT_NOPROBE)
-			return fail_with_handle(dtp, "failed to list the probes of %s",
-						pattern.dtpd_provider);
-	}
-	return STATUS_SUCCESS;
-}
-
 int list_probes(struct session *session)
 {
 	const struct arguments *arguments = session->arguments;
+	const dtrace_probedesc_t everything = { 0 };
 	struct listing listing = { .session = session };
 	dtrace_hdl_t *dtp = session->dtp;
 
-	for (size_t i = 0; i < arguments->processes.count; i++) {
-		if (ask_for_pid_probes(dtp, session->processes[i]) != STATUS_SUCCESS)
-			return STATUS_FAILURE;
-	}
+	/* A pid probe exists only once a description has called for it. */
+	if (arguments->processes.count > 0 && dtrace_setopt(dtp, "impliedpid", NULL) < 0)
+		return fail_with_handle(dtp, "failed to list probes");
 	fprintf(session->out, "%5s %10s %17s %33s %s\n", "ID", "PROVIDER", "MODULE", "FUNCTION",
 		"NAME");
 	for (size_t i = 0; i < arguments->programs.count; i++) {
@@ -103,7 +77,7 @@ int list_probes(struct session *session)
 			return fail_with_handle(dtp, "failed to list probes");
 	}
 	if (arguments->programs.count == 0 &&
-	    dtrace_probe_iter(dtp, NULL, print_probe, &listing) < 0)
+	    dtrace_probe_iter(dtp, &everything, print_probe, &listing) < 0)
 		return fail_with_handle(dtp, "failed to list probes");
 	return listing.status;
 }

@@ -7,7 +7,7 @@
 #include "driver/driver.h"
 #include "libdtrace/compile/compile.h"
 
-const char *const _dtrace_version = "Sun D 1.13";
+const char *const _dtrace_version = "Sun D 1.14";
 int _dtrace_debug;
 
 static int check_open_arguments(int version, int flags)

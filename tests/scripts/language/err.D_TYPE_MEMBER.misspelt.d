@@ -1,0 +1,5 @@
+/* A member that does not exist. */
+BEGIN
+{
+	trace(curpsinfo->pr_name);
+}
