@@ -60,9 +60,9 @@ static struct span *scope_span(struct image *image, unsigned int scope)
 
 static void place_variable(struct image *image, struct variable *variable)
 {
-	const uint32_t bytes = variable->passing == PASS_VALUE
-				       ? 0
-				       : (uint32_t)align_up(variable->size + 1, sizeof(uint64_t));
+	const uint64_t size = (uint64_t)variable->size + passing_is_string(variable->passing);
+	const uint64_t bytes =
+		variable->passing == PASS_VALUE ? 0 : align_up(size, sizeof(uint64_t));
 
 	if (variable->key.kind == DIFV_KIND_ARRAY) {
 		image->cell_value_size =

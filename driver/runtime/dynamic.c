@@ -173,7 +173,8 @@ static bool write_value(const struct search *search, const struct image_instruct
 		SHARED_STORE(*place, value);
 		return true;
 	}
-	((char *)place)[variable->size] = '\0';
+	if (passing_is_string(variable->left))
+		((char *)place)[variable->size] = '\0';
 	return memory_fetch(search->context, place, variable->size, value, variable->left);
 }
 

@@ -66,6 +66,11 @@ struct image {
 /* How a value travels: in a register, or as the address of some bytes. */
 enum passing { PASS_VALUE, PASS_STRING, PASS_BYTES, PASS_USER_STRING, PASS_USER_BYTES };
 
+static inline bool passing_is_string(enum passing passing)
+{
+	return passing == PASS_STRING || passing == PASS_USER_STRING;
+}
+
 /* Instructions that decoding puts in place of DIF's loads and stores of variables. */
 enum image_opcode {
 	IMAGE_OP_BUILTIN = 0x80, /* operand: DIF_VAR_*; left: the register of its subscript */
@@ -163,8 +168,8 @@ static inline uint64_t region_address(enum region region, uint64_t offset)
 }
 
 /*
- * A static variable is one word. If it is passed by reference its bytes follow, with room for a
- * NUL, and the word tells whether it is NULL. Zeros must mean NULL for a thread-local only.
+ * A static variable is one word. If it is passed by reference its bytes follow (a string's with
+ * a NUL), and the word tells whether it is NULL. Zeros must mean NULL for a thread-local only.
  */
 static inline uint64_t static_word_for_null(enum region region)
 {

@@ -40,15 +40,16 @@ static bool branch_is_taken(unsigned int opcode, struct flags flags)
 
 static uint64_t divide(struct context *context, unsigned int opcode, uint64_t a, uint64_t b)
 {
-	if (b == 0)
-		return fault(context, DTRACEFLT_DIVZERO, 0);
+	const bool is_signed = opcode == DIF_OP_SDIV || opcode == DIF_OP_SREM;
 
-	/* The processor traps on INT64_MIN / -1, so -1 takes its own path. */
+	/* x86 traps alike on a quotient that overflows, so illumos reports the same fault. */
+	if (b == 0 || (is_signed && (int64_t)a == INT64_MIN && (int64_t)b == -1))
+		return fault(context, DTRACEFLT_DIVZERO, 0);
 	switch (opcode) {
 	case DIF_OP_SDIV:
-		return b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+		return (uint64_t)((int64_t)a / (int64_t)b);
 	case DIF_OP_SREM:
-		return b == UINT64_MAX ? 0 : (uint64_t)((int64_t)a % (int64_t)b);
+		return (uint64_t)((int64_t)a % (int64_t)b);
 	case DIF_OP_UDIV:
 		return a / b;
 	default:

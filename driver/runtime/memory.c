@@ -16,6 +16,20 @@ static struct extent extent_in(const void *base, struct span span, uint64_t offs
 	return (struct extent){ SPAN_AT(base, char, span) + offset, span.size - offset };
 }
 
+/* A pointer to an element of an associative array reaches neither its key nor the next element. */
+static struct extent extent_in_cell(const struct context *context, uint64_t offset)
+{
+	const struct image *image = context->image;
+
+	if (offset >= image->cells.size)
+		return (struct extent){ NULL, 0 };
+
+	const uint64_t within = offset % image->cell_size;
+	const struct span value = { image->cells.offset + offset - within, image->cell_value_size };
+
+	return extent_in(context->segment, value, within);
+}
+
 static struct extent resolve(const struct context *context, uint64_t address)
 {
 	const struct image *image = context->image;
@@ -33,7 +47,7 @@ static struct extent resolve(const struct context *context, uint64_t address)
 	case REGION_THREAD_LOCALS:
 		return extent_in(context->slot, image->thread_locals, offset);
 	case REGION_CELLS:
-		return extent_in(context->segment, image->cells, offset);
+		return extent_in_cell(context, offset);
 	default:
 		return (struct extent){ NULL, 0 };
 	}

@@ -82,9 +82,10 @@ static uint64_t used_after(struct context *context, uint64_t state, uint32_t siz
 
 bool speculation_admits(struct context *context, uint64_t id, uint32_t size, unsigned int flags)
 {
-	const uint64_t *word = state_of(context, id);
-
-	return word && used_after(context, SHARED_LOAD(*word), size, flags);
+	/* Unlike commit() and discard(), speculate() takes any number without a fault. */
+	if (id == 0 || id > context->image->speculation_count)
+		return false;
+	return used_after(context, SHARED_LOAD(*state_of(context, id)), size, flags) != 0;
 }
 
 void speculation_append(struct context *context, uint64_t id, const void *record, uint32_t size,

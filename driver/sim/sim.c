@@ -12,17 +12,23 @@
 #define TIME_LIMIT (NANOSECONDS_PER_SECOND * 60 * 60 * 24)
 enum { TICK_LIMIT = 1000000 };
 
+/* 2000-01-01 00:00:00 UTC */
+#define WALL_CLOCK_START (NANOSECONDS_PER_SECOND * 946684800)
+
 enum { SIMULATED_PID = 1 };
 
 static const char process_name[] = "dtrace";
 
 static uint64_t host_value(struct firing *firing, enum host_value which, uint64_t index)
 {
+	const uint64_t time = ((const struct own_firing *)firing)->driver->virtual_time;
+
 	switch (which) {
 	case HOST_TIMESTAMP:
 	case HOST_VTIMESTAMP:
+		return time;
 	case HOST_WALLTIMESTAMP:
-		return ((const struct own_firing *)firing)->driver->virtual_time;
+		return WALL_CLOCK_START + time;
 	case HOST_PID:
 	case HOST_TID:
 		return SIMULATED_PID;

@@ -10,4 +10,6 @@ BEGIN { printf("plain\n"); }
 BEGIN { discard(dropped); commit(kept); }
 BEGIN { commit(dropped); }
 BEGIN { speculate(kept); printf("closed\n"); }
+BEGIN { speculate(99); printf("no such speculation\n"); }
+ERROR { printf("fault\n"); }
 BEGIN { printf("again %d\n", speculation() == kept); exit(0); }
