@@ -139,6 +139,9 @@ static bool act(struct context *context, const struct image_clause *clause,
 		send_signal(context, value);
 		break;
 	case DTRACEACT_EXIT:
+		/* The first status stands, unless END gives another. */
+		if (SHARED_LOAD(context->segment->activity) == ACTIVITY_DRAINING)
+			return false;
 		run->exits = true;
 		break;
 	case DTRACEACT_TRACEMEM_DYNSIZE:
