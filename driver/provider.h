@@ -24,7 +24,7 @@ struct probe {
 	const struct provider *provider;
 	const char *fields[PROBE_FIELD_COUNT]; /* of any length */
 	uint64_t data;			       /* the provider's own: a number, or a pointer */
-	uint32_t engines;		       /* ENGINE_BIT of each engine that can fire it */
+	uint32_t engines;   /* ENGINE_BIT of each engine that can fire it; not 0 */
 	bool needs_process; /* on the user engine, it fires only in what -c or -p names */
 
 	/* The core sets these. */

@@ -55,8 +55,11 @@ static void unmap_shared(void *bytes, size_t size, int descriptor)
 static int check_probe(const struct driver *driver, const struct probe *probe, struct error *error)
 {
 	if (!(probe->engines & ENGINE_BIT(driver->engine)))
-		return error_set(error, ENOTSUP, "the %s engine cannot fire probe " PROBE_FORMAT,
-				 engines[driver->engine].name, PROBE_FORMAT_ARGUMENTS(probe));
+		return error_set(error, ENOTSUP,
+				 "the %s engine cannot fire probe " PROBE_FORMAT
+				 "; the %s engine can",
+				 engines[driver->engine].name, PROBE_FORMAT_ARGUMENTS(probe),
+				 engines[__builtin_ctz(probe->engines)].name);
 	if (driver->engine == ENGINE_USER && probe->needs_process && !driver->has_process)
 		return error_set(error, ENOTSUP,
 				 "probe " PROBE_FORMAT
