@@ -108,12 +108,27 @@ void *dtrace_dof_create(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, unsigned int dfla
 	return write_image(dtp, pgp->code, 0);
 }
 
+/* Shares a large program's memory. Its vectors count as full, so adding to one copies it first. */
+static struct dof_program borrowed(const struct dof_program *code)
+{
+	struct dof_program view = *code;
+
+	view.arena = (struct arena){ 0 };
+	view.enablings.capacity = view.enablings.count;
+	view.statements.capacity = view.statements.count;
+	view.types.capacity = view.types.count;
+	view.members.capacity = view.members.count;
+	view.options.capacity = view.options.count;
+	return view;
+}
+
 void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size_t count)
 {
-	struct dof_program whole = { 0 };
+	struct dof_program whole =
+		count > 0 ? borrowed(programs[0]->code) : (struct dof_program){ 0 };
 	int result = 0;
 
-	for (size_t i = 0; i < count && result == 0; i++) {
+	for (size_t i = 1; i < count && result == 0; i++) {
 		if (!dof_program_append(&whole, programs[i]->code))
 			result = handle_fail_code(dtp, EDT_NOMEM);
 	}
