@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "dif/disassemble.h"
+#include "dif/verify.h"
 #include "libdtrace/compile/compiler.h"
 
 struct emitter {
@@ -66,6 +67,19 @@ static int check_relocations(const struct emitter *emitter, const struct expr *e
 	return 0;
 }
 
+static int check_sizes(const struct emitter *emitter, const struct expr *expr,
+		       const dtrace_difo_t *object)
+{
+	uint64_t largest = object->dtdo_rtype.dtdt_size;
+
+	for (uint32_t i = 0; i < object->dtdo_varlen; i++)
+		largest = max_u64(largest, object->dtdo_vartab[i].dtdv_type.dtdt_size);
+	if (largest <= DIF_VALUE_SIZE_MAX)
+		return 0;
+	return reject_at(emitter, expr->position, EDT_DIFSIZE, D_UNKNOWN,
+			 "a variable or a recorded value exceeds the limit of 16 MiB");
+}
+
 static int list_object(const struct emitter *emitter, const dtrace_difo_t *object)
 {
 	struct buffer listing = { 0 };
@@ -107,7 +121,8 @@ static int emit_code(const struct emitter *emitter, const struct action *action,
 		return report_failure(emitter, action->value, failure);
 	shape_result(&object->dtdo_rtype, action);
 	*code = object;
-	if (check_relocations(emitter, action->value, object, false) < 0 ||
+	if (check_sizes(emitter, action->value, object) < 0 ||
+	    check_relocations(emitter, action->value, object, false) < 0 ||
 	    check_relocations(emitter, action->value, object, true) < 0)
 		return -1;
 	return list_object(emitter, object);
