@@ -61,7 +61,7 @@ const char *dtrace_subrstr(dtrace_hdl_t *dtp, int subr);
 int dtrace_setopt(dtrace_hdl_t *dtp, const char *name, const char *value);
 int dtrace_getopt(dtrace_hdl_t *dtp, const char *name, dtrace_optval_t *value);
 
-/* Forgets cached symbols, after kernel modules have come or gone. */
+/* Forgets where modules lie, after some have come or gone. */
 void dtrace_update(dtrace_hdl_t *dtp);
 /* The driver's file descriptor, or -1 when it has none. */
 int dtrace_ctlfd(dtrace_hdl_t *dtp);
@@ -107,11 +107,6 @@ void dtrace_program_info(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_
 #define DTRACE_D_PROBES 0x02 /* include provider and probe definitions */
 #define DTRACE_D_MASK 0x03
 
-/* What dtrace -G and dtrace -h write. */
-int dtrace_program_link(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, unsigned int dflags,
-			const char *file, int objc, char *const objv[]);
-int dtrace_program_header(dtrace_hdl_t *dtp, FILE *out, const char *file);
-
 /* DOF images: of a program, of the options that are set, and of the error handler's clause. */
 void *dtrace_dof_create(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, unsigned int dflags);
 void *dtrace_getopt_dof(dtrace_hdl_t *dtp);
@@ -138,10 +133,6 @@ typedef int dtrace_stmt_f(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmtdesc
 			  void *arg);
 
 int dtrace_stmt_iter(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmt_f *func, void *arg);
-dtrace_stmtdesc_t *dtrace_stmt_create(dtrace_hdl_t *dtp, dtrace_ecbdesc_t *ecb);
-dtrace_actdesc_t *dtrace_stmt_action(dtrace_hdl_t *dtp, dtrace_stmtdesc_t *stmt);
-int dtrace_stmt_add(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmtdesc_t *stmt);
-void dtrace_stmt_destroy(dtrace_hdl_t *dtp, dtrace_stmtdesc_t *stmt);
 
 /* ---- Consuming records ---- */
 
@@ -372,37 +363,7 @@ void dtrace_proc_continue(dtrace_hdl_t *dtp, struct ps_prochandle *process);
 /* Kills a created process, and lets a grabbed one go. */
 void dtrace_proc_release(dtrace_hdl_t *dtp, struct ps_prochandle *process);
 
-/* ---- Objects, symbols and types ---- */
-
-/* These stand in for an object's name. */
-#define DTRACE_OBJ_EXEC ((const char *)0L)   /* the kernel itself */
-#define DTRACE_OBJ_RTLD ((const char *)1L)   /* its run-time linker */
-#define DTRACE_OBJ_CDEFS ((const char *)2L)  /* C's types and those of included headers */
-#define DTRACE_OBJ_DDEFS ((const char *)3L)  /* what D programs declare */
-#define DTRACE_OBJ_EVERY ((const char *)-1L) /* any object */
-#define DTRACE_OBJ_KMODS ((const char *)-2L) /* any kernel object */
-#define DTRACE_OBJ_UMODS ((const char *)-3L) /* any user object */
-
-#define DTRACE_OBJ_F_KERNEL 0x1
-#define DTRACE_OBJ_F_PRIMARY 0x2
-
-typedef struct dtrace_objinfo {
-	const char *dto_name;
-	const char *dto_file;
-	int dto_id;
-	unsigned int dto_flags;
-	GElf_Addr dto_text_va;
-	GElf_Xword dto_text_size;
-	GElf_Addr dto_data_va;
-	GElf_Xword dto_data_size;
-	GElf_Addr dto_bss_va;
-	GElf_Xword dto_bss_size;
-} dtrace_objinfo_t;
-
-typedef int dtrace_obj_f(dtrace_hdl_t *dtp, const dtrace_objinfo_t *info, void *arg);
-
-int dtrace_object_iter(dtrace_hdl_t *dtp, dtrace_obj_f *func, void *arg);
-int dtrace_object_info(dtrace_hdl_t *dtp, const char *object, dtrace_objinfo_t *info);
+/* ---- Symbols and types ---- */
 
 typedef struct dtrace_syminfo {
 	const char *dts_object;
@@ -410,9 +371,7 @@ typedef struct dtrace_syminfo {
 	unsigned long dts_id;
 } dtrace_syminfo_t;
 
-/* Kernel symbols. sym and info may each be NULL. */
-int dtrace_lookup_by_name(dtrace_hdl_t *dtp, const char *object, const char *name, GElf_Sym *sym,
-			  dtrace_syminfo_t *info);
+/* Names a kernel address. sym and info may each be NULL. */
 int dtrace_lookup_by_addr(dtrace_hdl_t *dtp, GElf_Addr addr, GElf_Sym *sym, dtrace_syminfo_t *info);
 
 #define DTT_FL_USER 0x1
@@ -424,13 +383,6 @@ typedef struct dtrace_typeinfo {
 	long dtt_type;
 	unsigned int dtt_flags;
 } dtrace_typeinfo_t;
-
-int dtrace_lookup_by_type(dtrace_hdl_t *dtp, const char *object, const char *name,
-			  dtrace_typeinfo_t *type);
-int dtrace_symbol_type(dtrace_hdl_t *dtp, const GElf_Sym *sym, const dtrace_syminfo_t *info,
-		       dtrace_typeinfo_t *type);
-int dtrace_type_strcompile(dtrace_hdl_t *dtp, const char *source, dtrace_typeinfo_t *type);
-int dtrace_type_fcompile(dtrace_hdl_t *dtp, FILE *fp, dtrace_typeinfo_t *type);
 
 /* ---- Probes ---- */
 

@@ -1,6 +1,7 @@
 /* The text of each error and fault. Scripts match on these, so they are worded as on illumos. */
 #include <string.h>
 
+#include "dif/opcodes.h"
 #include "libdtrace/handle.h"
 
 #define MESSAGE(error) [(error)-EDT_BASE]
@@ -97,4 +98,12 @@ const char *dtrace_faultstr(dtrace_hdl_t *dtp, int fault)
 	if ((size_t)fault < COUNT_OF(fault_messages) && fault_messages[fault])
 		return fault_messages[fault];
 	return "unknown fault";
+}
+
+const char *dtrace_subrstr(dtrace_hdl_t *dtp, int subr)
+{
+	const char *name = dif_subroutine_name((unsigned int)subr);
+
+	(void)dtp;
+	return name ? name : "unknown";
 }

@@ -61,7 +61,7 @@ static void tidy_entry(dtrace_hdl_t *dtp, char *to, const dtrace_aggdesc_t *layo
 static char **per_cpu_values(const dtrace_hdl_t *dtp, struct value value)
 {
 	const size_t count = (size_t)dtp->run.cpu_count;
-	char **values = malloc(count * (sizeof(char *) + value.size));
+	char **values = calloc(count, sizeof(char *) + value.size);
 
 	for (size_t cpu = 0; values && cpu < count; cpu++) {
 		values[cpu] = (char *)(values + count) + cpu * value.size;
@@ -96,7 +96,7 @@ static struct aggregate_entry *entry_new(dtrace_hdl_t *dtp, dtrace_aggdesc_t *la
 	if (!clause)
 		return NULL;
 
-	struct aggregate_entry *entry = malloc(sizeof(*entry) + layout->dtagd_size);
+	struct aggregate_entry *entry = calloc(1, sizeof(*entry) + layout->dtagd_size);
 	char **per_cpu = dtp->settings.per_cpu_aggregations ? per_cpu_values(dtp, value) : NULL;
 
 	if (!entry || (dtp->settings.per_cpu_aggregations && !per_cpu)) {

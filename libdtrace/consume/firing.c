@@ -7,9 +7,11 @@
 
 /* ---- Flow indentation ---- */
 
-static bool shares_probe(const struct enabled_clause *clause, const struct enabled_clause *other)
+/* A probe runs its clauses in the order of their EPIDs, so going back means a new firing. */
+static bool is_same_firing(const struct enabled_clause *earlier, const struct enabled_clause *later)
 {
-	return other && other != clause && other->probe.dtpd_id == clause->probe.dtpd_id;
+	return earlier && later && earlier->probe.dtpd_id == later->probe.dtpd_id &&
+	       earlier->layout->dtepd_epid < later->layout->dtepd_epid;
 }
 
 /* Of several clauses on one probe, the first shows the entry and the last shows the return. */
@@ -18,11 +20,11 @@ static void set_flow(struct consumer *consumer, dtrace_probedata_t *firing,
 {
 	const bool is_system_call = strcmp(clause->probe.dtpd_provider, "syscall") == 0;
 
-	if (clause->flow == DTRACEFLOW_ENTRY && !shares_probe(clause, consumer->previous)) {
+	if (clause->flow == DTRACEFLOW_ENTRY && !is_same_firing(consumer->previous, clause)) {
 		firing->dtpda_flow = DTRACEFLOW_ENTRY;
 		firing->dtpda_prefix = is_system_call ? " => " : " -> ";
 		consumer->indent += 2;
-	} else if (clause->flow == DTRACEFLOW_RETURN && !shares_probe(clause, next)) {
+	} else if (clause->flow == DTRACEFLOW_RETURN && !is_same_firing(clause, next)) {
 		firing->dtpda_flow = DTRACEFLOW_RETURN;
 		firing->dtpda_prefix = is_system_call ? " <= " : " <- ";
 		if (consumer->indent > 0)
