@@ -24,7 +24,8 @@ static int skip_exit(const dtrace_probedata_t *data, const dtrace_recdesc_t *rec
 {
 	(void)data;
 	(void)unused;
-	return record && record->dtrd_action != DTRACEACT_EXIT ? DTRACE_CONSUME_THIS : DTRACE_CONSUME_NEXT;
+	return record && record->dtrd_action != DTRACEACT_EXIT ? DTRACE_CONSUME_THIS
+							       : DTRACE_CONSUME_NEXT;
 }
 
 static bool run(dtrace_hdl_t *dtp, dtrace_prog_t *program, FILE *output)
@@ -57,7 +58,8 @@ static int value_of(const dtrace_aggdata_t *data)
 static int note_entry(const dtrace_aggdata_t *data, void *text)
 {
 	ck_assert_int_eq(*(const int64_t *)data->dtada_percpu[0], value_of(data));
-	buffer_printf(text, "%s%s%d ", data->dtada_desc->dtagd_name, field(data, 1), value_of(data));
+	buffer_printf(text, "%s%s%d ", data->dtada_desc->dtagd_name, field(data, 1),
+		      value_of(data));
 	return DTRACE_AGGWALK_NEXT;
 }
 
@@ -115,7 +117,8 @@ START_TEST(obeys_the_visitor)
 	dtrace_hdl_t *dtp = gather();
 	int verdict = verdicts[_i].verdict;
 
-	ck_assert_int_eq(dtrace_aggregate_walk(dtp, judge_x, &verdict), verdicts[_i].error ? -1 : 0);
+	ck_assert_int_eq(dtrace_aggregate_walk(dtp, judge_x, &verdict),
+			 verdicts[_i].error ? -1 : 0);
 	ck_assert_int_eq(dtrace_errno(dtp), verdicts[_i].error);
 	expect_walk(dtp, dtrace_aggregate_walk_keysorted, verdicts[_i].after);
 	dtrace_close(dtp);
@@ -152,7 +155,8 @@ START_TEST(buffered_output_names_its_pieces)
 {
 	dtrace_prog_t *program;
 	dtrace_hdl_t *dtp = prepare("BEGIN { @[7] = sum(8); printf(\"a%d\", 1);"
-				    "printa(\"<%d=%@d>\", @); exit(0); }", &program);
+				    "printa(\"<%d=%@d>\", @); exit(0); }",
+				    &program);
 	struct buffer text = { 0 };
 	dtrace_proginfo_t info;
 
@@ -182,17 +186,21 @@ START_TEST(each_allocation_may_fail)
 
 	for (bool has_failed = true; has_failed; failures++) {
 		dtrace_prog_t *program;
-		dtrace_hdl_t *dtp = prepare("BEGIN { @a[1] = sum(1); @b[2] = quantize(2); @c = max(3);"
-			"printf(\"%d\", 1); printa(@a, @b); trunc(@a, 1); print(1); exit(0); }", &program);
+		dtrace_hdl_t *dtp = prepare(
+			"BEGIN { @a[1] = sum(1); @b[2] = quantize(2); @c = max(3);"
+			"printf(\"%d\", 1); printa(@a, @b); trunc(@a, 1); print(1); exit(0); }",
+			&program);
 
 		ck_assert_int_eq(dtrace_handle_drop(dtp, ignore_drop, NULL), 0);
 		allocation_countdown = failures + 1;
 
-		const bool succeeded = run(dtp, program, output) && dtrace_aggregate_print(dtp, output, NULL) == 0;
+		const bool succeeded =
+			run(dtp, program, output) && dtrace_aggregate_print(dtp, output, NULL) == 0;
 
 		has_failed = allocation_countdown == 0;
 		allocation_countdown = 0;
-		ck_assert_msg(succeeded || (has_failed && dtrace_errno(dtp) == EDT_NOMEM), "allocation %d: %s", failures + 1,
+		ck_assert_msg(succeeded || (has_failed && dtrace_errno(dtp) == EDT_NOMEM),
+			      "allocation %d: %s", failures + 1,
 			      dtrace_errmsg(dtp, dtrace_errno(dtp)));
 		dtrace_close(dtp);
 	}

@@ -47,7 +47,8 @@ START_TEST(reads_a_value)
 	dtrace_hdl_t *dtp = dtrace_open(DTRACE_VERSION, 0, NULL);
 	dtrace_optval_t value;
 
-	ck_assert_int_eq(dtrace_setopt(dtp, settings[_i].name, settings[_i].text), settings[_i].error ? -1 : 0);
+	ck_assert_int_eq(dtrace_setopt(dtp, settings[_i].name, settings[_i].text),
+			 settings[_i].error ? -1 : 0);
 	ck_assert_int_eq(dtrace_errno(dtp), settings[_i].error);
 	if (!settings[_i].error) {
 		ck_assert_int_eq(dtrace_getopt(dtp, settings[_i].name, &value), 0);

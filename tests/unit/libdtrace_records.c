@@ -92,10 +92,11 @@ static void rig_start(struct rig *rig, const char *source)
 	ck_assert_int_eq(dtrace_setopt(rig->dtp, "quiet", NULL), 0);
 	ck_assert_int_eq(dtrace_handle_buffered(rig->dtp, collect, rig), 0);
 
-	dtrace_prog_t *program = dtrace_program_strcompile(rig->dtp, source, DTRACE_PROBESPEC_NAME, DTRACE_C_ZDEFS, 0, NULL);
+	dtrace_prog_t *program = dtrace_program_strcompile(rig->dtp, source, DTRACE_PROBESPEC_NAME,
+							   DTRACE_C_ZDEFS, 0, NULL);
 
-	ck_assert_msg(dtrace_program_exec(rig->dtp, program, NULL) == 0 && dtrace_go(rig->dtp) == 0, "%s",
-		      dtrace_errmsg(rig->dtp, dtrace_errno(rig->dtp)));
+	ck_assert_msg(dtrace_program_exec(rig->dtp, program, NULL) == 0 && dtrace_go(rig->dtp) == 0,
+		      "%s", dtrace_errmsg(rig->dtp, dtrace_errno(rig->dtp)));
 }
 
 static void rig_end(struct rig *rig)
@@ -109,7 +110,8 @@ static void rig_end(struct rig *rig)
 }
 
 /* Each word is aligned, as the driver lays them out. */
-static void add_firing(struct rig *rig, int cpu, dtrace_epid_t epid, uint64_t time, const uint64_t *words, size_t size)
+static void add_firing(struct rig *rig, int cpu, dtrace_epid_t epid, uint64_t time,
+		       const uint64_t *words, size_t size)
 {
 	dtrace_rechdr_t header = { .dtrh_epid = epid };
 
@@ -212,7 +214,9 @@ START_TEST(strings_end_with_their_record)
 {
 	struct rig rig;
 
-	rig_start(&rig, "#pragma D option strsize=16\ntick-1s { printf(\"%s|%S\", execname, probename); }");
+	rig_start(
+		&rig,
+		"#pragma D option strsize=16\ntick-1s { printf(\"%s|%S\", execname, probename); }");
 	buffer_append(&rig.records[0], &(dtrace_rechdr_t){ 1, 0, 1 }, sizeof(dtrace_rechdr_t));
 
 	dtrace_eprobedesc_t layout = { .dtepd_epid = 1, .dtepd_nrecs = 1 };
@@ -274,7 +278,8 @@ END_TEST
 
 static int note_flow(const dtrace_probedata_t *data, void *rig)
 {
-	buffer_printf(&((struct rig *)rig)->text, "%*s%s%s\n", data->dtpda_indent, "", data->dtpda_prefix, data->dtpda_pdesc->dtpd_func);
+	buffer_printf(&((struct rig *)rig)->text, "%*s%s%s\n", data->dtpda_indent, "",
+		      data->dtpda_prefix, data->dtpda_pdesc->dtpd_func);
 	return DTRACE_CONSUME_NEXT;
 }
 
@@ -286,10 +291,12 @@ START_TEST(flow_is_shown_once_for_each_probe)
 	rig_start(&rig, "#pragma D option flowindent\n"
 			"syscall::read:entry, syscall::read:entry,"
 			"syscall::read:return, syscall::read:return { trace(arg0); }");
-	for (size_t i = 0; i < COUNT_OF(epids); i++) 
+	for (size_t i = 0; i < COUNT_OF(epids); i++)
 		add_firing(&rig, 0, epids[i], i, WORDS(0));
 	ck_assert_int_eq(dtrace_consume(rig.dtp, NULL, note_flow, NULL, &rig), 0);
-	ck_assert_str_eq(buffer_text(&rig.text), " => read\n  | read\n   => read\n    | read\n   <= read\n <= read\n <= read\n");
+	ck_assert_str_eq(
+		buffer_text(&rig.text),
+		" => read\n  | read\n   => read\n    | read\n   <= read\n <= read\n <= read\n");
 	rig_end(&rig);
 }
 END_TEST

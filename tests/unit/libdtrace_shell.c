@@ -33,7 +33,8 @@ static const struct {
 	{ "cat <<-\\EOF; cat <<B\n\t$~\n\tEOF\n\"~\nB\n", "$" VALUE "\n\"" VALUE "\n" },
 };
 
-static int write_script(struct buffer *script, const char *marked, const char *values, struct error *error)
+static int write_script(struct buffer *script, const char *marked, const char *values,
+			struct error *error)
 {
 	struct buffer outline = { 0 };
 
@@ -46,7 +47,8 @@ static int write_script(struct buffer *script, const char *marked, const char *v
 	return result;
 }
 
-static void expect_output(const char *shell, const char *script, const char *value, const char *expected)
+static void expect_output(const char *shell, const char *script, const char *value,
+			  const char *expected)
 {
 	FILE *file = tmpfile();
 	struct buffer output = { 0 };
@@ -75,7 +77,9 @@ START_TEST(value_stays_text)
 	struct buffer script = { 0 };
 	struct error error;
 
-	ck_assert_int_eq(write_script(&script, commands[_i].outline, VALUE "\0" VALUE "\0" VALUE, &error), 0);
+	ck_assert_int_eq(
+		write_script(&script, commands[_i].outline, VALUE "\0" VALUE "\0" VALUE, &error),
+		0);
 	expect_output("sh", buffer_text(&script), VALUE, commands[_i].output);
 	expect_output("bash", buffer_text(&script), VALUE, commands[_i].output);
 	buffer_free(&script);

@@ -24,8 +24,10 @@ static const struct {
 	{ "%0-8hd", "", FORMAT_LEFT, 8, NONE, 'd', "h", "" },
 	{ "%10@d", "", FORMAT_AGGREGATION, 10, NONE, 'd', "", "" },
 	{ "%?p", "", 0, FORMAT_POINTER_WIDTH, NONE, 'p', "", "" },
-	{ "%#+ 'Lg", "", FORMAT_ALTERNATE | FORMAT_PLUS | FORMAT_SPACE | FORMAT_GROUP, NONE, NONE, 'g', "L", "" },
-	{ "%*.*ws", "", FORMAT_WIDTH_ARGUMENT | FORMAT_PRECISION_ARGUMENT, NONE, NONE, 's', "w", "" },
+	{ "%#+ 'Lg", "", FORMAT_ALTERNATE | FORMAT_PLUS | FORMAT_SPACE | FORMAT_GROUP, NONE, NONE,
+	  'g', "L", "" },
+	{ "%*.*ws", "", FORMAT_WIDTH_ARGUMENT | FORMAT_PRECISION_ARGUMENT, NONE, NONE, 's', "w",
+	  "" },
 };
 
 START_TEST(reads_a_piece)
