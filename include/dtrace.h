@@ -139,7 +139,7 @@ int dtrace_stmt_iter(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmt_f *func,
 typedef enum { DTRACEFLOW_ENTRY, DTRACEFLOW_RETURN, DTRACEFLOW_NONE } dtrace_flowkind_t;
 
 /* What a probe or record callback returns. */
-#define DTRACE_CONSUME_ERROR -1
+#define DTRACE_CONSUME_ERROR (-1)
 #define DTRACE_CONSUME_THIS 0  /* let the library print it */
 #define DTRACE_CONSUME_NEXT 1  /* skip it */
 #define DTRACE_CONSUME_ABORT 2 /* stop, failing with EDT_DIRABORT */
@@ -203,7 +203,7 @@ int dtrace_freopen(dtrace_hdl_t *dtp, FILE *fp, void *fmtdata, const dtrace_prob
 /* ---- Handlers ---- */
 
 /* What a handler returns. */
-#define DTRACE_HANDLE_ABORT -1
+#define DTRACE_HANDLE_ABORT (-1)
 #define DTRACE_HANDLE_OK 0
 
 typedef struct dtrace_errdata {
@@ -295,7 +295,7 @@ int dtrace_handle_setopt(dtrace_hdl_t *dtp, dtrace_handle_setopt_f *func, void *
 #define DTRACE_AGGZOOM_MAX 0.95
 
 /* What an aggregation callback returns. */
-#define DTRACE_AGGWALK_ERROR -1
+#define DTRACE_AGGWALK_ERROR (-1)
 #define DTRACE_AGGWALK_NEXT 0
 #define DTRACE_AGGWALK_ABORT 1
 #define DTRACE_AGGWALK_CLEAR 2	     /* zero the value and keep the key */

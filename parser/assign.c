@@ -30,7 +30,7 @@ static struct target check_target(struct checker *checker, const struct node *no
 static const struct expr *resolve_target(struct checker *checker, struct target target,
 					 const struct type *type)
 {
-	if (target.existing)
+	if (!target.name)
 		return target.existing;
 
 	/* The value may itself have made the variable, as in x = (x = 1) + 1. */
@@ -126,7 +126,7 @@ static const struct expr *plain_assignment(struct checker *checker, const struct
 	checker->assigning = outer;
 
 	const struct expr *target = resolve_target(
-		checker, pending, pending.existing ? NULL : inferred_type(checker, value));
+		checker, pending, pending.name ? inferred_type(checker, value) : NULL);
 
 	if (target->kind == EXPR_AGGREGATION)
 		return aggregation_update(checker, target, value);

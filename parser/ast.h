@@ -57,7 +57,8 @@ struct nodes {
 	struct node *last;
 };
 
-#define NODE_EACH(item, first) for (const struct node *item = (first); item; (item) = (item)->next)
+#define NODE_EACH(item, first)                                                                     \
+	for (const struct node *(item) = (first); item; (item) = (item)->next)
 
 struct parser;
 

@@ -224,8 +224,8 @@ static void run_as_c(const char *declarations, const char *body, struct buffer *
 		declarations, body);
 	ck_assert_int_eq(fclose(source), 0);
 
-	FILE *results = popen("cc -w -o main main.c && ./main",
-			      "re"); // NOLINT(cert-env33-c): a fixed command
+	/* NOLINTNEXTLINE(cert-env33-c): the command is fixed. */
+	FILE *results = popen("cc -w -o main main.c && ./main", "re");
 
 	ck_assert(results && buffer_read(output, results, SIZE_MAX) == 0 && pclose(results) == 0);
 	ck_assert(unlink("main.c") == 0 && unlink("main") == 0 && rmdir(directory) == 0);
