@@ -68,8 +68,7 @@ static void describe_shortfall(const struct enabling_run *run, struct plan_short
 			       const char *fate, struct driver_event *event)
 {
 	*event = (struct driver_event){ .kind = DRIVER_NOTICE, .pid = run->target->pid };
-	snprintf(event->message, sizeof(event->message), "pid %d: %zu probe %s in %s) %s",
-		 run->target->pid, shortfall.count,
+	snprintf(event->message, sizeof(event->message), "%zu probe %s in %s) %s", shortfall.count,
 		 shortfall.count == 1 ? "site (it is" : "sites (one is", shortfall.example, fate);
 }
 

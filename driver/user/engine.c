@@ -71,7 +71,8 @@ static int user_set(void *self, const struct driver_setting *setting, struct err
 static int user_spawn(void *self, struct driver_spawn *spawn, struct error *error)
 {
 	struct user *user = self;
-	struct assignment assignment = { spawn->file, spawn->argv, user->hold_point, 0 };
+	struct assignment assignment = { spawn->file, spawn->argv, spawn->envp, user->hold_point,
+					 0 };
 	const struct target *target = target_start(user, &assignment, error);
 
 	if (!target)

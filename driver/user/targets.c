@@ -131,8 +131,7 @@ void target_forward_events(struct user *user, struct target *target)
 		return;
 	event = (struct driver_event){ .kind = DRIVER_FAILURE, .pid = target->pid };
 	snprintf(event.message, sizeof(event.message),
-		 "pid %d is no longer traced: its supervising process has been killed",
-		 target->pid);
+		 "tracing has ended: the supervising process has been killed");
 	target->has_ended = true;
 	driver_post(user->driver, &event);
 }

@@ -16,6 +16,9 @@
 
 /* Above vm.mmap_min_addr on any system. */
 #define LOWEST_ADDRESS 0x100000
+#define DATA_DISTANCE (1ULL << 40)
+/* The kernel leaves twice this, or more, between the libraries and the top of the stack. */
+#define STACK_ALLOWANCE (64ULL << 20)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 const struct agent_exports *agent_exports(void)
@@ -40,11 +43,14 @@ static void unmap(struct injector *injector, struct range range)
 		INJECT(injector, SYS_munmap, range.start, range.end - range.start);
 }
 
-/* Data stays out of the process's children, and out of its core dumps. */
-static bool map_data(struct injector *injector, struct range *range, uint64_t size, int protection,
-		     int flags, int descriptor)
+/*
+ * Data stays out of the process's children and its core dumps. It is asked to lie well below the
+ * libraries, which leaves the space near them for trampolines.
+ */
+static bool map_data(struct injector *injector, struct range *range, uint64_t below, uint64_t size,
+		     int protection, int flags, int descriptor)
 {
-	if (!map(injector, range, 0, size, protection, flags, descriptor))
+	if (!map(injector, range, below - size, size, protection, flags, descriptor))
 		return false;
 	INJECT(injector, SYS_madvise, range->start, size, MADV_DONTFORK);
 	INJECT(injector, SYS_madvise, range->start, size, MADV_DONTDUMP);
@@ -168,14 +174,14 @@ static bool map_shared(struct injector *injector, struct overlay *overlay)
 		close_theirs(injector, theirs);
 		is_open = pass_by_socket(injector, scratch, theirs);
 	}
-	bool is_mapped =
-		is_open &&
-		map(injector, &life, overlay->settings + AGENT_PAGE_SIZE, AGENT_PAGE_SIZE,
-		    PROT_READ, MAP_SHARED | MAP_FIXED, theirs[SHARED_LIFE]) &&
-		map_data(injector, &overlay->image, sizes->image_size, PROT_READ, MAP_SHARED,
-			 theirs[SHARED_IMAGE]) &&
-		map_data(injector, &overlay->segment, sizes->segment_size, PROT_READ | PROT_WRITE,
-			 MAP_SHARED | MAP_NORESERVE, theirs[SHARED_SEGMENT]);
+	bool is_mapped = is_open &&
+			 map(injector, &life, overlay->settings + AGENT_PAGE_SIZE, AGENT_PAGE_SIZE,
+			     PROT_READ, MAP_SHARED | MAP_FIXED, theirs[SHARED_LIFE]) &&
+			 map_data(injector, &overlay->image, overlay->blocks.start,
+				  sizes->image_size, PROT_READ, MAP_SHARED, theirs[SHARED_IMAGE]) &&
+			 map_data(injector, &overlay->segment, overlay->image.start,
+				  sizes->segment_size, PROT_READ | PROT_WRITE,
+				  MAP_SHARED | MAP_NORESERVE, theirs[SHARED_SEGMENT]);
 	close_theirs(injector, theirs);
 	return is_mapped;
 }
@@ -230,8 +236,9 @@ static int map_all(struct injector *injector, struct overlay *overlay, struct er
 		return error_set(
 			error, ENOMEM,
 			"it locks all new memory, and the trace buffers are too large for that");
-	if (!map_data(injector, &overlay->blocks, AGENT_BLOCK_COUNT * AGENT_BLOCK_SIZE,
-		      PROT_READ | PROT_WRITE, ANONYMOUS | MAP_STACK, -1) ||
+	if (!map_data(injector, &overlay->blocks, overlay->agent.start - DATA_DISTANCE,
+		      AGENT_BLOCK_COUNT * AGENT_BLOCK_SIZE, PROT_READ | PROT_WRITE,
+		      ANONYMOUS | MAP_STACK, -1) ||
 	    !map_shared(injector, overlay) || !write_agent(injector->task, overlay))
 		return error_from_errno(error, "cannot map the trace buffers into it");
 	return 0;
@@ -262,8 +269,8 @@ int overlay_map(struct injector *injector, struct error *error)
 }
 
 /*
- * The nearest free place below the module, or else the farthest above it: the heap grows up from
- * just above a program, and the stack down into the gap below it.
+ * The nearest free place below the module, or else one above it that nothing will grow into soon:
+ * the heap grows up from just above a program, and the stack down towards the libraries.
  */
 static uint64_t find_room(pid_t tid, struct range module, uint64_t size)
 {
@@ -273,10 +280,15 @@ static uint64_t find_room(pid_t tid, struct range module, uint64_t size)
 	struct mapping mapping;
 
 	proc_read(tid, "maps", &maps);
-	for (const char *line = buffer_text(&maps);
-	     mapping_next(&line, &mapping) && !mapping_is_named(&mapping, "[stack]");) {
+	for (const char *line = buffer_text(&maps); mapping_next(&line, &mapping);) {
 		uint64_t end = min_u64(mapping.start, ceiling);
 
+		if (mapping_is_named(&mapping, "[stack]")) {
+			if (!above &&
+			    gap + size <= min_u64(mapping.start - STACK_ALLOWANCE, ceiling))
+				above = gap;
+			break;
+		}
 		if (end >= gap + size && gap >= module.end)
 			above = end - size;
 		else if (end >= gap + size && end <= module.start &&
@@ -321,9 +333,8 @@ static int take_block(struct supervisor *supervisor)
 		return (int)(vacant - supervisor->block_is_taken);
 	}
 	if (!supervisor->has_run_out_of_blocks)
-		post_notice(supervisor,
-			    "pid %d has more than %d threads; the rest fire no pid probes",
-			    supervisor->target, AGENT_BLOCK_COUNT);
+		post_notice(supervisor, "threads beyond the first %d fire no pid probes",
+			    AGENT_BLOCK_COUNT);
 	supervisor->has_run_out_of_blocks = true;
 	return -1;
 }

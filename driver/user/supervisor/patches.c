@@ -146,9 +146,9 @@ static void demote_jump(void *context, uint64_t pc)
 	patch->is_written = !demotion->supervisor->activation.refuses_breakpoints;
 	if (patch->is_written)
 		post_notice(demotion->supervisor,
-			    "pid %d: the site at %#llx uses a breakpoint, because a signal handler "
+			    "the site at %#llx uses a breakpoint, because a signal handler "
 			    "will return into it",
-			    demotion->supervisor->target, (unsigned long long)patch->address);
+			    (unsigned long long)patch->address);
 }
 
 static void move_into_trampoline(const struct task *task, const struct batch *batch)
@@ -184,11 +184,10 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 	VECTOR_EACH (patch, &batch->plan.patches)
 		missed += !patch->is_written;
 	if (missed)
-		post_notice(
-			supervisor,
-			"pid %d: %zu probe sites were left alone, because the code there is not "
-			"as in the file, or is in use",
-			supervisor->target, missed);
+		post_notice(supervisor,
+			    "%zu probe sites were left alone, because the code there is not "
+			    "as in the file, or is in use",
+			    missed);
 }
 
 /* An earlier supervisor that was killed leaves the register pointing at its agent's memory. */

@@ -35,7 +35,7 @@ static _Noreturn void become_command(const struct assignment *assignment, int ch
 		if (sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 			sigaction(signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	sigprocmask(SIG_SETMASK, callers_mask, NULL);
-	execvp(assignment->file, assignment->argv);
+	execvpe(assignment->file, assignment->argv, assignment->envp ? assignment->envp : environ);
 	report = errno;
 	send(channel, &report, sizeof(report), MSG_NOSIGNAL);
 	_exit(127);

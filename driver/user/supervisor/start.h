@@ -11,6 +11,7 @@ enum hold_point { HOLD_EXEC, HOLD_PREINIT, HOLD_POSTINIT, HOLD_MAIN };
 struct assignment {
 	const char *file;
 	char *const *argv;
+	char *const *envp; /* NULL for ours */
 	enum hold_point hold_point;
 	pid_t pid;
 };

@@ -116,9 +116,9 @@ void report_lost_privilege(struct supervisor *supervisor, const struct process *
 	if (geteuid() != 0 &&
 	    (stat(path, &program) != 0 || (program.st_mode & (S_ISUID | S_ISGID))))
 		post_notice(supervisor,
-			    "pid %d runs the protected program %s, which gains no privilege while "
-			    "it is traced",
-			    process->pid, process->execname);
+			    "%s (pid %d) is set-id or unreadable, and gains no privilege while it "
+			    "is traced",
+			    process->execname, process->pid);
 }
 
 /* A thread that calls exec takes over the tid of the leader, which vanishes. */

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "driver/provider.h"
 #include "driver/runtime/procfs.h"
 #include "driver/user/supervisor/supervisor.h"
@@ -21,14 +21,6 @@ struct stopped_hit {
 static const struct task *task_of(const struct firing *firing)
 {
 	return ((const struct stopped_hit *)firing)->task;
-}
-
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static uint64_t value(struct firing *firing, enum host_value which, uint64_t index)

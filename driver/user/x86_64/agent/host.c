@@ -12,6 +12,7 @@
 #define REGISTER_ARGUMENTS 6
 #define CLOCK_REALTIME 0
 #define CLOCK_MONOTONIC 1
+#define SIGNAL_COUNT 64
 #define OVERFLOW_FLAG_BIT 11
 
 /* What a trampoline and entry.S leave on the thread's own stack. */
@@ -36,6 +37,7 @@ struct hit {
 	struct saved_registers *saved;
 	const struct agent_settings *settings;
 	const struct agent_site *site;
+	uint64_t raised; /* a bit for each signal */
 };
 
 struct span {
@@ -88,9 +90,11 @@ static size_t write_memory(struct firing *firing, uint64_t address, const void *
 	return transfer(firing, __NR_process_vm_writev, address, from, size);
 }
 
+/* Sent when the firing is over, so that a stop or a kill does not cut the clause short. */
 static void send_signal(struct firing *firing, int number)
 {
-	system_call(__NR_tkill, own_tid((struct hit *)firing), number, 0, 0, 0);
+	if (number >= 1 && number <= SIGNAL_COUNT)
+		((struct hit *)firing)->raised |= 1ULL << (number - 1);
 }
 
 /* Word 0 is the return address, at an entry and at an exit alike. */
@@ -232,4 +236,6 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 		.site = site,
 	};
 	runtime_fire(&hit.firing);
+	for (; hit.raised; hit.raised &= hit.raised - 1)
+		system_call(__NR_tkill, own_tid(&hit), __builtin_ctzll(hit.raised) + 1, 0, 0, 0);
 }

@@ -1,0 +1,8 @@
+$(BUILD)/bench/%: bench/%.c $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $<
+
+bench: $(BUILD)/bin/dtrace $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
+	BUILD=$(BUILD) bench/run
+
+.PHONY: bench

@@ -1,0 +1,114 @@
+#!/bin/bash
+# The pid provider on commands that dtrace starts: naming, listing, arguments and counts.
+# shellcheck disable=SC2016
+source "$(dirname "$0")/../support/live.sh"
+
+list() {
+	"${USER_DTRACE[@]}" -l -c "$PROGRAMS/calls" "$@" | awk 'NR > 1 { print $3, $4, $5 }'
+}
+count_listed() {
+	list "$@" | grep -cE "$pattern"
+}
+
+expect 'a.out names the program' 0 'calls leaf entry' '' list -n 'pid$target:a.out:leaf:entry'
+expect 'so does its own name' 0 $'calls leaf entry\ncalls leaf return' '' \
+	list -n 'pid$target:calls:leaf:'
+expect 'libc names libc.so.6' 0 'libc.so.6 malloc entry' '' list -n 'pid$target:libc:malloc:entry'
+expect 'a glob takes one name for each function' 0 'calls leaf entry' '' \
+	list -n 'pid$target::leaf*:entry'
+expect 'an alias can be named' 0 'calls leaf_alias entry' '' list -n 'pid$target::leaf_alias:entry'
+pattern='^(calls main|libc.so.6 printf) entry'
+expect 'an empty module takes the libraries too' 0 2 '' count_listed -n 'pid$target:::entry'
+expect '-l alone lists the pid probes' 0 2 '' count_listed
+expect '-l -f lists them' 0 $'calls branch entry\ncalls branch return' '' list -f branch
+
+cat >pidflow.d <<END
+#!$DTRACE -s
+#pragma D option flowindent
+pid\$target:a.out::entry {}
+pid\$target:a.out::return {}
+END
+chmod +x pidflow.d
+flow='  -> _start
+    -> main
+      -> greet
+      <- greet
+      -> eight
+      <- eight
+      -> branch
+        -> leaf
+        <- leaf
+        -> leaf
+        <- leaf
+      <- branch
+    <- main'
+for program in calls calls-fixed calls-unoptimised; do
+	run ./pidflow.d -x engine=user -c "$PROGRAMS/$program"
+	like "$program: pidflow.d reports its matches" "$stderr" \
+		"^dtrace: script './pidflow.d' matched 1[24] probes"
+	is "$program: pidflow.d shows the call tree" \
+		"$(grep -v hello <<<"$stdout" | sed -E 's/^ *[0-9]+//; s/ +$//')" $'CPU FUNCTION\n'"$flow"
+done
+
+for program in calls calls-fixed calls-unoptimised calls-static; do
+	expect_like "$program: arguments and return values" 0 \
+		$'^hello 84 36\nhello\n1 6 7 8\n20\n41 1\n21\n43 1$' "$NO_COMPLAINT" trace '
+		pid$target::greet:entry { printf("%s\n", copyinstr(arg0)); }
+		pid$target::eight:entry { printf("%d %d %d %d\n", arg0, arg5, arg6, arg7); }
+		pid$target::leaf:entry { printf("%d\n", arg0); self->start = uregs[R_PC]; }
+		pid$target::leaf:return {
+			printf("%d %d\n", arg1, arg0 > 0 && uregs[R_PC] - self->start == arg0);
+		}' "$PROGRAMS/$program"
+	expect_like "$program: an IFUNC fires in its implementation" 0 $'\nother 5$' "$NO_COMPLAINT" \
+		trace 'pid$target::greet:return { self->on = 1; }
+		pid$target::memcmp:entry /self->on/ {
+			printf("%s %d\n", copyinstr(arg1), arg2); self->on = 0;
+		}' "$PROGRAMS/$program"
+done
+
+expect_like 'the built-in variables are the target'"'"'s' 0 $'\ncalls calls greet entry 1 1 1$' '^$' \
+	trace 'BEGIN { began = timestamp; } pid$target::greet:entry {
+		printf("%s %s %s %s %d %d %d\n", execname, probemod, probefunc, probename,
+		    pid == $target && tid == pid, timestamp > began, uid == $uid);
+	}' "$PROGRAMS/calls"
+expect_like 'addresses keep their names after the exit' 0 $'\ncalls`branch 2$' '^$' \
+	trace 'pid$target::leaf:entry { @[ufunc(ucaller)] = count(); } END { printa("%A %@d\n", @); }' \
+	"$PROGRAMS/calls"
+expect_like 'a latency histogram' 0 'Distribution.*@+ +[12] ' "$NO_COMPLAINT" trace '
+	pid$target::leaf:entry { self->t = timestamp; }
+	pid$target::leaf:return /self->t/ { @ = quantize(timestamp - self->t); self->t = 0; }' \
+	"$PROGRAMS/calls"
+expect_like 'a bad address fires ERROR, and the target goes on' 0 $'^hello 84 36\nerror$' \
+	'invalid address \(0x8\)' \
+	trace 'pid$target::greet:entry { trace(copyinstr(8)); } ERROR { printf("error\n"); }' \
+	"$PROGRAMS/calls"
+
+expect_like 'copyout' 0 '^jello 84 36$' '^$' \
+	trace 'pid$target::greet:entry { copyoutstr("jello", arg0, 6); }' "$PROGRAMS/calls" -w
+expect_like 'raise' 0 '^$' '' trace 'pid$target::greet:entry { raise(SIGTERM); }' "$PROGRAMS/calls" -w
+
+for point in exec preinit postinit main; do
+	expect_like "evaltime=$point" 0 $'\nmain$' '^$' \
+		trace 'pid$target:a.out:main:entry { printf("main\n"); }' "$PROGRAMS/calls" -x evaltime=$point
+done
+
+expect_like 'awkward code runs as before, and returns as often as it is entered' 0 "^ok
+$(tr ',' '\n' <<<'calls_first 1 1,computed 3 3,cramped 1 1,flags_after 3 3,joined 1 2,joiner 1 1,keeps_registers 1 1,loop 1 1,relative 1 1,return_address 1 1,sets_flags 3 3,split 2 2,table 3 3,tail 1 1,tail_if 2 2,tail_pointer 1 1,tiny 5 5,with_data 1 1')$" \
+	"$NO_COMPLAINT" trace '
+	pid$target:a.out::entry /probefunc != "main" && probefunc != "_start"/ { @in[probefunc] = count(); }
+	pid$target:a.out::return /probefunc != "main"/ { @out[probefunc] = count(); }
+	END { printa("%s %@d %@d\n", @in, @out); }' "$PROGRAMS/shapes" -x aggsortkey
+expect_like 'a breakpoint is reported' 0 $'^ok\n4$' 'cramped\) will use a slow breakpoint' \
+	trace 'pid$target::cramped:entry { printf("%d\n", arg0); }' "$PROGRAMS/shapes"
+expect_like 'or refused' 1 '^$' 'cramped\) would need a breakpoint' \
+	trace 'pid$target::cramped:entry {}' "$PROGRAMS/shapes" -x nobreakpoints
+
+count='pid$target::work:entry { @in = count(); } pid$target::work:return { @out = count(); }
+	END { printa("%@d %@d\n", @in, @out); }'
+expect 'counts are exact with 8 threads' 0 $'ok\n800000 800000' '' trace "$count" "$PROGRAMS/family threads"
+expect 'more threads than slots, one after another' 0 $'ok\n1500 1500' '' \
+	trace "$count" "$PROGRAMS/family short-lives"
+expect 'fork and vfork children fire nothing' 0 $'ok\nok\n1 1' '' trace "$count" "$PROGRAMS/family children"
+expect 'an exec from a second thread' 0 $'ok\n1 1' '' trace "$count" "$PROGRAMS/family exec-from-thread"
+
+done_testing

@@ -1,0 +1,11 @@
+# The same program, built in the other ways that change how it is started or patched.
+CALLS_VARIANTS = $(addprefix $(BUILD)/tests/programs/calls-,static fixed unoptimised)
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(CALLS_VARIANTS))
+
+$(BUILD)/tests/programs/calls-static: PROGRAM_FLAGS += -static
+$(BUILD)/tests/programs/calls-fixed: PROGRAM_FLAGS += -fno-pie -no-pie
+$(BUILD)/tests/programs/calls-unoptimised: PROGRAM_FLAGS += -O0
+
+$(CALLS_VARIANTS): tests/programs/calls.c tests/programs/target.h $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)

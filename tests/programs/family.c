@@ -1,0 +1,117 @@
+/* Calls work() from threads, children and after an exec. Each makes one getppid call too. */
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "tests/programs/target.h"
+
+#define THREADS 8
+#define CALLS 100000
+#define SHORT_LIVES 1500
+
+PROBED long work(long n)
+{
+	return 3 * n + 1;
+}
+
+static void *call_work(void *count)
+{
+	for (long n = 0; n < (long)count; n++)
+		REQUIRE(work(n) == 3 * n + 1);
+	syscall(SYS_getppid);
+	return NULL;
+}
+
+static void threads(void)
+{
+	pthread_t all[THREADS];
+
+	for (int i = 0; i < THREADS; i++)
+		REQUIRE(pthread_create(&all[i], NULL, call_work, (void *)CALLS) == 0);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(all[i], NULL);
+}
+
+static void short_lives(void)
+{
+	pthread_t thread;
+
+	for (int i = 0; i < SHORT_LIVES; i++) {
+		REQUIRE(pthread_create(&thread, NULL, call_work, (void *)1) == 0);
+		pthread_join(thread, NULL);
+	}
+}
+
+static void reap(pid_t child)
+{
+	int status;
+
+	REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void once(void)
+{
+	call_work((void *)1);
+}
+
+static void *exec_once(void *unused)
+{
+	execl("/proc/self/exe", "family", "once", NULL);
+	REQUIRE(unused);
+	return NULL;
+}
+
+static void children(void)
+{
+	pid_t child = fork();
+
+	if (child == 0) {
+		call_work((void *)10);
+		exec_once(NULL);
+	}
+	reap(child);
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+	child = vfork();
+	if (child == 0) {
+		call_work((void *)100);
+		_exit(0);
+	}
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+	reap(child);
+	once();
+}
+
+static void exec_from_thread(void)
+{
+	pthread_t thread;
+
+	once();
+	REQUIRE(pthread_create(&thread, NULL, exec_once, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
+/* The child outlives the tracing: it works again once its input ends. */
+static void orphan(void)
+{
+	if (fork() != 0)
+		exit(0);
+	while (getchar() != EOF)
+		continue;
+	call_work((void *)10);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct mode modes[] = {
+		{ "threads", threads },
+		{ "short-lives", short_lives },
+		{ "children", children },
+		{ "once", once },
+		{ "exec-from-thread", exec_from_thread },
+		{ "orphan", orphan },
+		{ NULL, NULL },
+	};
+
+	(void)argc;
+	return run_mode(modes, argv);
+}

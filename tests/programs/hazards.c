@@ -1,0 +1,223 @@
+/* Does things around work() that a careless tracer would upset, and checks that they still hold. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#include "tests/programs/target.h"
+
+#define SIGNALS 500
+#define BUSY_THREADS 8
+
+static atomic_long handled, calls;
+static atomic_bool is_done;
+static sigjmp_buf escape;
+
+PROBED long work(long n)
+{
+	return 3 * n + 1;
+}
+
+PROBED long load(const long *address)
+{
+	return *(const volatile long *)address + 0x12345;
+}
+
+static void handle(int signal, void (*handler)(int, siginfo_t *, void *), int flags)
+{
+	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags };
+
+	REQUIRE(sigaction(signal, &action, NULL) == 0);
+}
+
+static void set_timer(long microseconds)
+{
+	struct itimerval timer = { { 0, microseconds }, { 0, microseconds } };
+
+	REQUIRE(setitimer(ITIMER_REAL, &timer, NULL) == 0);
+}
+
+static void on_alarm(int signal, siginfo_t *info, void *context)
+{
+	const ucontext_t *interrupted = context;
+
+	REQUIRE(signal == SIGALRM && info->si_code == SI_KERNEL);
+	REQUIRE(!sigismember(&interrupted->uc_sigmask, SIGUSR1));
+	REQUIRE(work(5) == 16);
+	handled++;
+}
+
+/* Prints how many calls there were, in handlers and out of them. */
+static void signals(void)
+{
+	long n = 0;
+
+	handle(SIGALRM, on_alarm, 0);
+	set_timer(500);
+	for (; handled < SIGNALS; n++) {
+		errno = EDOM;
+		REQUIRE(work(n) == 3 * n + 1 && errno == EDOM);
+	}
+	set_timer(0);
+	printf("%ld\n", n + handled);
+}
+
+static void leave_by_jump(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info, (void)context;
+	siglongjmp(escape, 1);
+}
+
+/* After all that, one last call with 777 must still be seen. */
+static void jumps(void)
+{
+	handle(SIGALRM, leave_by_jump, 0);
+	if (sigsetjmp(escape, 1))
+		handled++;
+	else
+		set_timer(500);
+	while (handled < SIGNALS / 5)
+		work(1);
+	signal(SIGALRM, SIG_IGN);
+	work(777);
+}
+
+static void on_fault(int signal, siginfo_t *info, void *context)
+{
+	greg_t pc = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+
+	REQUIRE(signal == SIGSEGV && pc - (greg_t)load >= 0 && pc - (greg_t)load < 32);
+	REQUIRE(mprotect(info->si_addr, 4096, PROT_READ) == 0);
+}
+
+static void fault(void)
+{
+	handle(SIGSEGV, on_fault, 0);
+	REQUIRE(load(mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) == 0x12345);
+}
+
+/* Calls work() with 256 bytes of stack above a guard page. */
+static void small_stack(void)
+{
+	char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long result, argument = 4;
+
+	REQUIRE(mprotect(pages, 4096, PROT_NONE) == 0);
+	__asm__ volatile("mov %%rsp,%%rbx; mov %2,%%rsp; call work; mov %%rbx,%%rsp"
+			 : "=&a"(result), "+D"(argument)
+			 : "r"(pages + 4096 + 256)
+			 : "rbx", "rcx", "rdx", "rsi", "memory");
+	REQUIRE(result == 13);
+}
+
+static void wait_for_end_of_input(void)
+{
+	puts("ready");
+	while (getchar() != EOF)
+		continue;
+}
+
+static void *spin(void *unused)
+{
+	for (long n = 0; !is_done; n++)
+		REQUIRE(work(n) == 3 * n + 1);
+	return unused;
+}
+
+/* Threads call work() flat out, under a rain of signals, until the input ends. */
+static void busy(void)
+{
+	pthread_t threads[BUSY_THREADS];
+	sigset_t alarm;
+
+	handle(SIGALRM, on_alarm, SA_RESTART);
+	for (int i = 0; i < BUSY_THREADS; i++)
+		REQUIRE(pthread_create(&threads[i], NULL, spin, NULL) == 0);
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	pthread_sigmask(SIG_BLOCK, &alarm, NULL);
+	set_timer(getenv("CALM") ? 0 : 2000);
+	wait_for_end_of_input();
+	is_done = true;
+	for (int i = 0; i < BUSY_THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
+/* Sleeps in a call that the kernel does not restart by itself. */
+static void sleeper(void)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	int poller = epoll_create1(0);
+
+	REQUIRE(epoll_ctl(poller, EPOLL_CTL_ADD, STDIN_FILENO, &event) == 0);
+	puts("ready");
+	REQUIRE(epoll_wait(poller, &event, 1, -1) == 1);
+}
+
+/* Dies at any attempt to map memory. */
+static void sandboxed(void)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules }) == 0);
+	wait_for_end_of_input();
+}
+
+static void private(void)
+{
+	REQUIRE(prctl(PR_SET_DUMPABLE, 0) == 0);
+	wait_for_end_of_input();
+}
+
+static void uses_gs(void)
+{
+	REQUIRE(syscall(SYS_arch_prctl, 0x1001 /* ARCH_SET_GS */, &calls) == 0);
+	wait_for_end_of_input();
+}
+
+static void no_descriptors(void)
+{
+	closefrom(3);
+	REQUIRE(work(1) == 4);
+	REQUIRE(open("/no/such/file", O_RDONLY) < 0 && open("/dev/null", O_RDONLY) == 3);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct mode modes[] = {
+		{ "signals", signals },
+		{ "jumps", jumps },
+		{ "fault", fault },
+		{ "small-stack", small_stack },
+		{ "busy", busy },
+		{ "sleeper", sleeper },
+		{ "sandboxed", sandboxed },
+		{ "private", private },
+		{ "uses-gs", uses_gs },
+		{ "no-descriptors", no_descriptors },
+		{ NULL, NULL },
+	};
+
+	(void)argc;
+	/* Lets dtrace attach where Yama would otherwise allow only an ancestor to. */
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	return run_mode(modes, argv);
+}
