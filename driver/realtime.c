@@ -7,26 +7,18 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "driver/core.h"
 #include "driver/runtime/procfs.h"
+#include "object/proc.h"
 
 /* A traced thread makes no system call to announce a record, so the tracer has to look. */
 #define LOOK_INTERVAL_MIN (NANOSECONDS_PER_SECOND / 1000)
 #define LOOK_INTERVAL_MAX (NANOSECONDS_PER_SECOND / 50)
 /* Late ticks are made up for, unless the tracer has been held up for longer than this. */
 #define TICK_BACKLOG_MAX NANOSECONDS_PER_SECOND
-
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
 
 static uint64_t host_value(struct firing *firing, enum host_value which, uint64_t index)
 {
@@ -53,28 +45,16 @@ static void host_describe(struct firing *firing, enum host_object which, uint64_
 	procfs_describe(0, 0, which, index, to, size);
 }
 
-/* Through the kernel, so that a bad address is an error and not a signal. */
-static size_t transfer(__typeof__(process_vm_readv) *call, void *bytes, uint64_t address,
-		       size_t size)
-{
-	const struct iovec local = { bytes, size };
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): only the kernel follows it */
-	const struct iovec remote = { (void *)(uintptr_t)address, size };
-	const ssize_t moved = call(getpid(), &local, 1, &remote, 1, 0);
-
-	return moved < 0 ? 0 : (size_t)moved;
-}
-
 static size_t host_read(struct firing *firing, uint64_t address, void *to, size_t size)
 {
 	(void)firing;
-	return transfer(process_vm_readv, to, address, size);
+	return proc_peek(getpid(), address, to, size);
 }
 
 static size_t host_write(struct firing *firing, uint64_t address, const void *from, size_t size)
 {
 	(void)firing;
-	return transfer(process_vm_writev, (void *)from, address, size);
+	return proc_poke(getpid(), address, from, size);
 }
 
 static void host_signal(struct firing *firing, int number)

@@ -7,10 +7,9 @@
 
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "base/vector.h"
 #include "driver/engine.h"
-
-#define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
 
 struct timebase {
 	const struct host *host; /* its firings are struct own_firing */

@@ -3,8 +3,10 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 
 int proc_read(pid_t pid, const char *name, struct buffer *text)
 {
@@ -94,4 +96,28 @@ uint64_t proc_auxiliary_value(pid_t pid, uint64_t type)
 	}
 	buffer_free(&vector);
 	return value;
+}
+
+size_t proc_peek(pid_t tid, uint64_t address, void *to, size_t size)
+{
+	struct iovec local = { to, size }, remote = { (void *)(uintptr_t)address, size };
+	ssize_t moved = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+
+	return moved < 0 ? 0 : (size_t)moved;
+}
+
+size_t proc_poke(pid_t tid, uint64_t address, const void *from, size_t size)
+{
+	struct iovec local = { (void *)from, size }, remote = { (void *)(uintptr_t)address, size };
+	ssize_t moved = process_vm_writev(tid, &local, 1, &remote, 1, 0);
+
+	return moved < 0 ? 0 : (size_t)moved;
+}
+
+int proc_open_memory(pid_t tid)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", tid);
+	return open(path, O_RDWR | O_CLOEXEC);
 }

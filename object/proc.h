@@ -1,4 +1,4 @@
-/* What /proc says about a process: its mappings and the fields of its status. */
+/* What /proc says about a process: its mappings, its status and its memory. */
 #ifndef OBJECT_PROC_H
 #define OBJECT_PROC_H
 
@@ -31,5 +31,11 @@ const char *status_field(const char *status, const char *name);
 uint64_t proc_status_number(pid_t pid, const char *name, int base);
 /* An entry of the auxiliary vector, such as AT_ENTRY; 0 if there is none. */
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
+
+/* These respect page permissions, and return how many bytes came before the first bad address. */
+size_t proc_peek(pid_t tid, uint64_t address, void *to, size_t size);
+size_t proc_poke(pid_t tid, uint64_t address, const void *from, size_t size);
+/* A descriptor for pread and pwrite that ignores them, or -1. */
+int proc_open_memory(pid_t tid);
 
 #endif

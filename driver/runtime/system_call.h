@@ -6,13 +6,16 @@
 
 #ifdef __x86_64__
 
-static inline long system_call(long number, long first, long second, long third, long fourth)
+static inline long system_call5(long number, long first, long second, long third, long fourth,
+				long fifth)
 {
 	register long r10 __asm__("r10") = fourth;
+	register long r8 __asm__("r8") = fifth;
+	register long r9 __asm__("r9") = 0;
 
 	__asm__ volatile("syscall"
 			 : "+a"(number)
-			 : "D"(first), "S"(second), "d"(third), "r"(r10)
+			 : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
 			 : "rcx", "r11", "memory");
 	return number;
 }
@@ -23,13 +26,19 @@ static inline long system_call(long number, long first, long second, long third,
 #include <errno.h>
 #include <unistd.h>
 
-static inline long system_call(long number, long first, long second, long third, long fourth)
+static inline long system_call5(long number, long first, long second, long third, long fourth,
+				long fifth)
 {
-	const long result = syscall(number, first, second, third, fourth);
+	const long result = syscall(number, first, second, third, fourth, fifth, 0L);
 
 	return result < 0 ? -errno : result;
 }
 
 #endif
+
+static inline long system_call(long number, long first, long second, long third, long fourth)
+{
+	return system_call5(number, first, second, third, fourth, 0);
+}
 
 #endif

@@ -148,7 +148,7 @@ static void busy(void)
 	sigemptyset(&alarm);
 	sigaddset(&alarm, SIGALRM);
 	pthread_sigmask(SIG_BLOCK, &alarm, NULL);
-	set_timer(getenv("CALM") ? 0 : 2000);
+	set_timer(2000);
 	wait_for_end_of_input();
 	is_done = true;
 	for (int i = 0; i < BUSY_THREADS; i++)

@@ -17,7 +17,7 @@ static uint64_t search_mapping(pid_t tid, const struct mapping *mapping)
 	uint8_t page[AGENT_PAGE_SIZE];
 
 	for (uint64_t at = mapping->start; at < mapping->end; at += sizeof(page)) {
-		size_t size = memory_read(tid, at, page, sizeof(page));
+		size_t size = proc_peek(tid, at, page, sizeof(page));
 		const uint8_t *found = memmem(page, size, machine.syscall_instruction,
 					      sizeof(machine.syscall_instruction));
 		if (found)

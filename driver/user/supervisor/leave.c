@@ -1,12 +1,11 @@
 /* Lets every process go as it was: code restored, threads out of ours, and our memory unmapped. */
 #include <sys/ptrace.h>
-#include <time.h>
 
 #include "driver/user/supervisor/supervisor.h"
 
-/* How often, and how long, signal handlers are given to return before our code is left mapped. */
-#define HANDLER_WAITS 10
-#define HANDLER_WAIT_NANOSECONDS 1000000
+/* Signal handlers get these nanoseconds, doubling, to return before our code is left mapped. */
+#define FIRST_HANDLER_WAIT 1000000
+#define LAST_HANDLER_WAIT 600000000
 
 static bool is_patched(const struct task *task)
 {
@@ -94,9 +93,10 @@ void restore_and_detach(struct supervisor *supervisor)
 				rewrite_batch(task->tid, b, false);
 
 	escort_all(supervisor);
-	for (int i = 0; i < HANDLER_WAITS && needs_our_code(supervisor, NULL); i++) {
+	for (uint64_t wait = FIRST_HANDLER_WAIT;
+	     wait <= LAST_HANDLER_WAIT && needs_our_code(supervisor, NULL); wait *= 2) {
 		unpark_all(supervisor);
-		nanosleep(&(struct timespec){ .tv_nsec = HANDLER_WAIT_NANOSECONDS }, NULL);
+		handle_stops_for(supervisor, wait);
 		park_all(supervisor);
 		escort_all(supervisor);
 	}

@@ -60,7 +60,7 @@ static bool map_data(struct injector *injector, struct range *range, uint64_t be
 /* Writing through /proc needs no moment at which the code is writable. */
 static bool write_code(pid_t tid, uint64_t address, const void *bytes, size_t size)
 {
-	int memory = memory_open(tid);
+	int memory = proc_open_memory(tid);
 	bool is_written = pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
 
 	close(memory);
@@ -85,7 +85,7 @@ static bool open_by_path(struct injector *injector, uint64_t scratch, int theirs
 	for (size_t i = 0; i < SHARED_COUNT; i++) {
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(),
 			 injector->supervisor->shared[i]);
-		memory_write(injector->task->tid, scratch, path, strlen(path) + 1);
+		proc_poke(injector->task->tid, scratch, path, strlen(path) + 1);
 		theirs[i] = (int)INJECT(injector, SYS_openat, (uint64_t)AT_FDCWD, scratch,
 					(i == SHARED_SEGMENT ? O_RDWR : O_RDONLY) | O_CLOEXEC);
 		if (theirs[i] < 0)
@@ -129,10 +129,10 @@ static bool pass_by_socket(struct injector *injector, uint64_t scratch, int thei
 	const struct cmsghdr *control = (const struct cmsghdr *)inbox.control;
 	pid_t tid = injector->task->tid;
 
-	memory_write(tid, scratch, &inbox, sizeof(inbox));
+	proc_poke(tid, scratch, &inbox, sizeof(inbox));
 	if (INJECT(injector, SYS_socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, scratch) != 0)
 		return false;
-	memory_read(tid, scratch, inbox.pair, sizeof(inbox.pair));
+	proc_peek(tid, scratch, inbox.pair, sizeof(inbox.pair));
 	bool is_received = send_into(injector, inbox.pair[0]) &&
 			   INJECT(injector, SYS_recvmsg, (uint64_t)inbox.pair[1],
 				  scratch + offsetof(struct inbox, header),
@@ -141,7 +141,7 @@ static bool pass_by_socket(struct injector *injector, uint64_t scratch, int thei
 	INJECT(injector, SYS_close, (uint64_t)inbox.pair[0]);
 	INJECT(injector, SYS_close, (uint64_t)inbox.pair[1]);
 
-	memory_read(tid, scratch, &inbox, sizeof(inbox));
+	proc_peek(tid, scratch, &inbox, sizeof(inbox));
 	if (is_received && control->cmsg_len >= CMSG_LEN(0))
 		memcpy(theirs, CMSG_DATA(control),
 		       min_u64(control->cmsg_len - CMSG_LEN(0), SHARED_COUNT * sizeof(int)));
@@ -361,7 +361,7 @@ void overlay_admit(struct supervisor *supervisor, struct task *task)
 		if (slot)
 			thread.slot = overlay->segment.start +
 				      (uint64_t)((char *)slot - (char *)supervisor->segment);
-		if (memory_write(task->tid, thread.self, &thread, sizeof(thread)) == sizeof(thread))
+		if (proc_poke(task->tid, thread.self, &thread, sizeof(thread)) == sizeof(thread))
 			registers.agent_thread = thread.self;
 	}
 	registers_set(task->tid, &registers);

@@ -104,7 +104,7 @@ void rewrite_batch(pid_t tid, const struct batch *batch, bool installs)
 {
 	struct patch *patches = batch->plan.patches.items;
 	uint8_t bytes[RUN_SIZE + PATCH_MAX_SIZE], before[sizeof(bytes)];
-	int memory = memory_open(tid);
+	int memory = proc_open_memory(tid);
 
 	for (size_t first = 0, end; first < batch->plan.patches.count; first = end) {
 		uint64_t start = patches[first].address;
@@ -198,7 +198,7 @@ static bool uses_agent_register(const struct task *task)
 
 	if (!registers_get(task->tid, &registers) || registers.agent_thread == 0)
 		return false;
-	memory_read(task->tid, registers.agent_thread, &magic, sizeof(magic));
+	proc_peek(task->tid, registers.agent_thread, &magic, sizeof(magic));
 	return magic != AGENT_THREAD_MAGIC && magic != AGENT_MUTE_MAGIC;
 }
 

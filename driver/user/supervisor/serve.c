@@ -11,7 +11,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -233,20 +232,6 @@ static void serve(struct supervisor *supervisor, int signals)
 	}
 }
 
-/*
- * Whoever killed the tracer may be about to kill us too. That is harmless now, but not while a
- * thread is borrowed to restore the process, so we wait a moment first.
- */
-static void linger(struct supervisor *supervisor)
-{
-	uint64_t deadline = read_clock(CLOCK_MONOTONIC) + GRACE_NANOSECONDS;
-
-	*supervisor->life = 0;
-	while (supervisor->tasks.count > 0 && read_clock(CLOCK_MONOTONIC) < deadline)
-		if (!handle_stops(supervisor, false))
-			poll(NULL, 0, 1);
-}
-
 /* Keeps us clear of what is aimed at dtrace's name or terminal, and of its pipes. */
 static void stand_apart(const struct supervisor *supervisor)
 {
@@ -289,8 +274,14 @@ void supervisor_main(const struct assignment *assignment, int requests, int even
 	greeting.value = (uint64_t)supervisor->target;
 	if (reply(supervisor, result, &greeting) && result == 0)
 		serve(supervisor, signals);
-	if (supervisor->life && !supervisor->is_held)
-		linger(supervisor);
+	/*
+	 * Whoever killed the tracer may be about to kill us too. That is harmless now, but not
+	 * while a thread is borrowed to restore the process, so we wait a moment first.
+	 */
+	if (supervisor->life && !supervisor->is_held) {
+		*supervisor->life = 0;
+		handle_stops_for(supervisor, GRACE_NANOSECONDS);
+	}
 	/* A command that was never let run is not left to run unwatched. */
 	let_go(supervisor, supervisor->is_held);
 	_exit(0);

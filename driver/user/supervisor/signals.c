@@ -90,15 +90,15 @@ static bool is_in_span(const struct task *task, uint64_t pc, uint32_t start, uin
 
 static void set_holding(const struct task *task, uint64_t thread, uint32_t is_holding)
 {
-	memory_write(task->tid, thread + AGENT_THREAD_IS_HOLDING, &is_holding, sizeof(is_holding));
+	proc_poke(task->tid, thread + AGENT_THREAD_IS_HOLDING, &is_holding, sizeof(is_holding));
 }
 
 static void hold_signals(const struct task *task, const struct registers *registers)
 {
 	uint64_t mask = signal_mask_get(task->tid);
 
-	memory_write(task->tid, registers->agent_thread + AGENT_THREAD_SIGNAL_MASK, &mask,
-		     sizeof(mask));
+	proc_poke(task->tid, registers->agent_thread + AGENT_THREAD_SIGNAL_MASK, &mask,
+		  sizeof(mask));
 	set_holding(task, registers->agent_thread, true);
 	signal_mask_set(task->tid, UINT64_MAX);
 }
@@ -116,7 +116,7 @@ void escort_begin(struct task *task, const struct registers *registers)
 
 	task->signal_mask = signal_mask_get(task->tid);
 	if (task->block >= 0)
-		memory_read(task->tid, registers->agent_thread, &thread, sizeof(thread));
+		proc_peek(task->tid, registers->agent_thread, &thread, sizeof(thread));
 	if (thread.is_holding ||
 	    is_in_span(task, registers->pc, exports->release_start, exports->release_end)) {
 		task->signal_mask = thread.signal_mask;
@@ -250,7 +250,7 @@ static uint64_t scan_stack(const struct task *task, uint64_t sp,
 	size_t count;
 
 	do {
-		count = memory_read(task->tid, at, words, sizeof(words)) / sizeof(*words);
+		count = proc_peek(task->tid, at, words, sizeof(words)) / sizeof(*words);
 		for (size_t i = 0; i + SIGNAL_FRAME_WORDS <= count; i++) {
 			if (machine_is_signal_frame(words + i, &pc, &saved_sp)) {
 				visit(context, pc);

@@ -92,7 +92,7 @@ static int start_command(struct launch *launch, const struct assignment *assignm
 
 static int run_to(struct launch *launch, uint64_t address)
 {
-	int memory = memory_open(launch->pid), result = 0;
+	int memory = proc_open_memory(launch->pid), result = 0;
 	struct registers registers;
 	uint8_t original;
 
@@ -153,7 +153,7 @@ static int run_to_libraries(struct launch *launch, uint64_t loader, uint64_t ent
 	if (!found[HOOK])
 		return run_to(launch, entry);
 	while (run_to(launch, found[HOOK]) == 0) {
-		memory_read(launch->pid, found[STATE], &state, sizeof(state));
+		proc_peek(launch->pid, found[STATE], &state, sizeof(state));
 		if (state.r_state == RT_CONSISTENT)
 			return 0;
 		ptrace(PTRACE_SINGLESTEP, launch->pid, NULL, NULL);

@@ -10,11 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define MAX_STOPS_AT_ONCE 64
+#define IDLE_MICROSECONDS 200
 
 static bool should_park(const struct supervisor *supervisor, const struct task *task)
 {
@@ -248,6 +250,15 @@ bool handle_stops(struct supervisor *supervisor, bool may_block)
 	for (size_t i = 0; i < count; i++)
 		handle_stop(supervisor, stops[i]);
 	return had_backlog || count > 0;
+}
+
+void handle_stops_for(struct supervisor *supervisor, uint64_t nanoseconds)
+{
+	uint64_t deadline = read_clock(CLOCK_MONOTONIC) + nanoseconds;
+
+	while (supervisor->tasks.count > 0 && read_clock(CLOCK_MONOTONIC) < deadline)
+		if (!handle_stops(supervisor, false))
+			usleep(IDLE_MICROSECONDS);
 }
 
 static bool are_all_parked(const struct supervisor *supervisor)

@@ -139,6 +139,7 @@ void task_resume(struct supervisor *supervisor, struct task *task, int signal);
 void handle_stop(struct supervisor *supervisor, struct stop stop);
 /* Handles the stops that are waiting. False if there were none. */
 bool handle_stops(struct supervisor *supervisor, bool may_block);
+void handle_stops_for(struct supervisor *supervisor, uint64_t nanoseconds);
 void report_lost_privilege(struct supervisor *supervisor, const struct process *process);
 void park_all(struct supervisor *supervisor);
 void unpark_all(struct supervisor *supervisor);
@@ -158,12 +159,6 @@ void visit_signal_frames(const struct task *task, void (*visit)(void *context, u
 
 /* syscalls.c */
 void handle_syscall(struct supervisor *supervisor, struct task *task);
-
-/* memory.c. These two respect page permissions, and return how many bytes they moved. */
-size_t memory_read(pid_t tid, uint64_t address, void *to, size_t size);
-size_t memory_write(pid_t tid, uint64_t address, const void *from, size_t size);
-/* A descriptor for pread and pwrite that ignores them, or -1. */
-int memory_open(pid_t tid);
 
 /* inject.c: makes a parked thread run system calls for us. */
 struct injector {

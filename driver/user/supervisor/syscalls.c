@@ -7,6 +7,7 @@
 #include "driver/provider.h"
 #include "driver/runtime/procfs.h"
 #include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
 
 /* The kernel's own codes for a call that a signal has cut short, and that it may restart. */
 #define FIRST_RESTART_CODE 512
@@ -63,12 +64,12 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 
 static size_t read_memory(struct firing *firing, uint64_t address, void *to, size_t size)
 {
-	return memory_read(task_of(firing)->tid, address, to, size);
+	return proc_peek(task_of(firing)->tid, address, to, size);
 }
 
 static size_t write_memory(struct firing *firing, uint64_t address, const void *from, size_t size)
 {
-	return memory_write(task_of(firing)->tid, address, from, size);
+	return proc_poke(task_of(firing)->tid, address, from, size);
 }
 
 static void send_signal(struct firing *firing, int number)

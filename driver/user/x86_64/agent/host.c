@@ -2,10 +2,9 @@
  * Fires a probe inside the traced process, and answers the runtime's questions there. Freestanding,
  * so that errno, the vector registers and the process's libc are never touched.
  */
-#include <asm/unistd.h>
-
 #include "driver/runtime/procfs.h"
 #include "driver/runtime/runtime.h"
+#include "driver/runtime/system_call.h"
 #include "driver/user/agent.h"
 #include "driver/user/x86_64/registers.h"
 
@@ -47,25 +46,12 @@ struct span {
 
 void agent_hit(struct saved_registers *saved, const struct agent_settings *settings);
 
-static long system_call(long number, long a, long b, long c, long d, long e)
-{
-	register long fourth __asm__("r10") = d;
-	register long fifth __asm__("r8") = e;
-	register long sixth __asm__("r9") = 0;
-
-	__asm__ volatile("syscall"
-			 : "+a"(number)
-			 : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
-			 : "rcx", "r11", "memory");
-	return number;
-}
-
 static long own_tid(struct hit *hit)
 {
 	struct agent_thread *thread = &hit->saved->thread;
 
 	if (!thread->own_tid)
-		thread->own_tid = (int32_t)system_call(__NR_gettid, 0, 0, 0, 0, 0);
+		thread->own_tid = (int32_t)system_call(SYS_gettid, 0, 0, 0, 0);
 	return thread->own_tid;
 }
 
@@ -74,20 +60,20 @@ static size_t transfer(struct firing *firing, long number, uint64_t address, con
 		       size_t size)
 {
 	struct span local = { (uint64_t)bytes, size }, remote = { address, size };
-	long moved = system_call(number, own_tid((struct hit *)firing), (long)&local, 1,
-				 (long)&remote, 1);
+	long moved = system_call5(number, own_tid((struct hit *)firing), (long)&local, 1,
+				  (long)&remote, 1);
 
 	return moved < 0 ? 0 : (size_t)moved;
 }
 
 static size_t read_memory(struct firing *firing, uint64_t address, void *to, size_t size)
 {
-	return transfer(firing, __NR_process_vm_readv, address, to, size);
+	return transfer(firing, SYS_process_vm_readv, address, to, size);
 }
 
 static size_t write_memory(struct firing *firing, uint64_t address, const void *from, size_t size)
 {
-	return transfer(firing, __NR_process_vm_writev, address, from, size);
+	return transfer(firing, SYS_process_vm_writev, address, from, size);
 }
 
 /* Sent when the firing is over, so that a stop or a kill does not cut the clause short. */
@@ -132,7 +118,7 @@ static uint64_t read_clock(const struct agent_settings *settings, int clock)
 	if (settings->clock_gettime)
 		((int (*)(int, void *))settings->clock_gettime)(clock, now);
 	else
-		system_call(__NR_clock_gettime, clock, (long)now, 0, 0, 0);
+		system_call(SYS_clock_gettime, clock, (long)now, 0, 0);
 	return now[0] * 1000000000 + now[1];
 }
 
@@ -143,7 +129,7 @@ static uint64_t current_cpu(const struct agent_settings *settings)
 	if (settings->getcpu)
 		((int (*)(unsigned *, void *, void *))settings->getcpu)(&cpu, NULL, NULL);
 	else
-		system_call(__NR_getcpu, (long)&cpu, 0, 0, 0, 0);
+		system_call(SYS_getcpu, (long)&cpu, 0, 0, 0);
 	return cpu;
 }
 
@@ -237,5 +223,5 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 	};
 	runtime_fire(&hit.firing);
 	for (; hit.raised; hit.raised &= hit.raised - 1)
-		system_call(__NR_tkill, own_tid(&hit), __builtin_ctzll(hit.raised) + 1, 0, 0, 0);
+		system_call(SYS_tkill, own_tid(&hit), __builtin_ctzll(hit.raised) + 1, 0, 0);
 }

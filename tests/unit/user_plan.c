@@ -1,0 +1,144 @@
+/* Where patches go, for functions of this very program, and what a damaged ELF file does. */
+#include <errno.h>
+#include <string.h>
+
+#include "driver/user/plan.h"
+#include "tests/support/suite.h"
+
+/* The ud2 stands for a neighbour: it leaves a function no padding but what its body ends with. */
+#define FUNCTION(name, body)                                                                       \
+	__asm__(".pushsection .text\n.type " #name ",@function\n" #name ":\n" body                 \
+		"\n.size " #name ",.-" #name "\nud2\n.popsection")
+
+FUNCTION(roomy, "push %rbx; mov %rdi,%rbx; add %rsi,%rbx; mov %rbx,%rax; inc %rax; pop %rbx; ret");
+FUNCTION(padded, "ret; nopl 0(%rax,%rax)");
+FUNCTION(unpadded, "xor %eax,%eax; ret");
+FUNCTION(early_target, "xor %eax,%eax; 1: inc %rax; cmp %rdi,%rax; jb 1b; ret");
+FUNCTION(early_return_address, "call *%rdi; mov $1,%eax; ret");
+FUNCTION(early_system_call, "xor %eax,%eax; syscall; mov $1,%eax; ret");
+FUNCTION(unresolved, "mov %rdi,%rax; add %rsi,%rax; jmp *%rax");
+FUNCTION(pointer_jump, "mov (%rdi),%rax; mov 8(%rax),%rax; jmp *%rax");
+FUNCTION(begins_with_call, "syscall; ret");
+
+/* Each patch is its offset, then J for a jump or B for a breakpoint. */
+static const struct {
+	const char *function;
+	bool is_return;
+	const char *patches;
+} rows[] = {
+	{ "roomy", false, "0J" },
+	{ "roomy", true, "10J" },
+	{ "padded", true, "0J" },
+	{ "unpadded", false, "0B" },
+	{ "unpadded", true, "2B" },
+	{ "early_target", false, "0B" },
+	{ "early_target", true, "5J" },
+	{ "early_return_address", false, "0B" },
+	{ "early_system_call", false, "0B" },
+	{ "unresolved", false, "0B" },
+	{ "pointer_jump", false, "0J" },
+	{ "pointer_jump", true, "3J" },
+	{ "begins_with_call", false, "" },
+};
+
+static struct object *open_self(void)
+{
+	struct error error;
+	struct object *object = object_open("/proc/self/exe", &error);
+
+	ck_assert_ptr_nonnull(object);
+	return object;
+}
+
+START_TEST(places_patches)
+{
+	struct object *object = open_self();
+	uint64_t start = object_address_of(object, rows[_i].function);
+	struct plan_request request = { object_symbol_at(object, start), 1, rows[_i].is_return };
+	struct plan_report report = { 0 };
+	struct buffer found = { 0 };
+	struct plan plan = { 0 };
+
+	ck_assert_str_eq(request.symbol->name, rows[_i].function);
+	ck_assert(plan_build(&plan, object, 0, &request, 1, &report));
+	VECTOR_EACH (patch, &plan.patches)
+		buffer_printf(&found, "%d%c", (int)(patch->address - start),
+			      patch->is_breakpoint ? 'B' : 'J');
+	ck_assert_str_eq(buffer_text(&found), rows[_i].patches);
+	ck_assert_uint_eq(report.breakpoints.count, strchr(rows[_i].patches, 'B') != NULL);
+	ck_assert_uint_eq(report.skipped.count, *rows[_i].patches == '\0');
+	buffer_free(&found);
+	plan_free(&plan);
+	object_close(object);
+}
+
+START_TEST(refuses_what_is_not_elf)
+{
+	static const char *const paths[] = { "/", "/dev/null", "/etc/passwd" };
+	struct error error;
+
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		ck_assert_ptr_null(object_open(paths[i], &error));
+		ck_assert_int_eq(error.code, ENOEXEC);
+	}
+}
+
+/* Returns how many patches there are. They must be in order, and within the module. */
+static size_t plan_everything(struct object *object)
+{
+	VECTOR(struct plan_request) requests = { 0 };
+	struct plan_report report = { 0 };
+	struct plan plan = { 0 };
+	uint64_t end = 0;
+
+	ck_assert(object_load_symbols(object));
+	VECTOR_EACH (symbol, &object->symbols)
+		for (uint32_t i = 0; i < 2 && symbol_is_callable(symbol); i++)
+			ck_assert(
+				vector_push(&requests, (struct plan_request){ symbol, i + 1, i }));
+	ck_assert(plan_build(&plan, object, 0, requests.items, requests.count, &report));
+	VECTOR_EACH (patch, &plan.patches) {
+		ck_assert_uint_ge(patch->address, end);
+		end = patch->address + (patch->is_breakpoint ? 1 : PATCH_MAX_SIZE);
+	}
+	size_t count = plan.patches.count;
+	plan_free(&plan);
+	vector_free(&requests);
+	return count;
+}
+
+START_TEST(survives_damage)
+{
+	struct buffer path = { 0 }, file = { 0 }, copy = { 0 };
+	uint64_t random = 1;
+	struct error error;
+
+	buffer_printf(&path, "%s/tests/programs/unwind",
+		      getenv("BUILD") ? getenv("BUILD") : "build");
+	FILE *stream = fopen(buffer_text(&path), "r");
+	ck_assert(stream && buffer_read(&file, stream, SIZE_MAX / 2) == 0);
+	fclose(stream);
+
+	for (int round = 0; round < 300; round++) {
+		buffer_truncate(&copy, 0);
+		buffer_append(&copy, file.bytes, file.size);
+		for (int i = 0; i < round; i++) {
+			random = random * 6364136223846793005 + 1442695040888963407;
+			copy.bytes[(random >> 33) % copy.size] = (char)(random >> 24);
+		}
+		struct object *object = object_open_image(copy.bytes, copy.size, &error);
+		size_t count = object ? plan_everything(object) : 0;
+		ck_assert(round > 0 || count > 10);
+		object_close(object);
+	}
+	buffer_free(&path);
+	buffer_free(&file);
+	buffer_free(&copy);
+}
+
+void add_tests(TCase *tests)
+{
+	ADD_ROWS(tests, places_patches, rows);
+	tcase_add_test(tests, refuses_what_is_not_elf);
+	tcase_add_test(tests, survives_damage);
+}
