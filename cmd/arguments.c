@@ -11,7 +11,7 @@
 #include "cmd/usage.h"
 #include "cmd/words.h"
 
-enum { OPERAND = 1, LONG_EMIT_DOF = 256, LONG_HELP, LONG_VERSION };
+enum { OPERAND = 1, LONG_EMIT_DOF = 256, LONG_HELP, LONG_LOAD_DOF, LONG_VERSION };
 
 /* The leading '-' returns operands in order, and the ':' leaves the messages to us. */
 static const char short_flags[] = "-:3:6:aAb:Bc:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
@@ -19,6 +19,7 @@ static const char short_flags[] = "-:3:6:aAb:Bc:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU
 static const struct option long_flags[] = {
 	{ "emit-dof", required_argument, NULL, LONG_EMIT_DOF },
 	{ "help", no_argument, NULL, LONG_HELP },
+	{ "load-dof", required_argument, NULL, LONG_LOAD_DOF },
 	{ "version", no_argument, NULL, LONG_VERSION },
 	{ 0 },
 };
@@ -75,7 +76,6 @@ static enum status take_setting(struct arguments *arguments, int letter, char *v
 		arguments->is_verbose = true;
 		break;
 	case 'l':
-		arguments->compile_flags |= DTRACE_C_ZDEFS;
 		return choose_mode(arguments, MODE_LIST);
 	case LONG_EMIT_DOF:
 		arguments->dof_path = value;
@@ -120,10 +120,12 @@ static enum status take_flag(struct arguments *arguments, int letter, char *valu
 		list = &arguments->options;
 	else if (is_among(letter, "cp"))
 		list = &arguments->processes;
-	else if (is_among(letter, "fimnPs"))
+	else if (is_among(letter, "fimnPs") || letter == LONG_LOAD_DOF)
 		list = &arguments->programs;
 	else
 		return take_setting(arguments, letter, value);
+	if (letter == LONG_LOAD_DOF)
+		arguments->image_path = value;
 	list->items[list->count++] = (struct flag){ letter, value };
 	return STATUS_SUCCESS;
 }
@@ -204,6 +206,10 @@ enum status arguments_read(struct arguments *arguments, int argc, char **argv)
 		status = take_flag(arguments, letter, optarg);
 	while (optind < count)
 		arguments->macros[arguments->macro_count++] = arguments->words[optind++];
+	if (status == STATUS_SUCCESS && arguments->image_path &&
+	    (arguments->programs.count > 1 || arguments->macro_count > 1))
+		return usage_error("--load-dof takes the place of every script, description and "
+				   "macro argument");
 	return status;
 }
 

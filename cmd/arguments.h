@@ -29,6 +29,7 @@ struct arguments {
 	int macro_count;
 	const char *output_path;
 	const char *dof_path;
+	const char *image_path; /* of --load-dof, which is then the one program */
 	unsigned int compile_flags;
 	bool compile_only;
 	bool is_verbose;

@@ -1,4 +1,4 @@
-/* Replaces a file by writing a new one beside it and renaming that. */
+/* A file is replaced by writing a new one beside it and renaming that. */
 #include "cmd/files.h"
 
 #include <errno.h>
@@ -12,6 +12,41 @@ bool is_regular_file(const char *path)
 	struct stat status;
 
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* Returns 0 or an errno value. */
+static int copy_stream(FILE *from, FILE *to)
+{
+	enum { FILE_SIZE_MAX = 256 << 20 };
+	char block[BUFSIZ];
+	size_t total = 0;
+
+	for (size_t size; (size = fread(block, 1, sizeof(block), from)) > 0;) {
+		total += size;
+		if (total > FILE_SIZE_MAX)
+			return EFBIG;
+		if (fwrite(block, 1, size, to) < size)
+			return ENOMEM;
+	}
+	return ferror(from) ? errno : 0;
+}
+
+void *read_file(const char *path, size_t *size)
+{
+	char *bytes = NULL;
+	FILE *file = fopen(path, "re");
+	FILE *copy = file ? open_memstream(&bytes, size) : NULL;
+	int cause = copy ? copy_stream(file, copy) : errno;
+
+	if (copy && fclose(copy) != 0)
+		cause = ENOMEM;
+	if (file)
+		fclose(file);
+	if (cause == 0)
+		return bytes;
+	free(bytes);
+	errno = cause;
+	return NULL;
 }
 
 static int write_file(const char *path, const char *mode, const void *bytes, size_t size)

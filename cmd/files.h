@@ -1,4 +1,4 @@
-/* Writing a file so that a failure leaves the old one as it was. */
+/* Reading and replacing whole files. */
 #ifndef CMD_FILES_H
 #define CMD_FILES_H
 
@@ -6,7 +6,9 @@
 #include <stddef.h>
 
 bool is_regular_file(const char *path);
-/* Returns -1 and sets errno on failure. */
+/* The bytes, which the caller frees; or NULL with errno set, to EFBIG past 256 MiB. */
+void *read_file(const char *path, size_t *size);
+/* A failure leaves the old file as it was. Returns -1 and sets errno on failure. */
 int replace_file(const char *path, const void *bytes, size_t size);
 
 #endif

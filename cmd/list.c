@@ -53,9 +53,10 @@ static int list_statement(dtrace_hdl_t *dtp, dtrace_prog_t *program, dtrace_stmt
 	listing->previous = statement->dtsd_ecbdesc;
 	if (dtrace_probe_iter(dtp, pattern, print_probe, listing) < 0) {
 		fflush(listing->session->out);
-		listing->status =
-			fail_with_handle(dtp, "failed to match %s:%s:%s:%s", pattern->dtpd_provider,
-					 pattern->dtpd_mod, pattern->dtpd_func, pattern->dtpd_name);
+		if (!(listing->session->arguments->compile_flags & DTRACE_C_ZDEFS))
+			listing->status = STATUS_FAILURE;
+		fail_with_handle(dtp, "failed to match %s:%s:%s:%s", pattern->dtpd_provider,
+				 pattern->dtpd_mod, pattern->dtpd_func, pattern->dtpd_name);
 	}
 	return 0;
 }

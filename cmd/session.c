@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/files.h"
 #include "cmd/messages.h"
 #include "cmd/words.h"
 
@@ -73,6 +74,12 @@ static struct ps_prochandle *grab_process(dtrace_hdl_t *dtp, const char *text)
 	return report_if_missing(dtp, dtrace_proc_grab(dtp, (pid_t)pid, 0));
 }
 
+/* A listing reports the descriptions that match nothing as it comes to them. */
+static unsigned int compile_flags(const struct arguments *arguments)
+{
+	return arguments->compile_flags | (arguments->mode == MODE_LIST ? DTRACE_C_ZDEFS : 0);
+}
+
 static dtrace_prog_t *compile_script(const struct session *session, char *path)
 {
 	const struct arguments *arguments = session->arguments;
@@ -85,7 +92,7 @@ static dtrace_prog_t *compile_script(const struct session *session, char *path)
 	arguments->macros[0] = path;
 
 	dtrace_prog_t *program =
-		dtrace_program_fcompile(session->dtp, file, arguments->compile_flags,
+		dtrace_program_fcompile(session->dtp, file, compile_flags(arguments),
 					arguments->macro_count, arguments->macros);
 
 	if (!program)
@@ -108,7 +115,7 @@ static dtrace_prog_t *compile_clause(const struct session *session, const struct
 
 	dtrace_prog_t *program =
 		dtrace_program_strcompile(session->dtp, flag->value, last_fields[flag->letter],
-					  arguments->compile_flags | DTRACE_C_PSPEC,
+					  compile_flags(arguments) | DTRACE_C_PSPEC,
 					  arguments->macro_count, arguments->macros);
 
 	if (!program)
@@ -136,7 +143,7 @@ static enum status compile_programs(struct session *session)
 {
 	const struct flags *flags = &session->arguments->programs;
 
-	for (size_t i = 0; i < flags->count; i++) {
+	for (size_t i = 0; i < flags->count && !session->arguments->image_path; i++) {
 		const struct flag *flag = &flags->items[i];
 
 		session->programs[i] = flag->letter == 's' ? compile_script(session, flag->value)
@@ -147,9 +154,25 @@ static enum status compile_programs(struct session *session)
 	return STATUS_SUCCESS;
 }
 
+static enum status load_image(struct session *session, const char *path)
+{
+	const bool is_lenient = session->arguments->compile_flags & DTRACE_C_ZDEFS;
+	size_t size;
+	void *image = read_file(path, &size);
+
+	if (!image)
+		return fail_with_errno("failed to read %s", path);
+	session->programs[0] = dtrace_dof_load(session->dtp, image, size);
+	free(image);
+	if (!session->programs[0] || (is_lenient && dtrace_setopt(session->dtp, "zdefs", NULL) < 0))
+		return fail_with_handle(session->dtp, "failed to load %s", path);
+	return STATUS_SUCCESS;
+}
+
 static enum status open_handle(struct session *session)
 {
 	const struct flags *options = &session->arguments->options;
+	const char *image_path = session->arguments->image_path;
 	int error;
 
 	session->dtp = dtrace_open(DTRACE_VERSION, 0, &error);
@@ -160,6 +183,9 @@ static enum status open_handle(struct session *session)
 	if (dtrace_setopt(session->dtp, "bufsize", "4m") < 0 ||
 	    dtrace_setopt(session->dtp, "aggsize", "4m") < 0)
 		return fail_with_handle(session->dtp, "failed to initialize dtrace");
+	/* An image holds every option, defaults too, so the command line's must come after it. */
+	if (image_path && load_image(session, image_path) != STATUS_SUCCESS)
+		return STATUS_FAILURE;
 	for (size_t i = 0; i < options->count; i++) {
 		if (set_option(session->dtp, &options->items[i]) != STATUS_SUCCESS)
 			return STATUS_FAILURE;

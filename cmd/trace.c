@@ -1,4 +1,5 @@
 /* Enables the programs, and runs them until they exit, their processes end, or a signal comes. */
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 
@@ -30,15 +31,21 @@ static void catch_signals(void)
 	}
 }
 
+/* -s, or the one long flag that names a program. */
+static bool is_file(const struct flag *program)
+{
+	return program->letter == 's' || program->letter > UCHAR_MAX;
+}
+
 static const char *kind_of(const struct flag *program)
 {
-	return program->letter == 's' ? "script" : "description";
+	return is_file(program) ? "script" : "description";
 }
 
 /* A clause is named by what comes before its predicate and actions. */
 static int name_length(const struct flag *program)
 {
-	return (int)strcspn(program->value, program->letter == 's' ? "" : "{/;");
+	return (int)strcspn(program->value, is_file(program) ? "" : "{/;");
 }
 
 static enum status enable_program(const struct session *session, size_t index,

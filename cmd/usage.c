@@ -11,6 +11,7 @@ void print_usage(FILE *out)
 	      "  -n CLAUSE        [[[provider:]module:]function:]name [/predicate/] [{ actions }]\n"
 	      "  -f, -m, -P CLAUSE  the same, ending at the function, the module or the provider\n"
 	      "  -i CLAUSE        the same, with a probe's number\n"
+	      "  --load-dof FILE  a DOF image, in place of all these\n"
 	      "\n"
 	      "What to trace (the first is $target):\n"
 	      "  -c COMMAND       start a command, and stop when it exits\n"

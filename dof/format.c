@@ -45,12 +45,13 @@ static const struct dof_layout standard[] = {
 #define OURS(type) (DOF_SECT_##type - DOF_SECT_NOTES)
 
 static const struct dof_layout ours[] = {
-	[OURS(NOTES)] = { RECORD(NOTES, struct dof_notes, 4, "44444444") },
+	[OURS(NOTES)] = { RECORD(NOTES, struct dof_notes, 4, "444444444") },
 	[OURS(STATEMENTS)] = { ARRAY(STATEMENTS, struct dof_packed_statement, 4, "44444") },
 	[OURS(VALUES)] = { BYTES(VALUES) },
 	[OURS(TYPES)] = { ARRAY(TYPES, struct dof_packed_type, 4, "411114444") },
 	[OURS(MEMBERS)] = { ARRAY(MEMBERS, struct dof_packed_member, 8, "44448") },
 	[OURS(LINES)] = { ARRAY(LINES, uint32_t, 4, "4") },
+	[OURS(SETTINGS)] = { ARRAY(SETTINGS, struct dof_packed_setting, 4, "44") },
 };
 
 const struct dof_layout *dof_layout(uint32_t type)

@@ -19,6 +19,7 @@ enum dof_notes_section {
 	DOF_SECT_TYPES,		     /* struct dof_packed_type[] */
 	DOF_SECT_MEMBERS,	     /* struct dof_packed_member[] */
 	DOF_SECT_LINES,		     /* uint32_t[]: one for each ECBDESC section, in order */
+	DOF_SECT_SETTINGS,	     /* struct dof_packed_setting[] */
 };
 
 /* Says where the rest are. A table that would be empty is DOF_SECIDX_NONE. */
@@ -31,6 +32,7 @@ struct dof_notes {
 	dof_secidx_t types;
 	dof_secidx_t members;
 	dof_secidx_t lines;
+	dof_secidx_t settings;
 };
 
 /* These follow the structs of dof/program.h, with indices in place of pointers. */
@@ -60,6 +62,11 @@ struct dof_packed_member {
 	uint32_t bits;
 	uint32_t padding;
 	int64_t value;
+};
+
+struct dof_packed_setting {
+	dof_stridx_t name;
+	dof_stridx_t value; /* or DOF_STRIDX_NONE */
 };
 
 enum dof_shape {

@@ -121,6 +121,13 @@ static struct dof_member copy_member(struct copier *copier, struct dof_member me
 	return member;
 }
 
+static struct dof_setting copy_setting(struct copier *copier, struct dof_setting setting)
+{
+	setting.name = copy_string(copier, setting.name);
+	setting.value = copy_string(copier, setting.value);
+	return setting;
+}
+
 /* Fills the room that has been reserved in a vector. */
 #define APPEND(copier, source, vector, item, copy)                                                 \
 	VECTOR_EACH (item, &(source)->vector)                                                      \
@@ -140,7 +147,8 @@ bool dof_program_append(struct dof_program *program, const struct dof_program *s
 	    !arena_reserve(arena, &program->statements, source->statements.count) ||
 	    !arena_reserve(arena, &program->types, source->types.count) ||
 	    !arena_reserve(arena, &program->members, source->members.count) ||
-	    !arena_reserve(arena, &program->options, source->options.count))
+	    !arena_reserve(arena, &program->options, source->options.count) ||
+	    !arena_reserve(arena, &program->settings, source->settings.count))
 		return false;
 
 	struct dof_program before = *program;
@@ -150,6 +158,7 @@ bool dof_program_append(struct dof_program *program, const struct dof_program *s
 	APPEND(&copier, source, types, type, copy_type(&copier, *type));
 	APPEND(&copier, source, members, member, copy_member(&copier, *member));
 	APPEND(&copier, source, options, option, *option);
+	APPEND(&copier, source, settings, setting, copy_setting(&copier, *setting));
 	table_free(&copier.copies);
 	if (copier.failed) {
 		before.arena = program->arena;

@@ -108,6 +108,12 @@ struct dof_option {
 	dtrace_optval_t value;
 };
 
+/* An option that has no number, as the text that dtrace_setopt() takes. */
+struct dof_setting {
+	const char *name;
+	const char *value; /* may be NULL */
+};
+
 struct dof_program {
 	struct arena arena; /* owns everything below, vectors included */
 	VECTOR(struct dof_enabling) enablings;
@@ -115,6 +121,7 @@ struct dof_program {
 	VECTOR(struct dof_type) types;
 	VECTOR(struct dof_member) members;
 	VECTOR(struct dof_option) options;
+	VECTOR(struct dof_setting) settings;
 	uint32_t statement_base; /* from dof_read: dofa_uarg is this plus an action's statement */
 };
 

@@ -146,11 +146,11 @@ static const struct pass {
 	uint32_t type;
 	int (*read)(struct dof_reader *reader, const struct dof_section *section);
 } passes[] = {
-	{ DOF_SECT_NOTES, dof_read_notes },	    { DOF_SECT_DIFOHDR, dof_read_object },
-	{ DOF_SECT_KRELHDR, dof_read_relocations }, { DOF_SECT_URELHDR, dof_read_relocations },
-	{ DOF_SECT_DIFOHDR, dof_verify_object },    { DOF_SECT_ACTDESC, read_actions },
-	{ DOF_SECT_PROBEDESC, read_pattern },	    { DOF_SECT_ECBDESC, read_enabling },
-	{ DOF_SECT_OPTDESC, read_options },
+	{ DOF_SECT_COMMENTS, dof_read_compiler },   { DOF_SECT_NOTES, dof_read_notes },
+	{ DOF_SECT_DIFOHDR, dof_read_object },	    { DOF_SECT_KRELHDR, dof_read_relocations },
+	{ DOF_SECT_URELHDR, dof_read_relocations }, { DOF_SECT_DIFOHDR, dof_verify_object },
+	{ DOF_SECT_ACTDESC, read_actions },	    { DOF_SECT_PROBEDESC, read_pattern },
+	{ DOF_SECT_ECBDESC, read_enabling },	    { DOF_SECT_OPTDESC, read_options },
 };
 
 static int run_passes(struct dof_reader *reader)

@@ -3,6 +3,7 @@
  * that has none, works out what it can about each statement from its actions.
  */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "dof/reader.h"
 
@@ -22,6 +23,7 @@ union packed_entry {
 	struct dof_packed_member member;
 	struct dof_packed_type type;
 	struct dof_packed_statement statement;
+	struct dof_packed_setting setting;
 };
 
 #define PUSH(reader, vector, item)                                                                 \
@@ -140,6 +142,19 @@ static int read_statement(struct notes_reader *notes, const union packed_entry *
 	return PUSH(reader, statements, statement);
 }
 
+static int read_setting(struct notes_reader *notes, const union packed_entry *entry)
+{
+	const struct dof_packed_setting *packed = &entry->setting;
+	struct dof_reader *reader = notes->reader;
+	struct dof_setting setting = { 0 };
+
+	if (dof_reader_string(reader, &notes->strings, packed->name, &setting.name) < 0 ||
+	    (packed->value != DOF_STRIDX_NONE &&
+	     dof_reader_string(reader, &notes->strings, packed->value, &setting.value) < 0))
+		return -1;
+	return PUSH(reader, settings, setting);
+}
+
 static int read_table(struct notes_reader *notes, dof_secidx_t link, uint32_t type,
 		      int (*read_entry)(struct notes_reader *, const union packed_entry *))
 {
@@ -195,7 +210,8 @@ int dof_read_notes(struct dof_reader *reader, const struct dof_section *section)
 	    read_table(&notes, links.members, DOF_SECT_MEMBERS, read_member) < 0)
 		return -1;
 	notes.claims = dof_reader_array(reader, reader->program->members.count, sizeof(uint32_t));
-	if (!notes.claims || read_table(&notes, links.types, DOF_SECT_TYPES, read_type) < 0)
+	if (!notes.claims || read_table(&notes, links.types, DOF_SECT_TYPES, read_type) < 0 ||
+	    read_table(&notes, links.settings, DOF_SECT_SETTINGS, read_setting) < 0)
 		return -1;
 	return read_table(&notes, links.statements, DOF_SECT_STATEMENTS, read_statement);
 }
@@ -208,8 +224,24 @@ static uint32_t aggregation_id(const dtrace_difo_t *key)
 	return (uint32_t)key->dtdo_inttab[DIF_INSTR_INTEGER(key->dtdo_buf[0])];
 }
 
-static int infer_statement(struct dof_reader *reader, const struct dof_action *actions,
-			   uint32_t count)
+/* Sun's compilers number the consumer's jobs from their last subroutine, which has moved. */
+int dof_read_compiler(struct dof_reader *reader, const struct dof_section *section)
+{
+	static const uint8_t last_subroutines[] = {
+		[5] = 43, 43, 43, 45, 45, 46
+	}; /* by minor version */
+	char text[sizeof("Sun D 1.10.1")] = "";
+	unsigned int minor;
+
+	for (uint32_t i = 0; i < min_u64(section->count, sizeof(text) - 1); i++)
+		dof_image_entry(&reader->image, section, i, &text[i]);
+	if (sscanf(text, "Sun D 1.%u", &minor) == 1 && minor < COUNT_OF(last_subroutines) &&
+	    last_subroutines[minor])
+		reader->job_shift = DIF_SUBR_MAX - last_subroutines[minor];
+	return 0;
+}
+
+static int infer_statement(struct dof_reader *reader, struct dof_action *actions, uint32_t count)
 {
 	uint8_t *flags = dof_reader_array(reader, count, sizeof(*flags));
 	struct dof_statement statement = { .value_flags = flags, .action_count = count };
@@ -219,6 +251,8 @@ static int infer_statement(struct dof_reader *reader, const struct dof_action *a
 	for (uint32_t i = 0; i < count; i++) {
 		const dtrace_difo_t *code = actions[i].code;
 
+		if (actions[i].kind == DTRACEACT_LIBACT)
+			actions[i].argument += reader->job_shift;
 		/* DIF types do not say whether an integer is signed. Most in D are. */
 		if (code && code->dtdo_rtype.dtdt_kind == DIF_TYPE_STRING)
 			flags[i] = DOF_VALUE_STRING;

@@ -21,6 +21,7 @@ struct dof_reader {
 	struct error *error;
 	struct dof_slot *slots; /* one for each section */
 	bool has_notes;
+	uint32_t job_shift; /* from another compiler's DTRACEACT_LIBACT numbers to ours */
 	const uint32_t *lines;
 	uint32_t line_count;
 };
@@ -43,6 +44,7 @@ int dof_read_object(struct dof_reader *reader, const struct dof_section *section
 int dof_read_relocations(struct dof_reader *reader, const struct dof_section *section);
 int dof_verify_object(struct dof_reader *reader, const struct dof_section *section);
 int dof_read_notes(struct dof_reader *reader, const struct dof_section *section);
+int dof_read_compiler(struct dof_reader *reader, const struct dof_section *section);
 
 /* Finds or makes the statement of a run of actions that share a dofa_uarg, and points them to it.
  */

@@ -159,6 +159,10 @@ static void add_names(struct dof_builder *builder, const struct dof_program *pro
 		name_offset(builder, type->name);
 	VECTOR_EACH (member, &program->members)
 		name_offset(builder, member->name);
+	VECTOR_EACH (setting, &program->settings) {
+		name_offset(builder, setting->name);
+		name_offset(builder, setting->value);
+	}
 }
 
 static void write_statements(struct dof_builder *builder, const struct dof_program *program,
@@ -220,6 +224,23 @@ static void write_types(struct dof_builder *builder, const struct dof_program *p
 	}
 }
 
+static dof_secidx_t write_settings(struct dof_builder *builder, const struct dof_program *program)
+{
+	const dof_secidx_t section =
+		start_table(builder, DOF_SECT_SETTINGS, program->settings.count);
+
+	VECTOR_EACH (setting, &program->settings) {
+		const struct dof_packed_setting packed = {
+			.name = name_offset(builder, setting->name),
+			.value = setting->value ? name_offset(builder, setting->value)
+						: DOF_STRIDX_NONE,
+		};
+
+		dof_builder_append(builder, &packed, sizeof(packed));
+	}
+	return section;
+}
+
 static void write_notes(struct writer *writer)
 {
 	struct dof_builder *builder = &writer->builder;
@@ -236,6 +257,7 @@ static void write_notes(struct writer *writer)
 	notes.lines = start_table(builder, DOF_SECT_LINES, program->enablings.count);
 	VECTOR_EACH (enabling, &program->enablings)
 		dof_builder_append(builder, &enabling->line, sizeof(enabling->line));
+	notes.settings = write_settings(builder, program);
 	dof_builder_table(builder, DOF_SECT_NOTES, &notes, 1);
 }
 

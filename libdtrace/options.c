@@ -95,24 +95,24 @@ static bool parse_rate(const char *text, dtrace_optval_t *value)
 	return false;
 }
 
+static const char *const buffer_policies[] = { [DTRACEOPT_BUFPOLICY_RING] = "ring",
+					       [DTRACEOPT_BUFPOLICY_FILL] = "fill",
+					       [DTRACEOPT_BUFPOLICY_SWITCH] = "switch",
+					       NULL };
+
 static bool parse_policy(const char *text, dtrace_optval_t *value)
 {
-	static const char *const policies[] = { [DTRACEOPT_BUFPOLICY_RING] = "ring",
-						[DTRACEOPT_BUFPOLICY_FILL] = "fill",
-						[DTRACEOPT_BUFPOLICY_SWITCH] = "switch",
-						NULL };
-
-	*value = find_word(text, policies);
+	*value = find_word(text, buffer_policies);
 	return *value >= 0;
 }
 
+static const char *const resize_policies[] = {
+	[DTRACEOPT_BUFRESIZE_AUTO] = "auto", [DTRACEOPT_BUFRESIZE_MANUAL] = "manual", NULL
+};
+
 static bool parse_resize(const char *text, dtrace_optval_t *value)
 {
-	static const char *const policies[] = {
-		[DTRACEOPT_BUFRESIZE_AUTO] = "auto", [DTRACEOPT_BUFRESIZE_MANUAL] = "manual", NULL
-	};
-
-	*value = find_word(text, policies);
+	*value = find_word(text, resize_policies);
 	return *value >= 0;
 }
 
@@ -319,6 +319,30 @@ void options_set_defaults(dtrace_hdl_t *dtp)
 	dtp->settings.renderer = &text_renderer;
 }
 
+/*
+ * The options that are part of what a program means, but that a list of numbers and values cannot
+ * express. Those that say where it runs stay out of an image, and no image may set them.
+ */
+static bool is_portable(const char *name)
+{
+	static const char *const names[] = { "aggpercpu",     "droptags", "encoding",  "evaltime",
+					     "nobreakpoints", "oformat",  "rawsystem", "temporal",
+					     "zdefs",	      NULL };
+
+	return find_word(name, names) >= 0;
+}
+
+static int remember_setting(dtrace_hdl_t *dtp, const char *name, const char *value)
+{
+	const struct dof_setting setting = { arena_strdup(&dtp->arena, name),
+					     value ? arena_strdup(&dtp->arena, value) : NULL };
+
+	if (setting.name && (setting.value || !value) &&
+	    arena_push(&dtp->arena, &dtp->settings.portable, setting))
+		return 0;
+	return handle_fail_code(dtp, EDT_NOMEM);
+}
+
 int dtrace_setopt(dtrace_hdl_t *dtp, const char *name, const char *value)
 {
 	if (!name)
@@ -337,7 +361,9 @@ int dtrace_setopt(dtrace_hdl_t *dtp, const char *name, const char *value)
 		return handle_fail_code(dtp, EDT_ACTIVE);
 	if (!option)
 		option = &unlisted;
-	return option->set(dtp, option, value);
+	if (option->set(dtp, option, value) < 0)
+		return -1;
+	return is_portable(name) ? remember_setting(dtp, name, value) : 0;
 }
 
 int dtrace_getopt(dtrace_hdl_t *dtp, const char *name, dtrace_optval_t *value)
@@ -363,6 +389,62 @@ int options_add_to_program(dtrace_hdl_t *dtp, struct dof_program *program)
 		if (option_is_set(dtp, i) &&
 		    !arena_push(&program->arena, &program->options, option))
 			return handle_fail_code(dtp, EDT_NOMEM);
+	}
+	VECTOR_EACH (setting, &dtp->settings.portable) {
+		if (!arena_push(&program->arena, &program->settings, *setting))
+			return handle_fail_code(dtp, EDT_NOMEM);
+	}
+	return 0;
+}
+
+static int take_named(dtrace_hdl_t *dtp, const char *name, const char *value)
+{
+	struct error cause;
+
+	if (dtrace_setopt(dtp, name, value) == 0)
+		return 0;
+	error_set(&cause, dtp->error, "the image's option %s: %s", name,
+		  dtrace_errmsg(dtp, dtp->error));
+	return handle_fail_error(dtp, &cause);
+}
+
+/* As text, so that an image's values meet the same checks as anyone's. */
+static int take_numbered(dtrace_hdl_t *dtp, const struct dof_option *given)
+{
+	const struct option *option = options;
+	char text[32];
+
+	while (option < options + COUNT_OF(options) - 1 && option->number != (int)given->option)
+		option++;
+	if (option->number != (int)given->option || given->value == DTRACEOPT_UNSET)
+		return 0;
+	snprintf(text, sizeof(text), "%lld%s", (long long)given->value,
+		 option->parse == parse_rate ? "ns" : "");
+
+	const char *const *words = option->parse == parse_policy ? buffer_policies : NULL;
+
+	if (option->parse == parse_resize)
+		words = resize_policies;
+	for (dtrace_optval_t i = 0; words && words[i]; i++) {
+		if (i == given->value)
+			snprintf(text, sizeof(text), "%s", words[i]);
+	}
+	return take_named(dtp, option->name, text);
+}
+
+int options_take_from_program(dtrace_hdl_t *dtp, const struct dof_program *program)
+{
+	VECTOR_EACH (option, &program->options) {
+		if (take_numbered(dtp, option) < 0)
+			return -1;
+	}
+	VECTOR_EACH (setting, &program->settings) {
+		if (!is_portable(setting->name))
+			return handle_fail(
+				dtp, EDT_BADOPTNAME,
+				"DOF section SETTINGS: it names an option that no image may set");
+		if (take_named(dtp, setting->name, setting->value) < 0)
+			return -1;
 	}
 	return 0;
 }

@@ -18,6 +18,7 @@ struct settings {
 	bool per_cpu_aggregations;
 	enum encoding encoding;
 	const struct renderer *renderer;
+	VECTOR(struct dof_setting) portable; /* those that an image carries, in the order given */
 	VECTOR(char *) environment; /* for new processes: "NAME=value" sets, and "NAME" removes */
 };
 
@@ -30,6 +31,8 @@ bool option_is_chosen(const dtrace_hdl_t *dtp, int option);
 
 /* Adds every option that is set to program. */
 int options_add_to_program(dtrace_hdl_t *dtp, struct dof_program *program);
+/* Sets the options that a program from an image holds. */
+int options_take_from_program(dtrace_hdl_t *dtp, const struct dof_program *program);
 /* Takes on the values that the driver settled on when tracing began. */
 int options_take_from_driver(dtrace_hdl_t *dtp);
 

@@ -3,7 +3,9 @@
 
 #include <errno.h>
 
+#include "dof/read.h"
 #include "dof/write.h"
+#include "libdtrace/compile/compile.h"
 #include "libdtrace/handle.h"
 
 /* ---- Adopting ---- */
@@ -119,6 +121,7 @@ static struct dof_program borrowed(const struct dof_program *code)
 	view.types.capacity = view.types.count;
 	view.members.capacity = view.members.count;
 	view.options.capacity = view.options.count;
+	view.settings.capacity = view.settings.count;
 	return view;
 }
 
@@ -139,6 +142,27 @@ void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size
 
 	arena_free(&whole.arena);
 	return image;
+}
+
+dtrace_prog_t *dtrace_dof_load(dtrace_hdl_t *dtp, const void *image, size_t size)
+{
+	struct error error = { .code = EINVAL, .message = "no image was given" };
+	struct dof_program *code = image ? dof_read(image, size, &error) : NULL;
+
+	if (!code) {
+		handle_fail(dtp, error.code == ENOMEM ? EDT_NOMEM : error.code, "%s",
+			    error.message);
+		return NULL;
+	}
+
+	dtrace_prog_t *program = program_adopt(dtp, code, &(dtrace_proginfo_t){ 0 });
+
+	if (!program || options_take_from_program(dtp, code) < 0)
+		return NULL;
+	/* They are the handle's now, where the caller may still change them. */
+	code->options.count = code->settings.count = 0;
+	program->is_loaded = true;
+	return program;
 }
 
 void *dtrace_getopt_dof(dtrace_hdl_t *dtp)
@@ -214,6 +238,8 @@ int dtrace_program_exec(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_t
 
 	if (!pgp)
 		return handle_fail_code(dtp, EINVAL);
+	if (pgp->is_loaded && require_matches(dtp->compiler, pgp->code) < 0)
+		return -1;
 	dtrace_program_info(dtp, pgp, info);
 	VECTOR_EACH (meaning, &pgp->code->statements) {
 		if (!vector_push(&programs->enabled,

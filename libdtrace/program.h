@@ -10,6 +10,7 @@
 struct dtrace_prog {
 	struct dof_program *code;
 	dtrace_proginfo_t info;
+	bool is_loaded; /* from an image, so no compiler has matched its probes here */
 	VECTOR(dtrace_stmtdesc_t) linked; /* what dtrace_stmt_iter() shows; made on first use */
 };
 

@@ -30,6 +30,9 @@ static noreturn void reject_unknown(struct checker *checker, const struct node *
 
 	offer_names(&spelling, &checker->parser->symbols[name->scope]);
 	spelling_advise(&spelling, prefix, advice);
+	if (strchr(name->text, '`'))
+		snprintf(advice, sizeof(advice),
+			 "no kernel or program symbols are known, only those declared extern");
 	if (is_keyed || name->scope == SCOPE_THREAD || name->scope == SCOPE_CLAUSE ||
 	    name->text == checker->assigning)
 		fail_advising(checker->parser, checker->position, D_VAR_UNDEF, advice,

@@ -29,12 +29,13 @@ struct handler {
 static const char *skip_blanks(const char *text)
 {
 	for (;;) {
+		const bool has_slash = text[0] == '/';
 		const char *comment_end =
-			strncmp(text, "/*", 2) == 0 ? strstr(text + 2, "*/") : NULL;
+			has_slash && text[1] == '*' ? strstr(text + 2, "*/") : NULL;
 
 		if (comment_end)
 			text = comment_end + 2;
-		else if (strncmp(text, "//", 2) == 0)
+		else if (has_slash && text[1] == '/')
 			text += strlen(text);
 		else if (isspace((unsigned char)*text) ||
 			 (*text == '\\' && isspace((unsigned char)text[1])))

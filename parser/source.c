@@ -48,6 +48,15 @@ void prepare_source(struct parser *parser)
 	if (is_utf16(source->text, source->size))
 		fail(parser, nowhere, D_SYNTAX, "source is encoded as UTF-16: save it as UTF-8");
 
+	/* With CR alone as the line end, the first directive or // comment would swallow the rest.
+	 */
+	const char *carriage_return = memchr(source->text, '\r', source->size);
+
+	if (carriage_return && carriage_return + 1 < source->text + source->size &&
+	    !memchr(source->text, '\n', source->size))
+		fail(parser, nowhere, D_SYNTAX,
+		     "source has CR alone for its line ends: save it with LF or CRLF");
+
 	const char *nul = memchr(source->text, '\0', source->size);
 
 	if (nul)

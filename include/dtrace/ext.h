@@ -119,6 +119,12 @@ int dtrace_handle_notice(dtrace_hdl_t *dtp, dtrace_handle_notice_f *func, void *
  * size is its header's dofh_filesz. Free it with dtrace_dof_destroy().
  */
 void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size_t count);
+/*
+ * Makes a program of an image from any DTrace, and sets the options that it holds. The image is
+ * checked, and not kept. Its variables are numbered from the start, so no other program should
+ * share its handle.
+ */
+dtrace_prog_t *dtrace_dof_load(dtrace_hdl_t *dtp, const void *image, size_t size);
 
 #ifdef __cplusplus
 }

@@ -116,7 +116,13 @@ static int compile_clauses(struct compiler *compiler, const struct source *sourc
 		info->dpi_stmtattr =
 			attributes_min(info->dpi_stmtattr, clause->statement_attributes);
 	}
-	return status < 0 ? fail_from_parser(compiler, EDT_COMPILER) : 0;
+	if (status < 0)
+		return fail_from_parser(compiler, EDT_COMPILER);
+	/* Whoever loads the program's image must be as lenient. */
+	if ((compiler_flags(compiler) & DTRACE_C_ZDEFS) &&
+	    !arena_push(&program->arena, &program->settings, (struct dof_setting){ "zdefs", NULL }))
+		return handle_fail_code(compiler->dtp, EDT_NOMEM);
+	return 0;
 }
 
 static dtrace_prog_t *compile_source(struct compiler *compiler, const struct source *source)

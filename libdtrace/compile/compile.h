@@ -8,6 +8,7 @@
 #include "base/spelling.h"
 
 struct compiler;
+struct dof_program;
 
 /* NULL when memory runs out. */
 struct compiler *compiler_new(dtrace_hdl_t *dtp);
@@ -17,6 +18,8 @@ void compiler_free(struct compiler *compiler);
 int compiler_set_option(struct compiler *compiler, const char *name, const char *value);
 /* Whether a compilation is under way, so that an option now being set comes from a #pragma. */
 bool compiler_is_busy(const struct compiler *compiler);
+/* Fails as compiling would if one of the program's descriptions matches no probe. */
+int require_matches(struct compiler *compiler, const struct dof_program *program);
 /* Names the options of every kind that are spelt most like name. */
 void advise_option(const char *name, char advice[SPELLING_ADVICE_SIZE]);
 

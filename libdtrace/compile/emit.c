@@ -233,7 +233,8 @@ int emit_clause(struct compiler *compiler, struct dof_program *program,
 {
 	const struct emitter emitter = { compiler, program };
 	const struct dof_probe_pattern probe = {
-		.id = clause->probe.id,
+		/* A probe's number holds only on this run, so an image names it. */
+		.id = DTRACE_IDNONE,
 		.provider = arena_strdup(&program->arena, clause->probe.provider),
 		.module = arena_strdup(&program->arena, clause->probe.module),
 		.function = arena_strdup(&program->arena, clause->probe.function),

@@ -173,8 +173,8 @@ static int list_directory(struct compiler *compiler, const char *directory)
 	return has_memory ? 0 : handle_fail_code(compiler->dtp, EDT_NOMEM);
 }
 
-/* A library whose depends_on is not met stays unloaded, which is no error. */
-static int try_library(struct compiler *compiler, struct library *library)
+/* A library whose depends_on is not met stays unloaded, which is no error even on the last try. */
+static int try_library(struct compiler *compiler, struct library *library, bool is_last_try)
 {
 	struct buffer text = { 0 };
 	struct error error;
@@ -189,7 +189,7 @@ static int try_library(struct compiler *compiler, struct library *library)
 		status = load_text(compiler, library->path, &text, NULL);
 		library->is_loaded = status == 0;
 		if (dtrace_errno(compiler->dtp) == EDT_COMPILER &&
-		    parser_tag(compiler->parser) == D_PRAGMA_DEPEND)
+		    (!is_last_try || parser_tag(compiler->parser) == D_PRAGMA_DEPEND))
 			status = 0;
 	}
 	if (file)
@@ -198,25 +198,34 @@ static int try_library(struct compiler *compiler, struct library *library)
 	return status;
 }
 
+/* Tries each library that is not yet loaded. Returns how many now are. */
+static int try_libraries(struct compiler *compiler, bool is_last_try)
+{
+	int loaded = 0;
+
+	VECTOR_EACH (library, &compiler->libraries) {
+		if (library->is_loaded)
+			continue;
+		if (try_library(compiler, library, is_last_try) < 0)
+			return -1;
+		loaded += library->is_loaded;
+	}
+	return loaded;
+}
+
 /* Each pass loads those whose dependencies the passes before it have met. */
 static int load_directories(struct compiler *compiler)
 {
+	int loaded;
+
 	VECTOR_EACH (directory, &compiler->library_directories) {
 		if (list_directory(compiler, *directory) < 0)
 			return -1;
 	}
 	compiler->library_directories.count = 0;
-	for (bool progress = true; progress;) {
-		progress = false;
-		VECTOR_EACH (library, &compiler->libraries) {
-			if (library->is_loaded)
-				continue;
-			if (try_library(compiler, library) < 0)
-				return -1;
-			progress |= library->is_loaded;
-		}
-	}
-	return 0;
+	while ((loaded = try_libraries(compiler, false)) > 0)
+		;
+	return loaded < 0 ? -1 : try_libraries(compiler, true);
 }
 
 int load_libraries(struct compiler *compiler)

@@ -101,6 +101,26 @@ int find_probes(void *context, struct probe_name *probe, dtrace_attribute_t *att
 	return 0;
 }
 
+int require_matches(struct compiler *compiler, const struct dof_program *program)
+{
+	struct refusal refusal = { 0 };
+	dtrace_attribute_t attributes;
+	int status = 0;
+
+	for (size_t i = 0; i < program->enablings.count && status == 0; i++) {
+		const struct dof_probe_pattern *given = &program->enablings.items[i].probe;
+		struct probe_name probe = { given->id, given->provider, given->module,
+					    given->function, given->name };
+
+		status = find_probes(compiler, &probe, &attributes, &refusal);
+	}
+	forget_descriptions(compiler);
+	if (status == 0)
+		return 0;
+	return handle_fail(compiler->dtp, refusal.error.code, "%s%s%s", refusal.error.message,
+			   refusal.advice[0] ? "\n" : "", refusal.advice);
+}
+
 static bool same_argument(const struct probe_argument *known, const dtrace_argdesc_t *argument)
 {
 	return known->index == (uint32_t)argument->dtargd_mapping &&

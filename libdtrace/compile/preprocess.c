@@ -19,6 +19,7 @@ static const char *const standard_arguments[] = {
 	"-D__inline__=",
 	"-D__volatile__=",
 	"-D__extension__=",
+	"-D__attribute__(x)=",
 	"-D__builtin_va_list=void *",
 	/* These would replace parts of probe descriptions, as in ld-linux. */
 	"-Ulinux",

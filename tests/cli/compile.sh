@@ -49,7 +49,7 @@ expect_like 'an error in a header names it' 1 '^$' '"include/bad.h", line 1: inv
 expect_like 'the preprocessor fails' 1 '^$' 'Preprocessor failed to process input program' sim -C -s - <<<'#if'
 expect_like 'the preprocessor is missing' 1 '^$' 'Preprocessor not found: /none/cpp' sim -C -x cpppath=/none/cpp -s flow.d
 expect_like '-X takes only its letters' 1 '^$' 'failed to set -X q' sim -X q -s flow.d
-for header in stdio stdlib stdint string signal time fcntl pthread unistd dirent errno netdb termios \
+for header in stddef stdarg stdio stdlib stdint string signal time fcntl pthread unistd dirent errno netdb termios \
 	sys/types sys/stat sys/socket sys/uio sys/mman sys/epoll sys/un sys/wait netinet/in netinet/tcp linux/fs; do
 	echo "#include <$header.h>"
 done >system.d
@@ -57,7 +57,7 @@ echo 'BEGIN { printf("%d %d %d", sizeof(struct sockaddr_in), sizeof(struct iovec
 expect "the system's headers compile" 0 '16 16 16384' '' sim -Cqs system.d
 
 mkdir library
-printf '#pragma D depends_on library z.d\ninline int A = Z + EPERM;\n' >library/a.d
+printf 'inline int A = Z + EPERM;\n#pragma D depends_on library z.d\n' >library/a.d
 printf '#pragma D depends_on library errno.d\n#pragma D depends_on provider syscall\ninline int Z = 40;\n' >library/z.d
 printf '#pragma D depends_on provider nobody\ninline int SKIPPED = 1;\n' >library/m.d
 expect '-L loads in the order of depends_on' 0 41 '' sim -L library -qn 'BEGIN { trace(A); exit(0); }'

@@ -24,6 +24,7 @@ is '-i' "$(names -i 2)" ' dtrace END;'
 is 'several descriptions' "$(names -n END -n 'BEGIN, ERROR { trace(1); trace(2); }')" ' dtrace END; dtrace BEGIN; dtrace ERROR;'
 is 'a probe that is made on demand' "$(names -n tick-7ms)" ' profile tick-7ms;'
 expect 'no match' 1 "$heading" 'dtrace: failed to match :::nothing: No probe matches description' list -n nothing
+expect_like 'no match is no failure with -Z' 0 PROVIDER 'failed to match' list -Zn nothing
 expect_like '-v' 0 $'BEGIN\n\n\tProbe Description Attributes\n\t\tIdentifier Names: Stable.*\tArgument Types\n\t\tNone$' '^$' \
 	list -vn BEGIN
 done_testing

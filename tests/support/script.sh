@@ -1,5 +1,6 @@
 #!/bin/bash
-# Runs one file of tests/scripts on each engine. NAME.d must print NAME.out and end with status 0;
+# Runs one file of tests/scripts on each engine, and from its DOF image.
+# NAME.d must print NAME.out and end with status 0;
 # err.TAG.name.d must end with status 1 and report that tag.
 source "$(dirname "$0")/tap.sh"
 
@@ -13,7 +14,12 @@ try_engine() {
 		expect_like "$1" 1 '' "\\[${tag%%.*}\\]" "${command[@]}" -x errtags -s "$name"
 		return
 	fi
-	run "${command[@]}" -s "$name"
+	compare "$1" "${command[@]}" -s "$name"
+}
+
+# compare NAME COMMAND...
+compare() {
+	run "${@:2}"
 	if ((status == 0)) && cmp -s "${script%.d}.out" "$SCRATCH/stdout"; then
 		pass "$1"
 	else
@@ -22,7 +28,14 @@ try_engine() {
 	fi
 }
 
+# Its DOF image must print the same.
+try_image() {
+	"$DTRACE" --emit-dof "$SCRATCH/image" -s "$name"
+	compare image "$DTRACE" -x engine=sim --load-dof "$SCRATCH/image"
+}
+
 cd "$(dirname "$script")" || exit 1
 try_engine sim
+[[ $name == err.* ]] || try_image
 if is_live; then try_engine user; else skip user 'built without live tracing'; fi
 done_testing

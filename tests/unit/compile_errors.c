@@ -188,6 +188,8 @@ static const char *const messages[][2] = {
 	{ "BEGIN { trace(\xe2\x80\x9chi\xe2\x80\x9d); }",
 	  "line 1: syntax error near a typographic quote (\xe2\x80\x9c): use a plain \"\n"
 	  "BEGIN { trace(\xe2\x80\x9chi\xe2\x80\x9d); }\n              ^" },
+	{ "#pragma D option quiet\rBEGIN {}\r",
+	  "source has CR alone for its line ends: save it with LF or CRLF" },
 	{ "\xff\xfe"
 	  "B",
 	  "source is encoded as UTF-16: save it as UTF-8" },
