@@ -184,7 +184,12 @@ int probe_arguments(void *context, const struct probe_name *probe,
 	    dtrace_errno(compiler->dtp) != EDT_NOPROBE)
 		return refuse_from_handle(compiler, refusal);
 	description->has_arguments = true;
-	if (description->arguments_differ || description->matches == 0)
+	if (description->matches == 0)
+		return error_set(&refusal->error, EDT_NOPROBE,
+				 "args[ ] may not be referenced because probe description "
+				 "%s:%s:%s:%s matches no probe yet",
+				 probe->provider, probe->module, probe->function, probe->name);
+	if (description->arguments_differ)
 		return error_set(&refusal->error, EDT_UNSTABLE,
 				 "args[ ] may not be referenced because probe description "
 				 "%s:%s:%s:%s matches an "

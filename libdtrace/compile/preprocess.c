@@ -21,6 +21,8 @@ static const char *const standard_arguments[] = {
 	"-D__extension__=",
 	"-D__attribute__(x)=",
 	"-D__builtin_va_list=void *",
+	/* <errno.h> would make a macro of D's own errno. The D library has its constants. */
+	"-D_ERRNO_H",
 	/* These would replace parts of probe descriptions, as in ld-linux. */
 	"-Ulinux",
 	"-Uunix",

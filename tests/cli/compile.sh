@@ -53,8 +53,8 @@ for header in stddef stdarg stdio stdlib stdint string signal time fcntl pthread
 	sys/types sys/stat sys/socket sys/uio sys/mman sys/epoll sys/un sys/wait netinet/in netinet/tcp linux/fs; do
 	echo "#include <$header.h>"
 done >system.d
-echo 'BEGIN { printf("%d %d %d", sizeof(struct sockaddr_in), sizeof(struct iovec), S_IFDIR); exit(0); }' >>system.d
-expect "the system's headers compile" 0 '16 16 16384' '' sim -Cqs system.d
+echo 'BEGIN { printf("%d %d %d %d", sizeof(struct sockaddr_in), sizeof(struct iovec), S_IFDIR, errno + EIO); exit(0); }' >>system.d
+expect "the system's headers compile" 0 '16 16 16384 5' '' sim -Cqs system.d
 
 mkdir library
 printf 'inline int A = Z + EPERM;\n#pragma D depends_on library z.d\n' >library/a.d

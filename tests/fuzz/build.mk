@@ -6,10 +6,10 @@ FUZZ_BUILD = $(BUILD)/fuzz
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/internal.a
 	$(link) -fsanitize=fuzzer
 
-fuzz:
+fuzz: $(BUILD)/bin/dtrace
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g' CONFIGURE_FLAGS=--disable-live \
 		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' \
 		$(FUZZ:%=$(FUZZ_BUILD)/tests/fuzz/%)
-	tests/fuzz/run $(FUZZ_BUILD) $(FUZZ_SECONDS) $(FUZZ)
+	tests/fuzz/run $< $(FUZZ_BUILD) $(FUZZ_SECONDS) $(FUZZ)
 
 .PHONY: fuzz
