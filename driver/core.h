@@ -49,6 +49,8 @@ struct driver {
 	void *engine_states[ENGINE_KIND_COUNT];
 	pid_t target; /* $target, or 0 */
 	bool has_process;
+	bool has_program;
+	char user_option[32]; /* the last that was set of the user engine's own */
 	VECTOR(struct driver_event) events;
 	size_t events_taken;
 

@@ -1,10 +1,13 @@
 /* The driver's entry: hands each request to the part of the core, or the engine, that serves it. */
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "dof/read.h"
 #include "driver/core.h"
+#include "driver/dev/dev.h"
 #include "driver/registry.h"
 
 /* Notices past this many unread events are not kept. */
@@ -16,7 +19,7 @@ struct driver *driver_open(void)
 
 	if (!driver)
 		return NULL;
-	driver->engine = ENGINE_USER;
+	driver->engine = access(DEV_DEFAULT_PATH, F_OK) == 0 ? ENGINE_DEV : ENGINE_USER;
 	options_init(&driver->options);
 	return driver;
 }
@@ -97,6 +100,11 @@ static int take_event(struct driver *driver, struct driver_event *event)
 	return 0;
 }
 
+static int refuse_on_dev(struct driver *driver, const char *option)
+{
+	return error_set(&driver->error, ENOTSUP, "the dev engine has no option %s", option);
+}
+
 static int choose_engine(struct driver *driver, const char *name)
 {
 	for (int kind = 0; kind < ENGINE_KIND_COUNT; kind++) {
@@ -106,12 +114,18 @@ static int choose_engine(struct driver *driver, const char *name)
 		    (driver->phase != PHASE_LOADING || driver->has_process))
 			return error_set(&driver->error, EBUSY,
 					 "the engine must be chosen before a process is traced");
+		if ((kind == ENGINE_DEV) != (driver->engine == ENGINE_DEV) && driver->has_program)
+			return error_set(&driver->error, EBUSY,
+					 "the engine must be chosen before a program is enabled");
+		if (kind == ENGINE_DEV && driver->user_option[0])
+			return refuse_on_dev(driver, driver->user_option);
 		driver->engine = kind;
 		return 0;
 	}
-	if (strcmp(name, "bpf") == 0 || strcmp(name, "dev") == 0)
+	if (strcmp(name, "bpf") == 0)
 		return error_set(&driver->error, ENOTSUP, "this build has no %s engine", name);
-	return error_set(&driver->error, EINVAL, "there is no engine '%s': use sim or user", name);
+	return error_set(&driver->error, EINVAL, "there is no engine '%s': use sim, user or dev",
+			 name);
 }
 
 static int set_target(struct driver *driver, const char *text)
@@ -125,18 +139,26 @@ static int set_target(struct driver *driver, const char *text)
 	return 0;
 }
 
-/* The engine that controls processes, opened. NULL with the error set. */
-static const struct engine *process_engine(struct driver *driver)
+/* Opens an engine if need be. NULL with the error set. */
+static const struct engine *need_engine(struct driver *driver, enum engine_kind kind)
 {
-	const struct engine *engine = engines[ENGINE_USER].engine;
+	const struct engine *engine = engines[kind].engine;
 
 	if (!engine)
 		error_set(&driver->error, ENOTSUP, "this build cannot trace processes");
-	else if (!driver_engine(driver, ENGINE_USER))
+	else if (!driver_engine(driver, kind))
 		error_no_memory(&driver->error);
 	else
 		return engine;
 	return NULL;
+}
+
+static int set_in_engine(struct driver *driver, enum engine_kind kind,
+			 const struct driver_setting *setting)
+{
+	const struct engine *engine = need_engine(driver, kind);
+
+	return engine ? engine->set(driver->engine_states[kind], setting, &driver->error) : -1;
 }
 
 static int apply_setting(struct driver *driver, const struct driver_setting *setting)
@@ -147,13 +169,20 @@ static int apply_setting(struct driver *driver, const struct driver_setting *set
 		return choose_engine(driver, value);
 	if (strcmp(setting->name, "target") == 0)
 		return set_target(driver, value);
+	if (strcmp(setting->name, "device") == 0)
+		return set_in_engine(driver, ENGINE_DEV, setting) == 0
+			       ? choose_engine(driver, "dev")
+			       : -1;
+	if (strcmp(setting->name, "dialect") == 0)
+		return set_in_engine(driver, ENGINE_DEV, setting);
 	if (!engines[ENGINE_USER].engine)
 		return error_set(&driver->error, ENOENT, "there is no option %s", setting->name);
-
-	const struct engine *engine = process_engine(driver);
-
-	return engine ? engine->set(driver->engine_states[ENGINE_USER], setting, &driver->error)
-		      : -1;
+	if (set_in_engine(driver, ENGINE_USER, setting) != 0)
+		return -1;
+	if (driver->engine == ENGINE_DEV)
+		return refuse_on_dev(driver, setting->name);
+	snprintf(driver->user_option, sizeof(driver->user_option), "%s", setting->name);
+	return 0;
 }
 
 static int adopt(struct driver *driver, pid_t pid)
@@ -178,11 +207,11 @@ static int control_process(struct driver *driver, int request, void *argument)
 {
 	if (driver->engine == ENGINE_SIM)
 		return control_simulated_process(driver, request, argument);
-	if (request == DRIVERIOC_SYMBOL && !engines[ENGINE_USER].engine)
+	if (request == DRIVERIOC_SYMBOL && !engines[driver->engine].engine)
 		return error_set(&driver->error, ENOENT, "this build has no symbols");
 
-	const struct engine *engine = process_engine(driver);
-	void *self = driver->engine_states[ENGINE_USER];
+	const struct engine *engine = need_engine(driver, driver->engine);
+	void *self = driver->engine_states[driver->engine];
 	struct error *error = &driver->error;
 	struct driver_spawn *spawn = argument;
 	const pid_t *pid = argument;
@@ -214,6 +243,18 @@ static int bind_target(struct driver *driver, struct dof_program *program)
 								: error_no_memory(&driver->error);
 }
 
+/* Consumes the program. */
+static int load_in_kernel(struct driver *driver, struct dof_program *program)
+{
+	const struct engine *engine = need_engine(driver, ENGINE_DEV);
+	const int count =
+		engine ? engine->load(driver->engine_states[ENGINE_DEV], program, &driver->error)
+		       : -1;
+
+	dof_program_free(program);
+	return count;
+}
+
 static int enable(struct driver *driver, const void *image)
 {
 	struct options options = driver->options;
@@ -232,10 +273,13 @@ static int enable(struct driver *driver, const void *image)
 		return -1;
 	}
 
-	const int count = enablings_add(driver, program);
+	const int count = driver->engine == ENGINE_DEV ? load_in_kernel(driver, program)
+						       : enablings_add(driver, program);
 
-	if (count >= 0)
-		driver->options = options;
+	if (count < 0)
+		return -1;
+	driver->options = options;
+	driver->has_program = true;
 	return count;
 }
 
@@ -262,8 +306,27 @@ static int report_status(struct driver *driver, dtrace_status_t *status)
 	return 0;
 }
 
+/* An image is read and bound here, whoever runs it. */
+static bool is_for_kernel(int request, const void *argument)
+{
+	if (request == DTRACEIOC_ENABLE)
+		return !argument;
+	return (request & ~0xff) == DTRACEIOC || request == DRIVERIOC_WAIT;
+}
+
+static int forward(struct driver *driver, int request, void *argument)
+{
+	const struct engine *engine = need_engine(driver, ENGINE_DEV);
+
+	return engine ? engine->forward(driver->engine_states[ENGINE_DEV], request, argument,
+					&driver->error)
+		      : -1;
+}
+
 static int dispatch(struct driver *driver, int request, void *argument)
 {
+	if (driver->engine == ENGINE_DEV && is_for_kernel(request, argument))
+		return forward(driver, request, argument);
 	switch (request) {
 	case DTRACEIOC_PROVIDER:
 		return list_provider(driver, argument);

@@ -62,6 +62,15 @@ struct engine {
 	 * system() and freopen() records of traced processes are then counted as drops.
 	 */
 	bool (*is_trusted)(void *self);
+
+	/*
+	 * Only for an engine whose kernel does the core's work, and which then needs no enable,
+	 * disable or is_trusted. load gets each program, with $target bound, and may change it.
+	 * forward gets the other DTRACEIOC_* requests and DRIVERIOC_WAIT. Both return what the
+	 * request does.
+	 */
+	int (*load)(void *self, struct dof_program *program, struct error *error);
+	int (*forward)(void *self, int request, void *argument, struct error *error);
 };
 
 /* The state of an engine, which is opened if need be. NULL when memory runs out. */

@@ -1,6 +1,8 @@
 /* The providers and engines that this build has. */
 #include "driver/registry.h"
 
+#include "driver/dev/dev.h"
+
 #if LIVE_TRACING
 #include "driver/user/user.h"
 #define USER_ENGINE (&user_engine)
@@ -22,4 +24,5 @@ const size_t provider_count = COUNT_OF(providers);
 const struct engine_entry engines[ENGINE_KIND_COUNT] = {
 	[ENGINE_SIM] = { "sim", NULL },
 	[ENGINE_USER] = { "user", USER_ENGINE },
+	[ENGINE_DEV] = { "dev", &dev_engine },
 };

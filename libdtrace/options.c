@@ -262,6 +262,7 @@ static const struct option options[] = {
 	OTHER("debug", refuse),
 	FIXED("destructive", DESTRUCTIVE, parse_plain),
 	OTHER("device", set_in_driver),
+	OTHER("dialect", set_in_driver),
 	FLAG("droptags", drop_tags),
 	OTHER("dtypes", refuse),
 	FIXED("dynvarsize", DYNVARSIZE, parse_size),

@@ -1,0 +1,11 @@
+/* The dev engine: a DTrace kernel does the work. docs/dev-engine.md describes it. */
+#ifndef DRIVER_DEV_DEV_H
+#define DRIVER_DEV_DEV_H
+
+#include "driver/engine.h"
+
+#define DEV_DEFAULT_PATH "/dev/dtrace/dtrace"
+
+extern const struct engine dev_engine;
+
+#endif
