@@ -35,9 +35,11 @@ NEED_PROGRAM([bison], [bison])
 NEED_HEADER([libc6-dev], [stdio.h])
 NEED_HEADER([libelf-dev], [gelf.h])
 NEED_HEADER([libdw-dev], [elfutils/libdw.h])
+NEED_HEADER([libjson-c-dev], [json-c/json_object.h])
+WANT_PROGRAM([jq], [jq])
 WANT_PROGRAM([pkgconf], [pkg-config])
 WANT_HEADER([check], [check.h])
-libraries='-ldw -lelf -lpthread -lm'
+libraries='-ldw -lelf -ljson-c -lpthread -lm'
 
 AC_MSG_CHECKING([whether to trace real processes])
 machine=`$CC -dumpmachine 2>/dev/null || uname -m`

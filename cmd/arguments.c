@@ -11,12 +11,13 @@
 #include "cmd/usage.h"
 #include "cmd/words.h"
 
-enum { OPERAND = 1, LONG_EMIT_DOF = 256, LONG_HELP, LONG_LOAD_DOF, LONG_VERSION };
+enum { OPERAND = 1, LONG_EMIT_DOF = 256, LONG_DUMP_DOF, LONG_HELP, LONG_LOAD_DOF, LONG_VERSION };
 
 /* The leading '-' returns operands in order, and the ':' leaves the messages to us. */
 static const char short_flags[] = "-:3:6:aAb:Bc:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
 
 static const struct option long_flags[] = {
+	{ "dump-dof", required_argument, NULL, LONG_DUMP_DOF },
 	{ "emit-dof", required_argument, NULL, LONG_EMIT_DOF },
 	{ "help", no_argument, NULL, LONG_HELP },
 	{ "load-dof", required_argument, NULL, LONG_LOAD_DOF },
@@ -45,8 +46,8 @@ static bool is_among(int letter, const char *letters)
 static enum status choose_mode(struct arguments *arguments, enum mode mode)
 {
 	if (arguments->mode != MODE_TRACE && arguments->mode != mode)
-		return usage_error("only one of the [-AGhlV] options and --emit-dof can be "
-				   "specified at a time");
+		return usage_error("only one of the [-AGhlV] options, --emit-dof and --dump-dof "
+				   "can be specified at a time");
 	arguments->mode = mode;
 	return STATUS_SUCCESS;
 }
@@ -80,6 +81,9 @@ static enum status take_setting(struct arguments *arguments, int letter, char *v
 	case LONG_EMIT_DOF:
 		arguments->dof_path = value;
 		return choose_mode(arguments, MODE_EMIT_DOF);
+	case LONG_DUMP_DOF:
+		arguments->dof_path = value;
+		return choose_mode(arguments, MODE_DUMP_DOF);
 	case 'V':
 		return choose_mode(arguments, MODE_VERSION);
 	case LONG_VERSION:

@@ -7,7 +7,15 @@
 
 enum status { STATUS_SUCCESS, STATUS_FAILURE, STATUS_USAGE };
 
-enum mode { MODE_TRACE, MODE_LIST, MODE_EMIT_DOF, MODE_VERSION, MODE_RELEASE, MODE_HELP };
+enum mode {
+	MODE_TRACE,
+	MODE_LIST,
+	MODE_EMIT_DOF,
+	MODE_DUMP_DOF,
+	MODE_VERSION,
+	MODE_RELEASE,
+	MODE_HELP
+};
 
 /* A flag whose place among the others matters. */
 struct flag {

@@ -1,4 +1,5 @@
 /* dtrace(1). Everything here goes through libdtrace's public headers. */
+#include "cmd/dump.h"
 #include "cmd/files.h"
 #include "cmd/messages.h"
 #include "cmd/session.h"
@@ -39,6 +40,8 @@ static int run(const struct arguments *arguments)
 		return run_session(arguments, list_probes);
 	case MODE_EMIT_DOF:
 		return run_session(arguments, emit_dof);
+	case MODE_DUMP_DOF:
+		return dump_dof(arguments);
 	case MODE_VERSION:
 		printf("dtrace: %s\n", _dtrace_version);
 		break;

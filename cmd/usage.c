@@ -21,6 +21,7 @@ void print_usage(FILE *out)
 	      "  -l               list the probes that match, or all of them\n"
 	      "  -e               only compile\n"
 	      "  --emit-dof FILE  compile, and write the DOF image\n"
+	      "  --dump-dof FILE  describe the DOF in a raw, ELF or Mach-O file\n"
 	      "  -V, --version    show the version of D, or of this toolchain\n"
 	      "  --help           show this text\n"
 	      "\n"

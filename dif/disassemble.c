@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/escape.h"
 #include "dif/opcodes.h"
 #include "dif/variables.h"
 
@@ -46,12 +47,6 @@ static const struct {
 	[DIF_ROLE_TRANSLATOR] = { "DT_XLREF[", "]" },
 };
 
-struct listing {
-	struct buffer *out;
-	const dtrace_difo_t *object;
-	struct table variables;
-};
-
 /* Appends the name of a number, or the number itself if it has none, padded to a width. */
 #define PUT_NAME(out, names, number, width) put_name(out, names, COUNT_OF(names), number, width)
 
@@ -64,35 +59,24 @@ static void put_name(struct buffer *out, const char *const *names, size_t count,
 		buffer_printf(out, "%-#*x", width, number);
 }
 
-/* Appends a string of the object's as it would stand in a D literal, so that it stays on one line.
- */
-static void put_string(const struct listing *listing, uint32_t offset)
+static void put_string(const struct dif_listing *listing, uint32_t offset)
 {
-	static const char special[] = "\a\b\f\n\r\t\v\"\\";
-	static const char letters[] = "abfnrtv\"\\";
 	const dtrace_difo_t *object = listing->object;
 
-	for (; offset < object->dtdo_strlen && object->dtdo_strtab[offset]; offset++) {
-		const unsigned char byte = (unsigned char)object->dtdo_strtab[offset];
-		const char *found = strchr(special, byte);
-
-		if (found)
-			buffer_printf(listing->out, "\\%c", letters[found - special]);
-		else if (byte < ' ' || byte > '~')
-			buffer_printf(listing->out, "\\%03o", byte);
-		else
-			buffer_putc(listing->out, (char)byte);
-	}
+	if (offset < object->dtdo_strlen)
+		escape_as_literal(
+			listing->out, object->dtdo_strtab + offset,
+			strnlen(object->dtdo_strtab + offset, object->dtdo_strlen - offset));
 }
 
-static void put_quoted(const struct listing *listing, uint32_t offset)
+static void put_quoted(const struct dif_listing *listing, uint32_t offset)
 {
 	buffer_putc(listing->out, '"');
 	put_string(listing, offset);
 	buffer_putc(listing->out, '"');
 }
 
-static void put_type(struct buffer *out, const dtrace_diftype_t *type)
+void dif_put_type(struct buffer *out, const dtrace_diftype_t *type)
 {
 	PUT_NAME(out, type_kinds, type->dtdt_kind, 0);
 	buffer_puts(out, " (");
@@ -102,11 +86,11 @@ static void put_type(struct buffer *out, const dtrace_diftype_t *type)
 		buffer_puts(out, "by user ref ");
 	else if (type->dtdt_flags & DIF_TF_BYREF)
 		buffer_puts(out, "by ref ");
-	buffer_printf(out, "(size %u)\n", type->dtdt_size);
+	buffer_printf(out, "(size %u)", type->dtdt_size);
 }
 
 /* Appends what an operand stands for, if that is more than its number shows. */
-static void put_remark(const struct listing *listing, const struct dif_opcode *opcode,
+static void put_remark(const struct dif_listing *listing, const struct dif_opcode *opcode,
 		       enum dif_role role, uint32_t value)
 {
 	const dtrace_difo_t *object = listing->object;
@@ -134,13 +118,18 @@ static void put_remark(const struct listing *listing, const struct dif_opcode *o
 	}
 }
 
-static void put_instruction(const struct listing *listing, dif_instr_t instruction)
+void dif_put_instruction(const struct dif_listing *listing, dif_instr_t instruction)
 {
 	const struct dif_opcode *opcode = dif_opcode(DIF_INSTR_OP(instruction));
+	const bool is_ambiguous = listing->shared_numbers_only && !dif_is_shared(instruction);
 	const struct dif_operand *operand;
 
 	if (!opcode) {
 		buffer_puts(listing->out, "(illegal opcode)");
+		return;
+	}
+	if (is_ambiguous && DIF_INSTR_OP(instruction) == DIF_OP_STGA) {
+		buffer_printf(listing->out, "(opcode %u)", DIF_OP_STGA);
 		return;
 	}
 	buffer_printf(listing->out, "%-*s", opcode->operands[0].role ? 4 : 0, opcode->name);
@@ -152,11 +141,13 @@ static void put_instruction(const struct listing *listing, dif_instr_t instructi
 				      dif_operand_value(operand, instruction),
 				      spellings[operand->role].after);
 	}
+	if (is_ambiguous && DIF_INSTR_OP(instruction) == DIF_OP_CALL)
+		return;
 	for (operand = opcode->operands; operand->role; operand++)
 		put_remark(listing, opcode, operand->role, dif_operand_value(operand, instruction));
 }
 
-static void put_variable(const struct listing *listing, const dtrace_difv_t *variable)
+static void put_variable(const struct dif_listing *listing, const dtrace_difv_t *variable)
 {
 	struct buffer *out = listing->out;
 	const size_t start = out->size;
@@ -170,10 +161,11 @@ static void put_variable(const struct listing *listing, const dtrace_difv_t *var
 	buffer_putc(out, ' ');
 	PUT_NAME(out, accesses, variable->dtdv_flags, 4);
 	buffer_putc(out, ' ');
-	put_type(out, &variable->dtdv_type);
+	dif_put_type(out, &variable->dtdv_type);
+	buffer_putc(out, '\n');
 }
 
-static void put_relocations(const struct listing *listing, const char *title,
+static void put_relocations(const struct dif_listing *listing, const char *title,
 			    const dof_relodesc_t *table, uint32_t count)
 {
 	if (count)
@@ -188,16 +180,16 @@ static void put_relocations(const struct listing *listing, const char *title,
 
 void dif_disassemble(struct buffer *out, const dtrace_difo_t *object)
 {
-	struct listing listing = { .out = out, .object = object };
+	struct dif_listing listing = { .out = out, .object = object };
 
 	if (!dif_index_variables(&listing.variables, object))
 		out->failed = true;
 	buffer_printf(out, "\nDIFO %p returns ", (const void *)object);
-	put_type(out, &object->dtdo_rtype);
-	buffer_puts(out, "OFF OPCODE      INSTRUCTION\n");
+	dif_put_type(out, &object->dtdo_rtype);
+	buffer_puts(out, "\nOFF OPCODE      INSTRUCTION\n");
 	for (uint32_t i = 0; i < object->dtdo_len; i++) {
 		buffer_printf(out, "%02u: %08x    ", i, object->dtdo_buf[i]);
-		put_instruction(&listing, object->dtdo_buf[i]);
+		dif_put_instruction(&listing, object->dtdo_buf[i]);
 		buffer_putc(out, '\n');
 	}
 	if (object->dtdo_varlen)

@@ -178,6 +178,20 @@ const char *dif_subroutine_name(unsigned int subroutine)
 	return subroutine < COUNT_OF(subroutine_names) ? subroutine_names[subroutine] : NULL;
 }
 
+bool dif_is_shared(dif_instr_t instruction)
+{
+	const uint32_t variable = DIF_INSTR_VAR(instruction);
+
+	switch (DIF_INSTR_OP(instruction)) {
+	case DIF_OP_CALL:
+		return DIF_INSTR_SUBR(instruction) < DIF_SUBR_TOUPPER;
+	case DIF_OP_LDGS:
+		return variable < DIF_VAR_THREADNAME || variable >= DIF_VAR_OTHER_UBASE;
+	default:
+		return DIF_INSTR_OP(instruction) < DIF_OP_STGA;
+	}
+}
+
 bool dif_is_destructive(dif_instr_t instruction)
 {
 	const uint32_t subroutine = DIF_INSTR_SUBR(instruction);

@@ -57,6 +57,9 @@ static inline uint32_t dif_operand_value(const struct dif_operand *operand, dif_
 /* The D name of a subroutine, or NULL when there is none with that number. */
 const char *dif_subroutine_name(unsigned int subroutine);
 
+/* Whether an instruction, with its subroutine or variable, means the same in every DTrace. */
+bool dif_is_shared(dif_instr_t instruction);
+
 /* Whether an instruction changes the traced process. */
 bool dif_is_destructive(dif_instr_t instruction);
 

@@ -11,6 +11,7 @@
 struct verifier {
 	const dtrace_difo_t *object;
 	struct table variables;
+	enum dif_numbers numbers;
 	struct error *error;
 	uint32_t position; /* of the instruction being checked */
 };
@@ -65,7 +66,9 @@ static int check_variable_entry(struct verifier *verifier, const dtrace_difv_t *
 	    dif_find_variable(index, id, !kind, scope))
 		return REJECT(verifier, "id 0x%x is declared twice", id);
 	/* Compilers list the built-in variables too, but only to give listings their names. */
-	if (scope == DIFV_SCOPE_GLOBAL && is_builtin(id, kind))
+	if (scope == DIFV_SCOPE_GLOBAL &&
+	    (verifier->numbers == DIF_NUMBERS_ANY ? id < DIF_VAR_OTHER_UBASE
+						  : is_builtin(id, kind)))
 		return 0;
 	if (id < DIF_VAR_OTHER_UBASE || id > DIF_VAR_OTHER_MAX)
 		return REJECT(verifier, "unknown id 0x%x", id);
@@ -122,6 +125,8 @@ static int check_variable_use(struct verifier *verifier, const struct dif_opcode
 				      "variable 0x%x is not declared with that scope and kind", id);
 		return 0;
 	}
+	if (verifier->numbers == DIF_NUMBERS_ANY && opcode->scope == DIFV_SCOPE_GLOBAL)
+		return 0;
 	/* Built-in arrays are indexed by a register, never by a tuple. */
 	if (opcode->scope != DIFV_SCOPE_GLOBAL || !is_builtin(id, opcode->kind) ||
 	    takes_index != (opcode->kind == DIFV_KIND_ARRAY))
@@ -166,11 +171,13 @@ static int check_operand(struct verifier *verifier, const struct dif_opcode *opc
 	case DIF_ROLE_VARIABLE:
 		return check_variable_use(verifier, opcode, value);
 	case DIF_ROLE_SUBROUTINE:
-		return dif_subroutine_name(value)
+		return dif_subroutine_name(value) || verifier->numbers == DIF_NUMBERS_ANY
 			       ? 0
 			       : REJECT(verifier, "unknown subroutine %u", value);
 	case DIF_ROLE_TRANSLATOR:
-		return REJECT(verifier, "dynamic translators cannot be run");
+		return verifier->numbers == DIF_NUMBERS_ANY
+			       ? 0
+			       : REJECT(verifier, "dynamic translators cannot be run");
 	default:
 		return check_register(verifier, role, value);
 	}
@@ -202,6 +209,12 @@ static int check_code(struct verifier *verifier)
 		if (!opcode)
 			return REJECT(verifier, "instruction %u: unknown opcode %u", i,
 				      DIF_INSTR_OP(instruction));
+		if (verifier->numbers == DIF_NUMBERS_SHARED && !dif_is_shared(instruction))
+			return REJECT(
+				verifier,
+				"instruction %u: the meaning of 0x%08x depends on which DTrace "
+				"wrote it",
+				i, instruction);
 		if (check_operands(verifier, opcode, instruction) < 0)
 			return error_prefix(verifier->error, "instruction %u (%s)", i,
 					    opcode->name);
@@ -213,7 +226,12 @@ static int check_code(struct verifier *verifier)
 
 int dif_verify(const dtrace_difo_t *object, struct error *error)
 {
-	struct verifier verifier = { .object = object, .error = error };
+	return dif_verify_with(object, DIF_NUMBERS_OURS, error);
+}
+
+int dif_verify_with(const dtrace_difo_t *object, enum dif_numbers numbers, struct error *error)
+{
+	struct verifier verifier = { .object = object, .numbers = numbers, .error = error };
 	int status = -1;
 
 	if (!dif_index_variables(&verifier.variables, object))

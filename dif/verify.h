@@ -21,4 +21,13 @@
  */
 int dif_verify(const dtrace_difo_t *object, struct error *error);
 
+/* Which numbers of instructions, subroutines and built-in variables an object may use. */
+enum dif_numbers {
+	DIF_NUMBERS_OURS,
+	DIF_NUMBERS_SHARED, /* those that mean the same in every DTrace */
+	DIF_NUMBERS_ANY,    /* translators too: the object is then safe to list, but not to run */
+};
+
+int dif_verify_with(const dtrace_difo_t *object, enum dif_numbers numbers, struct error *error);
+
 #endif

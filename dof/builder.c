@@ -39,6 +39,16 @@ dof_stridx_t dof_builder_string(struct dof_builder *builder, const char *text)
 	return (dof_stridx_t)offset;
 }
 
+dof_stridx_t dof_builder_string_run(struct dof_builder *builder, const char *const *texts,
+				    size_t count)
+{
+	const size_t offset = count ? builder->strings.size : 0;
+
+	for (size_t i = 0; i < count; i++)
+		buffer_append(&builder->strings, texts[i], strlen(texts[i]) + 1);
+	return (dof_stridx_t)offset;
+}
+
 /* The string table ends the loadable part. */
 static void place_strings(struct dof_builder *builder)
 {
@@ -105,7 +115,7 @@ static int prepend_headers(struct dof_builder *builder, struct error *error)
 	const size_t headers_size = sizeof(dof_hdr_t) + builder->sections.size;
 
 	if (headers_size + contents_size > DOF_IMAGE_SIZE_MAX)
-		return error_set(error, E2BIG, "the program's image is over the limit of %u bytes",
+		return error_set(error, E2BIG, "the image is over the limit of %u bytes",
 				 DOF_IMAGE_SIZE_MAX);
 	if (!buffer_extend(image, headers_size))
 		return error_no_memory(error);

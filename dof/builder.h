@@ -28,6 +28,9 @@ int dof_builder_finish(struct dof_builder *builder, struct error *error);
 
 /* text must outlive the builder. */
 dof_stridx_t dof_builder_string(struct dof_builder *builder, const char *text);
+/* Adds the strings one after another, and returns the offset of the first. */
+dof_stridx_t dof_builder_string_run(struct dof_builder *builder, const char *const *texts,
+				    size_t count);
 /* Starts a section. Loadable ones come first, and so do all calls of dof_builder_string. */
 dof_secidx_t dof_builder_section(struct dof_builder *builder, uint32_t type);
 /* Adds to the newest section. */

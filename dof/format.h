@@ -8,6 +8,9 @@
 
 #define DOF_IMAGE_SIZE_MAX (256U << 20)
 
+/* How many options have the same number in every DTrace. */
+#define DOF_SHARED_OPTIONS 27
+
 /* The version of our own sections. It changes when an older reader would misread them. */
 #define DOF_NOTES_VERSION 1
 

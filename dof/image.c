@@ -1,6 +1,7 @@
 /* Validates an image's header and section table, and copies entries out in the host's order. */
 #include "dof/image.h"
 
+#include <dtrace/dof.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,9 +9,6 @@
 
 #define HEADER_FIELDS "111111111111111144448888"
 #define SECTION_FIELDS "444488"
-
-/* Apple and Oracle write version 3, which differs only in how providers' offsets are meant. */
-enum { NEWEST_VERSION = 3 };
 
 /* The bytes that a section takes. */
 struct extent {
@@ -36,11 +34,6 @@ static bool load_header(struct dof_image *image, const uint8_t *bytes)
 	return memcmp(bytes, DOF_MAG_STRING, DOF_MAG_STRLEN) == 0;
 }
 
-static bool lies_within(uint64_t offset, uint64_t size, uint64_t limit)
-{
-	return offset <= limit && size <= limit - offset;
-}
-
 static int check_identity(const uint8_t *identity, struct error *error)
 {
 	static const struct {
@@ -49,7 +42,7 @@ static int check_identity(const uint8_t *identity, struct error *error)
 	} ranges[] = {
 		{ "data model", DOF_ID_MODEL, DOF_MODEL_ILP32, DOF_MODEL_LP64 },
 		{ "byte order", DOF_ID_ENCODING, DOF_ENCODE_LSB, DOF_ENCODE_MSB },
-		{ "DOF version", DOF_ID_VERSION, DOF_VERSION_1, NEWEST_VERSION },
+		{ "DOF version", DOF_ID_VERSION, DOF_VERSION_1, DOF_VERSION_3 },
 		{ "DIF version", DOF_ID_DIFVERS, DIF_VERSION_2, DIF_VERSION_2 },
 		{ "register count", DOF_ID_DIFIREG, 0, DIF_DIR_NREGS },
 		{ "tuple register count", DOF_ID_DIFTREG, 0, DIF_DTR_NREGS },
@@ -272,6 +265,29 @@ bool dof_image_trailing_word(const struct dof_image *image, const struct dof_sec
 		return false;
 	copy_out(image, section->header.dofs_offset + offset, word, sizeof(*word), "4");
 	return true;
+}
+
+void dof_image_reverse(void *bytes)
+{
+	uint8_t *start = bytes;
+	struct dof_image image;
+
+	load_header(&image, start);
+	for (dof_secidx_t i = 0; i < image.header.dofh_secnum; i++) {
+		const struct dof_section section = dof_image_section(&image, i);
+		uint8_t *entry = start + section.header.dofs_offset;
+		const uint8_t *end = entry + section.header.dofs_size;
+
+		for (uint32_t j = 0; j < section.count; j++, entry += stride_of(&section))
+			dof_swap(entry, section.layout->fields);
+		/* The words that follow a record. */
+		for (; end - entry >= (ptrdiff_t)sizeof(uint32_t); entry += sizeof(uint32_t))
+			dof_swap(entry, "4");
+		dof_swap(start + image.header.dofh_secoff + (uint64_t)i * image.header.dofh_secsize,
+			 SECTION_FIELDS);
+	}
+	dof_swap(start, HEADER_FIELDS);
+	start[DOF_ID_ENCODING] = DOF_ENCODE_LSB + DOF_ENCODE_MSB - DOF_ENCODE_NATIVE;
 }
 
 int dof_blame(const struct dof_section *section, struct error *error)

@@ -25,6 +25,11 @@ struct dof_section {
 	uint32_t count; /* of entries: 1 for a record */
 };
 
+static inline bool lies_within(uint64_t offset, uint64_t size, uint64_t limit)
+{
+	return offset <= limit && size <= limit - offset;
+}
+
 /* bytes may have any alignment, and may go on past the image. Fails with EINVAL or ENOMEM. */
 int dof_image_open(struct dof_image *image, const void *bytes, size_t size, struct error *error);
 /* The size that the header at bytes claims, or 0 if it is not a DOF header. */
@@ -45,6 +50,9 @@ void dof_image_entries(const struct dof_image *image, const struct dof_section *
 /* Gets one of the 32-bit words that follow a record. False past the last. */
 bool dof_image_trailing_word(const struct dof_image *image, const struct dof_section *section,
 			     uint32_t index, uint32_t *word);
+
+/* Turns a valid image, whose byte order is the host's, to the other order. */
+void dof_image_reverse(void *bytes);
 
 /* Puts the section's number and type in front of the message, and returns -1. */
 int dof_blame(const struct dof_section *section, struct error *error);

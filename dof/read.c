@@ -127,7 +127,11 @@ static int read_options(struct dof_reader *reader, const struct dof_section *sec
 		dof_optdesc_t packed;
 
 		dof_image_entry(&reader->image, section, i, &packed);
-		if (packed.dofo_option >= DTRACEOPT_MAX)
+		/* In either dialect these only tune the output or its own engine. */
+		if (packed.dofo_option >= DOF_SHARED_OPTIONS && !reader->is_for_show &&
+		    dof_reader_shared_numbers_only(reader))
+			continue;
+		if (packed.dofo_option >= DTRACEOPT_MAX && !reader->is_for_show)
 			return DOF_INVALID(reader->error, "unknown option %u", packed.dofo_option);
 		if (packed.dofo_strtab != DOF_SECIDX_NONE)
 			return DOF_INVALID(reader->error, "option %u has a string for its value",
@@ -167,23 +171,43 @@ static int run_passes(struct dof_reader *reader)
 	return 0;
 }
 
+static struct dof_program *read_program(struct dof_reader *reader, const void *bytes, size_t size)
+{
+	if (dof_image_open(&reader->image, bytes, size, reader->error) < 0)
+		return NULL;
+
+	struct dof_program *program = dof_program_new();
+	int status;
+
+	reader->slots =
+		calloc((size_t)reader->image.header.dofh_secnum + 1, sizeof(*reader->slots));
+	if (program && reader->slots) {
+		reader->program = program;
+		reader->arena = &program->arena;
+		status = run_passes(reader);
+	} else {
+		status = error_no_memory(reader->error);
+	}
+	free(reader->slots);
+	if (status == 0)
+		return program;
+	dof_program_free(program);
+	return NULL;
+}
+
 struct dof_program *dof_read(const void *bytes, size_t size, struct error *error)
 {
-	struct dof_reader reader = { .error = error };
+	return read_program(&(struct dof_reader){ .error = error }, bytes, size);
+}
 
-	if (dof_image_open(&reader.image, bytes, size, error) < 0)
-		return NULL;
-	reader.program = dof_program_new();
-	reader.slots = calloc((size_t)reader.image.header.dofh_secnum + 1, sizeof(*reader.slots));
+struct dof_program *dof_read_to_show(const void *bytes, size_t size, bool *shared_numbers_only,
+				     struct error *error)
+{
+	struct dof_reader reader = { .error = error, .is_for_show = true };
+	struct dof_program *program = read_program(&reader, bytes, size);
 
-	const int status =
-		reader.program && reader.slots ? run_passes(&reader) : error_no_memory(error);
-
-	free(reader.slots);
-	if (status == 0)
-		return reader.program;
-	dof_program_free(reader.program);
-	return NULL;
+	*shared_numbers_only = dof_reader_shared_numbers_only(&reader);
+	return program;
 }
 
 size_t dof_claimed_size(const void *header)

@@ -22,6 +22,14 @@
 struct dof_program *dof_read(const void *bytes, size_t size, struct error *error);
 
 /*
+ * The same for a program that will not run: it may have options, subroutines, built-in variables
+ * and translators that we do not know. Sets *shared_numbers_only if our names for the numbers on
+ * which the DTraces differ do not hold for it.
+ */
+struct dof_program *dof_read_to_show(const void *bytes, size_t size, bool *shared_numbers_only,
+				     struct error *error);
+
+/*
  * The size that an image claims, for DTRACEIOC_ENABLE, whose argument comes without one. Reads one
  * dof_hdr_t, and returns that header's size if it is not DOF, so that dof_read can say why.
  */

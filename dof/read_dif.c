@@ -37,6 +37,8 @@ static int take_part(struct dof_reader *reader, dtrace_difo_t *object, dof_secid
 
 	const struct dof_section part = dof_image_section(&reader->image, link);
 
+	if (part.header.dofs_type == DOF_SECT_XLTAB && reader->is_for_show)
+		return 0;
 	switch (part.header.dofs_type) {
 	case DOF_SECT_DIF:
 		object->dtdo_buf = take_table(reader, object, &part, &object->dtdo_len);
@@ -114,5 +116,11 @@ int dof_read_relocations(struct dof_reader *reader, const struct dof_section *se
 
 int dof_verify_object(struct dof_reader *reader, const struct dof_section *section)
 {
-	return dif_verify(reader->slots[section->index].decoded, reader->error);
+	enum dif_numbers numbers = DIF_NUMBERS_OURS;
+
+	if (reader->is_for_show)
+		numbers = DIF_NUMBERS_ANY;
+	else if (dof_reader_shared_numbers_only(reader))
+		numbers = DIF_NUMBERS_SHARED;
+	return dif_verify_with(reader->slots[section->index].decoded, numbers, reader->error);
 }

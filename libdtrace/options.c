@@ -306,6 +306,15 @@ const char *option_name(size_t index)
 	return index < COUNT_OF(options) ? options[index].name : NULL;
 }
 
+const char *option_name_of(uint32_t number)
+{
+	for (size_t i = 0; i < COUNT_OF(options) && number < DTRACEOPT_MAX; i++) {
+		if (options[i].number == (int)number)
+			return options[i].name;
+	}
+	return NULL;
+}
+
 bool option_is_chosen(const dtrace_hdl_t *dtp, int option)
 {
 	return dtp->settings.chosen >> option & 1;

@@ -26,6 +26,8 @@ void options_set_defaults(dtrace_hdl_t *dtp);
 
 /* The name of each option in turn, compile-time ones aside; NULL past the last. */
 const char *option_name(size_t index);
+/* The name of a DTRACEOPT_* number, or NULL. */
+const char *option_name_of(uint32_t number);
 /* Whether the option's value is the user's, and not a default. */
 bool option_is_chosen(const dtrace_hdl_t *dtp, int option);
 
