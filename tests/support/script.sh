@@ -7,14 +7,31 @@ source "$(dirname "$0")/tap.sh"
 script=$ROOT/$1
 name=$(basename "$script")
 
-try_engine() {
-	local tag command=("$DTRACE" -x "engine=$1")
+# try NAME COMMAND...
+try() {
+	local tag
 	if [[ $name == err.* ]]; then
 		tag=${name#err.}
-		expect_like "$1" 1 '' "\\[${tag%%.*}\\]" "${command[@]}" -x errtags -s "$name"
+		expect_like "$1" 1 '' "\\[${tag%%.*}\\]" "${@:2}" -x errtags -s "$name"
 		return
 	fi
-	compare "$1" "${command[@]}" -s "$name"
+	compare "$@" -s "$name"
+}
+
+try_engine() {
+	try "$1" "$DTRACE" -x "engine=$1"
+}
+
+# try_kernel DIALECT LACKS: a script that uses a word which the kernel lacks must be refused.
+try_kernel() {
+	local lacks="curpsinfo|curlwpsinfo|curcpu|cwd|root|fds|$2"
+	shim_command "$1"
+	if [[ $name != err.* ]] && grep -qE "(^|[^[:alnum:]_])($lacks)([^[:alnum:]_]|$)" "$name"; then
+		expect_like "dev refuses it for $1" 1 '^$' "kernel has no (variable )?($lacks)" \
+			"${shim[@]}" "$DTRACE" -x engine=dev -s "$name"
+	else
+		try "dev for $1" "${shim[@]}" "$DTRACE" -x engine=dev
+	fi
 }
 
 # compare NAME COMMAND...
@@ -38,4 +55,6 @@ cd "$(dirname "$script")" || exit 1
 try_engine sim
 [[ $name == err.* ]] || try_image
 if is_live; then try_engine user; else skip user 'built without live tracing'; fi
+try_kernel illumos cpu
+try_kernel freebsd threadname
 done_testing

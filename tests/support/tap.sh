@@ -150,6 +150,14 @@ no_leak_check() {
 	ASAN_OPTIONS+=:detect_leaks=0
 }
 
+# shim_command DIALECT: sets shim to the start of a command line whose program will find a DTrace
+# kernel of that dialect at SHIM_DEVICE. tests/shim/shim.h lists what else the environment may say.
+shim_command() {
+	# shellcheck disable=SC2034
+	shim=(env "SHIM_DIALECT=$1" "SHIM_DEVICE=${SHIM_DEVICE:-/dev/dtrace/dtrace}"
+		"ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0" "LD_PRELOAD=$BUILD/tests/shim.so")
+}
+
 # Whether this build can trace processes.
 is_live() {
 	! grep -qsx 'LIVE = no' "$BUILD/config.mk"
