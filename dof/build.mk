@@ -1,2 +1,2 @@
-# This test makes allocations fail.
-$(BUILD)/tests/unit/dof_no_memory: private LIBS += -Wl,--wrap=calloc,--wrap=realloc
+# These tests make allocations fail.
+$(BUILD)/tests/unit/dof_no_memory $(BUILD)/tests/unit/dof_extract: private LIBS += -Wl,--wrap=calloc,--wrap=realloc
