@@ -260,7 +260,8 @@ static int infer_statement(struct dof_reader *reader, struct dof_action *actions
 			flags[i] = DOF_VALUE_SIGNED;
 	}
 	if (DTRACEACT_ISAGG(actions[count - 1].kind)) {
-		statement.aggregation = "_"; /* the name of a bare @ */
+		/* The image has no names. To run, it needs one, so it gets that of a bare @. */
+		statement.aggregation = reader->is_for_show ? NULL : "_";
 		statement.aggregation_id = aggregation_id(actions[0].code);
 	}
 	return PUSH(reader, statements, statement);
