@@ -46,6 +46,12 @@ static struct encoding encode_for_freebsd(int request)
 
 static const struct renumbering freebsd_changes[] = {
 	{ SPACE_OPCODE, DIF_OP_STGA, NUMBER_ABSENT, "assignment to uregs[]" },
+	/* The loader accepts these five, but a call does nothing. */
+	{ SPACE_SUBROUTINE, DIF_SUBR_MSGDSIZE, NUMBER_ABSENT, "msgdsize()" },
+	{ SPACE_SUBROUTINE, DIF_SUBR_MSGSIZE, NUMBER_ABSENT, "msgsize()" },
+	{ SPACE_SUBROUTINE, DIF_SUBR_GETMAJOR, NUMBER_ABSENT, "getmajor()" },
+	{ SPACE_SUBROUTINE, DIF_SUBR_GETMINOR, NUMBER_ABSENT, "getminor()" },
+	{ SPACE_SUBROUTINE, DIF_SUBR_DDI_PATHNAME, NUMBER_ABSENT, "ddi_pathname()" },
 	{ SPACE_SUBROUTINE, DIF_SUBR_GETF, 51, "getf()" },
 	{ SPACE_SUBROUTINE, DIF_SUBR_JSON, 52, "json()" },
 	{ SPACE_SUBROUTINE, DIF_SUBR_STRTOLL, 53, "strtoll()" },

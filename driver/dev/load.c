@@ -171,9 +171,11 @@ static int name_probe(struct loader *loader, struct dof_probe_pattern *probe)
 {
 	struct arena *arena = &loader->program->arena;
 	dtrace_probedesc_t found = { .dtpd_id = probe->id };
+	const int result = device_request(loader->device, DTRACEIOC_PROBES, &found, loader->error);
 
-	if (device_request(loader->device, DTRACEIOC_PROBES, &found, loader->error) != 0 ||
-	    found.dtpd_id != probe->id)
+	if (result != 0 && loader->error->code != ESRCH)
+		return -1;
+	if (result != 0 || found.dtpd_id != probe->id)
 		return error_set(loader->error, EINVAL, "the kernel has no probe %u", probe->id);
 	probe->provider = arena_strndup(arena, found.dtpd_provider, sizeof(found.dtpd_provider));
 	probe->module = arena_strndup(arena, found.dtpd_mod, sizeof(found.dtpd_mod));

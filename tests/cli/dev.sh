@@ -1,6 +1,6 @@
 #!/bin/bash
 # The command on the dev engine, against a stand-in for each dialect's kernel.
-# shellcheck disable=SC2016 # $target is D's
+# shellcheck disable=SC2016,SC2317 # $target is D's, and tap.sh calls the functions
 source "$(dirname "$0")/../support/tap.sh"
 
 export SHIM_LOG=$SCRATCH/requests
@@ -89,15 +89,15 @@ test_refusals() {
 }
 
 test_processes() {
-	printf '%s\n' '#!/bin/sh' 'grep -c ^GO "$SHIM_LOG" >held' 'echo $$ >pid' 'exit 5' >command
-	chmod +x command
-	run dtrace -c ./command -n "syscall::read:entry /pid == \$target/ {} $forever
+	printf '%s\n' '#!/bin/sh' 'grep -c ^GO "$SHIM_LOG" >held' 'echo $$ >pid' 'exit 5' >program
+	chmod +x program
+	run dtrace -c ./program -n "syscall::read:entry /pid == \$target/ {} $forever
 		END { printf(\"[%d]\", \$target); }"
 	like "$dialect: \$target is the command" "$status $stdout" "^0 .*\\[$(<pid)\\]"
 	like "$dialect: its exit is noticed" "$stderr" "pid $(<pid) exited with status 5"
 	is "$dialect: it is held until tracing is on" "$(<held)" 1
 	rm pid
-	refused 'a failure before tracing' 'no variable cwd' -c ./command -n 'BEGIN { trace(cwd); }'
+	refused 'a failure before tracing' 'no variable cwd' -c ./program -n 'BEGIN { trace(cwd); }'
 	check "$dialect: and the command never ran" test ! -e pid
 	refused 'a missing command' 'failed to execute no-such-command: No such file' \
 		-c no-such-command -n BEGIN
@@ -140,6 +140,7 @@ done
 
 prints 'cpu is renumbered' 0 -n 'BEGIN { trace(cpu); exit(0); }'
 refused 'threadname' 'FreeBSD kernel has no variable threadname' -n 'BEGIN { trace(threadname); }'
+refused 'getmajor()' 'FreeBSD kernel has no getmajor' -n 'BEGIN { trace(getmajor(1)); }'
 refused 'vmregs[]' 'FreeBSD kernel has no vmregs' -n 'BEGIN { trace(vmregs[0]); }'
 dialect=illumos
 shim_command illumos

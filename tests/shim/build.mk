@@ -5,3 +5,6 @@ TEST_PROGRAMS += $(BUILD)/tests/shim.so
 $(BUILD)/tests/shim.so: $(SHIM_OBJECTS) $(BUILD)/obj/internal.a
 	$(call step,LINK)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,--exclude-libs,ALL -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/unit/dev_load: $(SHIM_OBJECTS)
+$(BUILD)/tests/unit/dev_load: private LIBS += -Wl,--wrap=calloc,--wrap=realloc

@@ -83,8 +83,10 @@ static int open_device(int flags)
 		.option_count = options ? (uint32_t)strtoul(options, NULL, 10) : usual_count,
 		.driver = driver_open(),
 	};
-	if (!the_kernel.driver)
+	if (!the_kernel.driver) {
+		errno = ENOMEM;
 		return -1;
+	}
 	driver_ioctl(the_kernel.driver, DRIVERIOC_SET, &(struct driver_setting){ "engine", "sim" });
 	device = open_file("/dev/null", flags, 0);
 	return device;

@@ -56,5 +56,5 @@ try_engine sim
 [[ $name == err.* ]] || try_image
 if is_live; then try_engine user; else skip user 'built without live tracing'; fi
 try_kernel illumos cpu
-try_kernel freebsd threadname
+try_kernel freebsd 'threadname|getmajor|getminor'
 done_testing
