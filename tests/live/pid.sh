@@ -1,6 +1,6 @@
 #!/bin/bash
 # The pid provider on commands that dtrace starts: naming, listing, arguments and counts.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 source "$(dirname "$0")/../support/live.sh"
 
 list() {

@@ -1,7 +1,7 @@
 #!/bin/bash
 # The target behaves as it does untraced, whatever it does and whatever becomes of dtrace.
 # ATTACHES sets how often a busy process is attached to.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 source "$(dirname "$0")/../support/live.sh"
 
 both='pid$target::work:entry, pid$target::work:return { @[probename] = count(); }'

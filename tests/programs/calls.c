@@ -46,6 +46,7 @@ int main(int argc, char **argv)
 	}
 	greet(line);
 	REQUIRE(compare(line, "other", 12345 % 4 + 4) != 0);
-	printf("%s %ld %ld\n", line, branch(20), eight(1, 2, 3, 4, 5, 6, 7, 8));
+	long sum = eight(1, 2, 3, 4, 5, 6, 7, 8);
+	printf("%s %ld %ld\n", line, branch(20), sum);
 	return 0;
 }

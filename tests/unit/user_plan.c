@@ -13,7 +13,7 @@
 FUNCTION(roomy, "push %rbx; mov %rdi,%rbx; add %rsi,%rbx; mov %rbx,%rax; inc %rax; pop %rbx; ret");
 FUNCTION(padded, "ret; nopl 0(%rax,%rax)");
 FUNCTION(unpadded, "xor %eax,%eax; ret");
-FUNCTION(early_target, "xor %eax,%eax; 1: inc %rax; cmp %rdi,%rax; jb 1b; ret");
+FUNCTION(early_target, "xor %eax,%eax; 1: inc %rax; cmp %rdi,%rax; .byte 0x72,-8; ret"); /* jb 1b */
 FUNCTION(early_return_address, "call *%rdi; mov $1,%eax; ret");
 FUNCTION(early_system_call, "xor %eax,%eax; syscall; mov $1,%eax; ret");
 FUNCTION(unresolved, "mov %rdi,%rax; add %rsi,%rax; jmp *%rax");
