@@ -25,6 +25,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "driver/user/lineage.h"
+
 /* Each thread has a block of this size: a stack, with its agent_thread on top. */
 #define AGENT_BLOCK_SIZE 0x10000ULL
 #define AGENT_BLOCK_COUNT 4096
@@ -49,6 +51,7 @@ struct agent_settings {
 	uint64_t segment;
 	uint64_t clock_gettime; /* in the vDSO, or 0 */
 	uint64_t getcpu;
+	struct lineage lineage;
 	char execname[AGENT_NAME_SIZE];
 };
 

@@ -72,7 +72,7 @@ static int user_spawn(void *self, struct driver_spawn *spawn, struct error *erro
 {
 	struct user *user = self;
 	struct assignment assignment = { spawn->file, spawn->argv, spawn->envp, user->hold_point,
-					 0 };
+					 .tracer = getpid() };
 	const struct target *target = target_start(user, &assignment, error);
 
 	if (!target)

@@ -85,7 +85,8 @@ expect_like 'a bad address fires ERROR, and the target goes on' 0 $'^hello 84 36
 
 expect_like 'copyout' 0 '^jello 84 36$' '^$' \
 	trace 'pid$target::greet:entry { copyoutstr("jello", arg0, 6); }' "$PROGRAMS/calls" -w
-expect_like 'raise' 0 '^$' '' trace 'pid$target::greet:entry { raise(SIGTERM); }' "$PROGRAMS/calls" -w
+expect 'raise acts once the clause has finished' 0 before '' \
+	trace 'pid$target::greet:entry { raise(SIGKILL); printf("before\n"); }' "$PROGRAMS/calls" -w
 
 for point in exec preinit postinit main; do
 	expect_like "evaltime=$point" 0 $'\nmain$' '^$' \

@@ -16,8 +16,18 @@ is 'a command inherits what it would from a shell' \
 	"$(env --ignore-signal=HUP,CHLD "${USER_DTRACE[@]}" -qn 'END {}' -c ./inherited 5</dev/null | grep .)" \
 	"$(env --ignore-signal=HUP,CHLD ./inherited 5</dev/null)"
 
+expect 'scripts see dtrace as the parent of the command' 0 $'hello 84 36\n1 1 1 0\n1 1 1 0' '' trace '
+	pid$target::greet:entry, syscall::write:entry {
+		printf("%d %d %d %d\n", ppid == $pid, curpsinfo->pr_ppid == $pid, progenyof($pid),
+		    progenyof(0x7fffffff));
+	}' "$PROGRAMS/calls"
+expect 'setenv reaches the command' 0 bar '' trace 'END {}' 'printenv FOO' -x setenv=FOO=bar
+
 expect 'a missing command' 1 '' 'dtrace: failed to execute /no/such: No such file or directory' \
 	trace 'END {}' /no/such
+mkdir -m 0 closed
+PATH=$PWD/closed:$PATH expect 'one that is not on a PATH with a closed directory' 1 '' \
+	'dtrace: failed to execute no-such: No such file or directory' trace 'END {}' no-such
 touch plain
 expect 'a file that is no program' 1 '' 'dtrace: failed to execute ./plain: Permission denied' \
 	trace 'END {}' ./plain

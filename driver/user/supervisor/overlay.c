@@ -207,13 +207,15 @@ static void find_vdso_functions(pid_t tid, struct agent_settings *settings)
 	buffer_free(&copy);
 }
 
-static bool write_agent(const struct task *task, const struct overlay *overlay)
+static bool write_agent(const struct injector *injector, const struct overlay *overlay)
 {
+	const struct task *task = injector->task;
 	struct agent_settings settings = {
 		.magic = AGENT_MUTE_MAGIC,
 		.pid = task->process->pid,
 		.image = overlay->image.start,
 		.segment = overlay->segment.start,
+		.lineage = injector->supervisor->lineage,
 	};
 
 	memcpy(settings.execname, task->process->execname, sizeof(settings.execname));
@@ -239,7 +241,7 @@ static int map_all(struct injector *injector, struct overlay *overlay, struct er
 	if (!map_data(injector, &overlay->blocks, overlay->agent.start - DATA_DISTANCE,
 		      AGENT_BLOCK_COUNT * AGENT_BLOCK_SIZE, PROT_READ | PROT_WRITE,
 		      ANONYMOUS | MAP_STACK, -1) ||
-	    !map_shared(injector, overlay) || !write_agent(injector->task, overlay))
+	    !map_shared(injector, overlay) || !write_agent(injector, overlay))
 		return error_from_errno(error, "cannot map the trace buffers into it");
 	return 0;
 }

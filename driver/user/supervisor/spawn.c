@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -22,6 +23,25 @@ struct launch {
 	struct error *error;
 };
 
+/* execvp fails with EACCES for a directory that it may not search, whether or not the file is in
+ * it. */
+static bool is_on_path(const char *file)
+{
+	const char *directory = getenv("PATH");
+	char path[PATH_MAX];
+
+	while (directory) {
+		int length = (int)strcspn(directory, ":");
+
+		snprintf(path, sizeof(path), "%.*s%s%s", length, directory, length ? "/" : "",
+			 file);
+		if (access(path, F_OK) == 0)
+			return true;
+		directory = directory[length] ? directory + length + 1 : NULL;
+	}
+	return false;
+}
+
 static _Noreturn void become_command(const struct assignment *assignment, int channel,
 				     const sigset_t *callers_mask, const struct sigaction *on_child)
 {
@@ -37,6 +57,8 @@ static _Noreturn void become_command(const struct assignment *assignment, int ch
 	sigprocmask(SIG_SETMASK, callers_mask, NULL);
 	execvpe(assignment->file, assignment->argv, assignment->envp ? assignment->envp : environ);
 	report = errno;
+	if (report == EACCES && !strchr(assignment->file, '/') && !is_on_path(assignment->file))
+		report = ENOENT;
 	send(channel, &report, sizeof(report), MSG_NOSIGNAL);
 	_exit(127);
 }
@@ -203,6 +225,7 @@ int spawn_target(struct supervisor *supervisor, const struct assignment *assignm
 	report_lost_privilege(supervisor, task->process);
 	task->is_parked = true;
 	supervisor->target = launch.pid;
+	supervisor->lineage = (struct lineage){ getpid(), assignment->tracer };
 	supervisor->was_spawned = supervisor->is_held = supervisor->is_parking = true;
 	return 0;
 }

@@ -14,6 +14,7 @@ struct assignment {
 	char *const *envp; /* NULL for ours */
 	enum hold_point hold_point;
 	pid_t pid;
+	pid_t tracer;
 };
 
 /*

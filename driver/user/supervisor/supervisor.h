@@ -76,6 +76,7 @@ struct supervisor {
 	int requests;
 	int events;
 	pid_t target;
+	struct lineage lineage;
 	struct table tasks; /* by tid */
 	VECTOR(struct stop) backlog;
 

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "driver/provider.h"
-#include "driver/runtime/procfs.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -17,6 +16,7 @@ struct stopped_hit {
 	struct firing firing;
 	const struct task *task;
 	uint64_t pc;
+	struct lineage lineage;
 };
 
 static const struct task *task_of(const struct firing *firing)
@@ -45,7 +45,8 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 	case HOST_ERRNO:
 		return (uint64_t)task->last_errno;
 	default:
-		return procfs_value(task->process->pid, task->tid, which, index);
+		return lineage_value(((struct stopped_hit *)firing)->lineage, task->process->pid,
+				     task->tid, which, index);
 	}
 }
 
@@ -59,7 +60,8 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 	else if (which == HOST_USER_STACK && size >= sizeof(uint64_t))
 		*(uint64_t *)to = ((struct stopped_hit *)firing)->pc;
 	else
-		procfs_describe(task->process->pid, task->tid, which, index, to, size);
+		lineage_describe(((struct stopped_hit *)firing)->lineage, task->process->pid,
+				 task->tid, which, index, to, size);
 }
 
 static size_t read_memory(struct firing *firing, uint64_t address, void *to, size_t size)
@@ -98,6 +100,7 @@ static void fire(struct supervisor *supervisor, struct task *task, bool is_retur
 		},
 		.task = task,
 		.pc = pc,
+		.lineage = supervisor->lineage,
 	};
 	runtime_fire(&hit.firing);
 }

@@ -2,7 +2,6 @@
  * Fires a probe inside the traced process, and answers the runtime's questions there. Freestanding,
  * so that errno, the vector registers and the process's libc are never touched.
  */
-#include "driver/runtime/procfs.h"
 #include "driver/runtime/runtime.h"
 #include "driver/runtime/system_call.h"
 #include "driver/user/agent.h"
@@ -153,7 +152,7 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 	case HOST_TID:
 		return (uint64_t)hit->saved->thread.tid;
 	default:
-		return procfs_value(0, 0, which, index);
+		return lineage_value(hit->settings->lineage, 0, 0, which, index);
 	}
 }
 
@@ -172,7 +171,7 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 		if (size >= 2 * sizeof(*frames))
 			frames[1] = stack_word(hit, 0);
 	} else {
-		procfs_describe(0, 0, which, index, to, size);
+		lineage_describe(hit->settings->lineage, 0, 0, which, index, to, size);
 	}
 }
 
