@@ -59,7 +59,7 @@ later-goals: $(FIRST_GOALS)
 
 else
 
-all: $(BUILD)/bin/dtrace $(BUILD)/lib/libdtrace.a $(BUILD)/lib/libdtrace.so
+all: $(BUILD)/bin/dtrace $(addprefix $(BUILD)/lib/,libdtrace.a libdtrace.so pkgconfig/dtrace.pc)
 
 include $(CONFIG)
 
@@ -105,7 +105,9 @@ $(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c $(CONFIG) | $(GENERATED_HEADERS)
 # ---- The libraries and the command ----
 
 SONAME = libdtrace.so.1
-EXPORTS = dtrace_* _dtrace_*
+EXPORTS = libdtrace/exports.txt
+# clang leaves a sanitizer's symbols for the program to supply.
+SHARED_FLAGS = -shared -Wl,-soname,$(SONAME) $(if $(SANITIZE),,-z defs)
 
 # Every symbol, for the unit tests.
 $(BUILD)/obj/internal.a: $(LIBRARY_OBJECTS)
@@ -114,22 +116,27 @@ $(BUILD)/obj/internal.a: $(LIBRARY_OBJECTS)
 	$(AR) rcsT $@ $^
 
 # One object with only the exported names left global, so that ours cannot clash with a program's.
-$(BUILD)/lib/libdtrace.a: $(LIBRARY_OBJECTS)
+$(BUILD)/lib/libdtrace.a: $(LIBRARY_OBJECTS) $(EXPORTS)
 	$(call step,AR)
-	$(LD) -r -o $(BUILD)/obj/libdtrace.o $^
-	objcopy --wildcard $(EXPORTS:%=--keep-global-symbol='%') $(BUILD)/obj/libdtrace.o
+	$(LD) -r -o $(BUILD)/obj/libdtrace.o $(filter %.o,$^)
+	objcopy --keep-global-symbols=$(EXPORTS) $(BUILD)/obj/libdtrace.o
 	rm -f $@
 	$(AR) rcs $@ $(BUILD)/obj/libdtrace.o
 
-$(BUILD)/gen/exports.map: Makefile
+$(BUILD)/gen/exports.map: $(EXPORTS)
 	$(call step,GEN)
-	echo '{ global: $(EXPORTS:%=%;) local: *; };' >$@
+	{ echo '{ global:'; sed -n 's/^[a-z_].*/&;/p' $<; echo 'local: *; };'; } >$@
 
 $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/gen/exports.map
-	$(link) -shared -Wl,-soname,$(SONAME),--version-script,$(BUILD)/gen/exports.map
+	$(link) $(SHARED_FLAGS) -Wl,--version-script,$(BUILD)/gen/exports.map
 
 $(BUILD)/lib/libdtrace.so: $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $@
+
+$(BUILD)/lib/pkgconfig/dtrace.pc: libdtrace/dtrace.pc.in include/dtrace/ext.h $(CONFIG)
+	$(call step,GEN)
+	sed -e 's|@LIBDIR@|$(abspath $(BUILD)/lib)|; s|@INCLUDEDIR@|$(CURDIR)/include|; s|@LIBS@|$(LIBS)|' \
+		-e "s|@RELEASE@|$$(sed -n 's/.*DTRACE_RELEASE "\(.*\)"/\1/p' $(word 2,$^))|" $< >$@
 
 $(BUILD)/bin/dtrace: $(COMMAND_OBJECTS) $(BUILD)/lib/libdtrace.a
 	$(link)
@@ -149,8 +156,12 @@ $(BUILD)/obj/tests/support.a: $(SUPPORT_OBJECTS)
 	rm -f $@
 	$(AR) rcsT $@ $^
 
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/support.a $(BUILD)/obj/internal.a
-	$(link) $$(pkg-config --libs check)
+# The functions that tests/support/scarcity.c can make fail.
+SCARCE = malloc calloc realloc reallocarray strdup strndup fopen fdopen scandir
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
+		$(addprefix $(BUILD)/obj/,tests/support/scarcity.o tests/support.a internal.a)
+	$(link) $(SCARCE:%=-Wl,--wrap=%) $$(pkg-config --libs check)
 
 # Programs to be traced. Tests depend on their machine code, so the build's own flags stay out;
 # tests/programs/build.mk may add to PROGRAM_FLAGS for each. libNAME.c becomes libNAME.so.

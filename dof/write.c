@@ -261,8 +261,8 @@ static void write_notes(struct writer *writer)
 	dof_builder_table(builder, DOF_SECT_NOTES, &notes, 1);
 }
 
-int dof_write(struct buffer *image, const struct dof_program *program, uint32_t statement_base,
-	      struct error *error)
+static int write_image(struct buffer *image, const struct dof_program *program,
+		       uint32_t statement_base, bool with_notes, struct error *error)
 {
 	struct writer writer = { .program = program, .statement_base = statement_base };
 
@@ -271,8 +271,19 @@ int dof_write(struct buffer *image, const struct dof_program *program, uint32_t 
 		write_enabling(&writer, enabling);
 	table_free(&writer.written);
 	write_options(&writer.builder, program);
-	/* Options alone make an image that is all loadable, as DTRACEIOC_DOFGET needs. */
-	if (program->enablings.count)
+	if (with_notes)
 		write_notes(&writer);
 	return dof_builder_finish(&writer.builder, error);
+}
+
+int dof_write(struct buffer *image, const struct dof_program *program, uint32_t statement_base,
+	      struct error *error)
+{
+	/* Options alone make an image that is all loadable, as DTRACEIOC_DOFGET needs. */
+	return write_image(image, program, statement_base, program->enablings.count > 0, error);
+}
+
+int dof_write_stripped(struct buffer *image, const struct dof_program *program, struct error *error)
+{
+	return write_image(image, program, 0, false, error);
 }

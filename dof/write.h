@@ -13,5 +13,8 @@
  */
 int dof_write(struct buffer *image, const struct dof_program *program, uint32_t statement_base,
 	      struct error *error);
+/* The same with the loadable sections alone. */
+int dof_write_stripped(struct buffer *image, const struct dof_program *program,
+		       struct error *error);
 
 #endif

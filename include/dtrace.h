@@ -32,7 +32,7 @@ typedef struct dtrace_aggdata dtrace_aggdata_t;
 
 /* ---- Sessions ---- */
 
-#define DTRACE_O_NODEV 0x01 /* compile only: do not open the driver */
+#define DTRACE_O_NODEV 0x01 /* compile only: no probes are known, and nothing can run */
 #define DTRACE_O_NOSYS 0x02 /* leave the kernel's symbols and types out */
 #define DTRACE_O_LP64 0x04  /* compile for 64-bit programs, as is the default */
 #define DTRACE_O_ILP32 0x08 /* compile for 32-bit programs; refused */
@@ -107,6 +107,11 @@ void dtrace_program_info(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_
 #define DTRACE_D_PROBES 0x02 /* include provider and probe definitions */
 #define DTRACE_D_MASK 0x03
 
+/* What dtrace -G and dtrace -h write. Both fail with ENOTSUP: no USDT provider can be built. */
+int dtrace_program_link(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, unsigned int dflags,
+			const char *file, int objc, char *const objv[]);
+int dtrace_program_header(dtrace_hdl_t *dtp, FILE *out, const char *file);
+
 /* DOF images: of a program, of the options that are set, and of the error handler's clause. */
 void *dtrace_dof_create(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, unsigned int dflags);
 void *dtrace_getopt_dof(dtrace_hdl_t *dtp);
@@ -133,6 +138,13 @@ typedef int dtrace_stmt_f(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmtdesc
 			  void *arg);
 
 int dtrace_stmt_iter(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmt_f *func, void *arg);
+
+/* A statement made by hand: create it, give it actions, and then either add or destroy it. */
+dtrace_stmtdesc_t *dtrace_stmt_create(dtrace_hdl_t *dtp, dtrace_ecbdesc_t *ecb);
+dtrace_actdesc_t *dtrace_stmt_action(dtrace_hdl_t *dtp, dtrace_stmtdesc_t *stmt);
+/* Ends the clause that stmt's ecb stands for in pgp, or else starts a clause with that ecb. */
+int dtrace_stmt_add(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmtdesc_t *stmt);
+void dtrace_stmt_destroy(dtrace_hdl_t *dtp, dtrace_stmtdesc_t *stmt);
 
 /* ---- Consuming records ---- */
 
@@ -365,13 +377,46 @@ void dtrace_proc_release(dtrace_hdl_t *dtp, struct ps_prochandle *process);
 
 /* ---- Symbols and types ---- */
 
+/* These stand in for an object's name. */
+#define DTRACE_OBJ_EXEC ((const char *)0L)   /* the kernel's main image */
+#define DTRACE_OBJ_RTLD ((const char *)1L)   /* its run-time linker */
+#define DTRACE_OBJ_CDEFS ((const char *)2L)  /* "C": C's own types, and those from headers */
+#define DTRACE_OBJ_DDEFS ((const char *)3L)  /* "D": those, and all that D declares */
+#define DTRACE_OBJ_EVERY ((const char *)-1L) /* any object */
+#define DTRACE_OBJ_KMODS ((const char *)-2L) /* any in the kernel */
+#define DTRACE_OBJ_UMODS ((const char *)-3L) /* any outside it */
+
+#define DTRACE_OBJ_F_KERNEL 0x1
+#define DTRACE_OBJ_F_PRIMARY 0x2
+
+typedef struct dtrace_objinfo {
+	const char *dto_name;
+	const char *dto_file;
+	int dto_id;
+	unsigned int dto_flags;
+	GElf_Addr dto_text_va;
+	GElf_Xword dto_text_size;
+	GElf_Addr dto_data_va;
+	GElf_Xword dto_data_size;
+	GElf_Addr dto_bss_va;
+	GElf_Xword dto_bss_size;
+} dtrace_objinfo_t;
+
+typedef int dtrace_obj_f(dtrace_hdl_t *dtp, const dtrace_objinfo_t *info, void *arg);
+
+/* The only objects are "C" and "D", which hold types and no symbols. */
+int dtrace_object_iter(dtrace_hdl_t *dtp, dtrace_obj_f *func, void *arg);
+int dtrace_object_info(dtrace_hdl_t *dtp, const char *object, dtrace_objinfo_t *info);
+
 typedef struct dtrace_syminfo {
 	const char *dts_object;
 	const char *dts_name;
 	unsigned long dts_id;
 } dtrace_syminfo_t;
 
-/* Names a kernel address. sym and info may each be NULL. */
+/* Kernel symbols. sym and info may each be NULL. */
+int dtrace_lookup_by_name(dtrace_hdl_t *dtp, const char *object, const char *name, GElf_Sym *sym,
+			  dtrace_syminfo_t *info);
 int dtrace_lookup_by_addr(dtrace_hdl_t *dtp, GElf_Addr addr, GElf_Sym *sym, dtrace_syminfo_t *info);
 
 #define DTT_FL_USER 0x1
@@ -383,6 +428,14 @@ typedef struct dtrace_typeinfo {
 	long dtt_type;
 	unsigned int dtt_flags;
 } dtrace_typeinfo_t;
+
+int dtrace_lookup_by_type(dtrace_hdl_t *dtp, const char *object, const char *name,
+			  dtrace_typeinfo_t *type);
+int dtrace_symbol_type(dtrace_hdl_t *dtp, const GElf_Sym *sym, const dtrace_syminfo_t *info,
+		       dtrace_typeinfo_t *type);
+/* The source is one type as a cast would hold it, such as "struct point *". */
+int dtrace_type_strcompile(dtrace_hdl_t *dtp, const char *source, dtrace_typeinfo_t *type);
+int dtrace_type_fcompile(dtrace_hdl_t *dtp, FILE *fp, dtrace_typeinfo_t *type);
 
 /* ---- Probes ---- */
 

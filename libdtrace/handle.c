@@ -30,7 +30,7 @@ static dtrace_hdl_t *handle_new(int flags, const dtrace_vector_t *vector, void *
 	*dtp = (dtrace_hdl_t){ .open_flags = flags, .vector = vector, .vector_argument = argument };
 	options_set_defaults(dtp);
 
-	/* Our driver starts nothing until asked, so it also serves a handle that only compiles. */
+	/* Our driver starts nothing until asked. It checks options even for DTRACE_O_NODEV. */
 	if (!vector)
 		dtp->driver = driver_open();
 	if (vector || dtp->driver)
@@ -86,6 +86,10 @@ int handle_ioctl(dtrace_hdl_t *dtp, int request, void *argument)
 {
 	if (dtp->vector)
 		return dtp->vector->dtv_ioctl(dtp->vector_argument, request, argument);
+	if (only_compiles(dtp) && request != DRIVERIOC_SET && request != DRIVERIOC_EXPLAIN) {
+		errno = EBADF;
+		return -1;
+	}
 	return driver_ioctl(dtp->driver, request, argument);
 }
 
@@ -131,6 +135,9 @@ int handle_fail_driver_as(dtrace_hdl_t *dtp, const struct error_alias *aliases)
 	int error = errno;
 	struct error explanation = { 0 };
 
+	if (error == EBADF && only_compiles(dtp))
+		return handle_fail(dtp, error,
+				   "a handle opened with DTRACE_O_NODEV can only compile");
 	for (; aliases && aliases->error; aliases++) {
 		if (aliases->driver_error == error) {
 			error = aliases->error;

@@ -77,6 +77,11 @@ int handle_fail_driver_as(dtrace_hdl_t *dtp, const struct error_alias *aliases);
 /* Zeroed memory that lasts as long as the handle. NULL, with the handle failed, if it runs out. */
 void *handle_alloc(dtrace_hdl_t *dtp, size_t size);
 
+static inline bool only_compiles(const dtrace_hdl_t *dtp)
+{
+	return dtp->open_flags & DTRACE_O_NODEV;
+}
+
 static inline bool option_is_set(const dtrace_hdl_t *dtp, int option)
 {
 	return dtp->options[option] != DTRACEOPT_UNSET;

@@ -10,7 +10,9 @@ static int next_probe(dtrace_hdl_t *dtp, int request, dtrace_probedesc_t *probe)
 	static const struct error_alias aliases[] = { { EINVAL, EDT_BADPGLOB }, { 0 } };
 
 	if (handle_ioctl(dtp, request, probe) < 0)
-		return errno == ESRCH ? 0 : handle_fail_driver_as(dtp, aliases);
+		return errno == ESRCH || (errno == EBADF && only_compiles(dtp))
+			       ? 0
+			       : handle_fail_driver_as(dtp, aliases);
 	probe->dtpd_provider[DTRACE_PROVNAMELEN - 1] = '\0';
 	probe->dtpd_mod[DTRACE_MODNAMELEN - 1] = '\0';
 	probe->dtpd_func[DTRACE_FUNCNAMELEN - 1] = '\0';

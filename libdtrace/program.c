@@ -32,6 +32,15 @@ static void count_actions(const struct dof_enabling *enabling, dtrace_proginfo_t
 		info->dpi_recgens++;
 }
 
+void program_summarise(dtrace_prog_t *program, dtrace_attribute_t of_descriptions,
+		       dtrace_attribute_t of_statements)
+{
+	program->info = (dtrace_proginfo_t){ .dpi_descattr = of_descriptions,
+					     .dpi_stmtattr = of_statements };
+	VECTOR_EACH (enabling, &program->code->enablings)
+		count_actions(enabling, &program->info);
+}
+
 dtrace_prog_t *program_adopt(dtrace_hdl_t *dtp, struct dof_program *code,
 			     const dtrace_proginfo_t *info)
 {
@@ -43,10 +52,7 @@ dtrace_prog_t *program_adopt(dtrace_hdl_t *dtp, struct dof_program *code,
 		return NULL;
 	}
 	program->code = code;
-	program->info.dpi_descattr = info->dpi_descattr;
-	program->info.dpi_stmtattr = info->dpi_stmtattr;
-	VECTOR_EACH (enabling, &code->enablings)
-		count_actions(enabling, &program->info);
+	program_summarise(program, info->dpi_descattr, info->dpi_stmtattr);
 	return program;
 }
 
@@ -88,26 +94,38 @@ uint8_t statement_value_flags(const dtrace_hdl_t *dtp, const dtrace_recdesc_t *r
 
 /* ---- Images ---- */
 
+static void *fail_to_write(dtrace_hdl_t *dtp, struct buffer *image, const struct error *error)
+{
+	buffer_free(image);
+	handle_fail(dtp, error->code == E2BIG ? EDT_DIFSIZE : error->code, "%s", error->message);
+	return NULL;
+}
+
 /* A malloc'ed image, or NULL. */
 static void *write_image(dtrace_hdl_t *dtp, const struct dof_program *code, uint32_t statement_base)
 {
 	struct buffer image = { 0 };
 	struct error error;
 
-	if (dof_write(&image, code, statement_base, &error) == 0)
-		return image.bytes;
-	buffer_free(&image);
-	handle_fail(dtp, error.code == E2BIG ? EDT_DIFSIZE : error.code, "%s", error.message);
-	return NULL;
+	return dof_write(&image, code, statement_base, &error) == 0
+		       ? image.bytes
+		       : fail_to_write(dtp, &image, &error);
 }
 
 void *dtrace_dof_create(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, unsigned int dflags)
 {
+	struct buffer image = { 0 };
+	struct error error;
+
 	if (!pgp || (dflags & ~(unsigned int)DTRACE_D_MASK)) {
 		handle_fail_code(dtp, EINVAL);
 		return NULL;
 	}
-	return write_image(dtp, pgp->code, 0);
+	if (!(dflags & DTRACE_D_STRIP))
+		return write_image(dtp, pgp->code, 0);
+	return dof_write_stripped(&image, pgp->code, &error) == 0
+		       ? image.bytes
+		       : fail_to_write(dtp, &image, &error);
 }
 
 /* Shares a large program's memory. Its vectors count as full, so adding to one copies it first. */

@@ -11,7 +11,9 @@ struct dtrace_prog {
 	struct dof_program *code;
 	dtrace_proginfo_t info;
 	bool is_loaded; /* from an image, so no compiler has matched its probes here */
-	VECTOR(dtrace_stmtdesc_t) linked; /* what dtrace_stmt_iter() shows; made on first use */
+	/* What dtrace_stmt_iter() shows, made on first use. There is a clause for each enabling. */
+	VECTOR(dtrace_stmtdesc_t *) statements;
+	VECTOR(dtrace_ecbdesc_t *) clauses;
 };
 
 struct enabled_statement {
@@ -41,6 +43,9 @@ enum fault_field {
  */
 dtrace_prog_t *program_adopt(dtrace_hdl_t *dtp, struct dof_program *code,
 			     const dtrace_proginfo_t *info);
+/* Fills in what dtrace_program_info() gives. */
+void program_summarise(dtrace_prog_t *program, dtrace_attribute_t of_descriptions,
+		       dtrace_attribute_t of_statements);
 /* A copy with $target replaced, for the caller to free. NULL on failure. */
 struct dof_program *program_bind(dtrace_hdl_t *dtp, const struct dof_program *code);
 int program_fail_without_target(dtrace_hdl_t *dtp);

@@ -1,7 +1,9 @@
-/* Shows a program as illumos's linked statement, enabling and action descriptions. */
+/* Shows a program as illumos's linked statement, enabling and action descriptions, and adds to it.
+ */
 #include <errno.h>
 
 #include "libdtrace/handle.h"
+#include "parser/attributes.h"
 
 static void describe_probe(dtrace_probedesc_t *probe, const struct dof_probe_pattern *pattern)
 {
@@ -42,6 +44,7 @@ static dtrace_ecbdesc_t *link_enabling(struct arena *arena, const struct dof_ena
 /* A clause with no actions still counts as one statement. */
 static bool link_statements(dtrace_prog_t *program, dtrace_ecbdesc_t *ecb)
 {
+	struct arena *arena = &program->code->arena;
 	dtrace_actdesc_t *first = ecb->dted_action;
 
 	do {
@@ -53,19 +56,25 @@ static bool link_statements(dtrace_prog_t *program, dtrace_ecbdesc_t *ecb)
 		const dtrace_stmtdesc_t statement = { .dtsd_ecbdesc = ecb,
 						      .dtsd_action = first,
 						      .dtsd_action_last = last,
+						      .dtsd_strdata = program,
 						      .dtsd_descattr = program->info.dpi_descattr,
 						      .dtsd_stmtattr = program->info.dpi_stmtattr };
 
-		if (!arena_push(&program->code->arena, &program->linked, statement))
+		dtrace_stmtdesc_t *kept = arena_copy(arena, &statement, sizeof(statement));
+
+		if (!kept || !arena_push(arena, &program->statements, kept))
 			return false;
 		first = last ? last->dtad_next : NULL;
 	} while (first);
-	return true;
+	return arena_push(arena, &program->clauses, ecb);
 }
 
 /* Callers match the descriptions against probes, so those name the target if there is one. */
 static int link_program(dtrace_hdl_t *dtp, dtrace_prog_t *program)
 {
+	if (program->clauses.count > 0)
+		return 0;
+
 	struct dof_program *code = program->code;
 	struct dof_program *bound = dtp->target ? program_bind(dtp, code) : NULL;
 	bool is_linked = bound || !dtp->target;
@@ -80,7 +89,7 @@ static int link_program(dtrace_hdl_t *dtp, dtrace_prog_t *program)
 	dof_program_free(bound);
 	if (is_linked)
 		return 0;
-	program->linked.count = 0;
+	program->statements.count = program->clauses.count = 0;
 	return handle_fail_code(dtp, EDT_NOMEM);
 }
 
@@ -88,13 +97,182 @@ int dtrace_stmt_iter(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmt_f *func,
 {
 	if (!pgp || !func)
 		return handle_fail_code(dtp, EINVAL);
-	if (pgp->linked.count == 0 && link_program(dtp, pgp) < 0)
+	if (link_program(dtp, pgp) < 0)
 		return -1;
-	VECTOR_EACH (statement, &pgp->linked) {
-		const int result = func(dtp, pgp, statement, arg);
 
-		if (result != 0)
-			return result;
+	/* func may add statements, and those are not visited. */
+	const size_t count = pgp->statements.count;
+	int result = 0;
+
+	for (size_t i = 0; i < count && result == 0; i++)
+		result = func(dtp, pgp, pgp->statements.items[i], arg);
+	return result;
+}
+
+/* ---- Statements made by hand ---- */
+
+/* dtsd_strdata names the program that holds a statement. Until then the caller may change it. */
+static bool is_draft(const dtrace_stmtdesc_t *stmt)
+{
+	return stmt && stmt->dtsd_ecbdesc && !stmt->dtsd_strdata;
+}
+
+dtrace_stmtdesc_t *dtrace_stmt_create(dtrace_hdl_t *dtp, dtrace_ecbdesc_t *ecb)
+{
+	if (!ecb) {
+		handle_fail_code(dtp, EINVAL);
+		return NULL;
 	}
+
+	dtrace_stmtdesc_t *stmt = handle_alloc(dtp, sizeof(*stmt));
+
+	if (stmt)
+		*stmt = (dtrace_stmtdesc_t){ .dtsd_ecbdesc = ecb,
+					     .dtsd_descattr = ATTRIBUTES_HIGHEST,
+					     .dtsd_stmtattr = ATTRIBUTES_HIGHEST };
+	return stmt;
+}
+
+dtrace_actdesc_t *dtrace_stmt_action(dtrace_hdl_t *dtp, dtrace_stmtdesc_t *stmt)
+{
+	if (!is_draft(stmt)) {
+		handle_fail_code(dtp, EINVAL);
+		return NULL;
+	}
+
+	dtrace_actdesc_t *action = handle_alloc(dtp, sizeof(*action));
+
+	if (!action)
+		return NULL;
+	action->dtad_refcnt = 1;
+	*(stmt->dtsd_action ? &stmt->dtsd_action_last->dtad_next : &stmt->dtsd_action) = action;
+	return stmt->dtsd_action_last = action;
+}
+
+/* Its memory is the handle's. Emptied, the statement is refused by the functions above and below.
+ */
+void dtrace_stmt_destroy(dtrace_hdl_t *dtp, dtrace_stmtdesc_t *stmt)
+{
+	(void)dtp;
+	if (is_draft(stmt))
+		*stmt = (dtrace_stmtdesc_t){ 0 };
+}
+
+static struct dof_action unlink_action(const dtrace_actdesc_t *link)
+{
+	const bool has_format = DTRACEACT_ISPRINTFLIKE(link->dtad_kind);
+
+	return (struct dof_action){
+		.kind = link->dtad_kind,
+		.tuple_count = link->dtad_ntuple,
+		.statement = 1,
+		.argument = has_format ? 0 : link->dtad_arg,
+		.format = has_format ? (const char *)(uintptr_t)link->dtad_arg : NULL,
+		.code = link->dtad_difo,
+	};
+}
+
+/* DIF does not say whether a value is signed, so each counts as D's int does. */
+static struct dof_statement meaning_of(const struct dof_action *actions, uint32_t count,
+				       uint8_t *flags)
+{
+	struct dof_statement meaning = { .value_flags = flags, .action_count = count };
+
+	for (uint32_t i = 0; i < count; i++) {
+		const dtrace_difo_t *code = actions[i].code, *variable = actions[0].code;
+
+		flags[i] = code && code->dtdo_rtype.dtdt_kind == DIF_TYPE_STRING ? DOF_VALUE_STRING
+										 : DOF_VALUE_SIGNED;
+		if (DTRACEACT_ISAGG(actions[i].kind) && variable && variable->dtdo_intlen > 0) {
+			meaning.aggregation = "";
+			meaning.aggregation_id = (uint32_t)variable->dtdo_inttab[0];
+		}
+	}
+	return meaning;
+}
+
+/* Fills an empty program with one clause, which borrows the statement's code and text. */
+static bool draft_program(struct dof_program *draft, const dtrace_stmtdesc_t *stmt)
+{
+	const dtrace_probedesc_t *probe = &stmt->dtsd_ecbdesc->dted_probe;
+	struct arena *arena = &draft->arena;
+	VECTOR(struct dof_action) actions = { 0 };
+
+	for (const dtrace_actdesc_t *link = stmt->dtsd_action; link; link = link->dtad_next) {
+		if (!arena_push(arena, &actions, unlink_action(link)))
+			return false;
+	}
+
+	const uint32_t count = (uint32_t)actions.count;
+	uint8_t *flags = arena_alloc(arena, count + 1);
+	const struct dof_enabling enabling = {
+		.probe = { probe->dtpd_id, probe->dtpd_provider, probe->dtpd_mod, probe->dtpd_func,
+			   probe->dtpd_name },
+		.predicate = stmt->dtsd_ecbdesc->dted_pred.dtpdd_difo,
+		.actions = actions.items,
+		.action_count = count,
+	};
+
+	return flags && arena_push(arena, &draft->enablings, enabling) &&
+	       (count == 0 ||
+		arena_push(arena, &draft->statements, meaning_of(actions.items, count, flags)));
+}
+
+/* Moves the last enabling's actions to the end of an earlier one's, which others may share. */
+static bool merge_last_enabling(struct dof_program *code, size_t index)
+{
+	const struct dof_enabling *last = &code->enablings.items[--code->enablings.count];
+	struct dof_enabling *into = &code->enablings.items[index];
+	const uint32_t count = into->action_count + last->action_count;
+	struct dof_action *actions = arena_array(&code->arena, count + 1, sizeof(*actions));
+
+	if (!actions)
+		return false;
+	for (uint32_t i = 0; i < count; i++)
+		actions[i] = i < into->action_count ? into->actions[i]
+						    : last->actions[i - into->action_count];
+	into->actions = actions;
+	into->action_count = count;
+	return true;
+}
+
+static bool add_code(dtrace_prog_t *program, const dtrace_stmtdesc_t *stmt)
+{
+	struct dof_program *code = program->code;
+	struct dof_program draft = { 0 };
+	const bool is_copied = draft_program(&draft, stmt) &&
+			       arena_reserve(&code->arena, &program->clauses, 1) &&
+			       arena_reserve(&code->arena, &program->statements, 1) &&
+			       dof_program_append(code, &draft);
+
+	arena_free(&draft.arena);
+	if (!is_copied)
+		return false;
+	for (size_t i = 0; i < program->clauses.count; i++) {
+		if (program->clauses.items[i] == stmt->dtsd_ecbdesc)
+			return merge_last_enabling(code, i);
+	}
+	program->clauses.items[program->clauses.count++] = stmt->dtsd_ecbdesc;
+	return true;
+}
+
+int dtrace_stmt_add(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_stmtdesc_t *stmt)
+{
+	if (!pgp || !is_draft(stmt))
+		return handle_fail_code(dtp, EINVAL);
+	if (link_program(dtp, pgp) < 0)
+		return -1;
+	if (!add_code(pgp, stmt))
+		return handle_fail_code(dtp, EDT_NOMEM);
+
+	dtrace_actdesc_t **end = &stmt->dtsd_ecbdesc->dted_action;
+
+	while (*end)
+		end = &(*end)->dtad_next;
+	*end = stmt->dtsd_action;
+	stmt->dtsd_strdata = pgp;
+	pgp->statements.items[pgp->statements.count++] = stmt;
+	program_summarise(pgp, attributes_min(pgp->info.dpi_descattr, stmt->dtsd_descattr),
+			  attributes_min(pgp->info.dpi_stmtattr, stmt->dtsd_stmtattr));
 	return 0;
 }

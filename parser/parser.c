@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "parser/actions.h"
+#include "parser/declare.h"
 #include "parser/layout.h"
 #include "parser/macros.h"
 #include "parser/pragma.h"
@@ -212,6 +213,35 @@ int parser_describe(struct parser *parser, const struct source *source, struct p
 	const struct description_job job = { source, probe };
 
 	return run(parser, describe, &job);
+}
+
+struct type_job {
+	const struct source *source;
+	const struct type **type;
+	const char **spelling;
+};
+
+static void read_type(struct parser *parser, void *argument)
+{
+	const struct type_job *job = argument;
+	const struct source *source = &parser->unit.source;
+
+	open_unit(parser, job->source);
+	prepare_source(parser);
+	*job->type = type_spelt(parser, (struct position){ 0 },
+				arena_strndup(&parser->scratch, source->text, source->size));
+
+	const char *spelling = type_name(&parser->scratch, *job->type);
+
+	*job->spelling = intern(parser, spelling, strlen(spelling));
+}
+
+int parser_read_type(struct parser *parser, const struct source *source, const struct type **type,
+		     const char **spelling)
+{
+	const struct type_job job = { source, type, spelling };
+
+	return run(parser, read_type, &job);
 }
 
 static void extend(struct parser *parser, void *extension)

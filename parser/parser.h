@@ -108,6 +108,10 @@ void parser_end(struct parser *parser, bool keep);
 /* Splits one probe description and expands its macros. The fields last until parser_end. */
 int parser_describe(struct parser *parser, const struct source *source, struct probe_name *probe);
 
+/* Reads a source that is one type's name. The type and its usual spelling last with the parser. */
+int parser_read_type(struct parser *parser, const struct source *source, const struct type **type,
+		     const char **spelling);
+
 /* illumos's message, then the source line with a caret. NULL if memory ran out. */
 const char *parser_message(const struct parser *parser);
 enum tag parser_tag(const struct parser *parser);

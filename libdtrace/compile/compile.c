@@ -15,6 +15,7 @@ struct compiler *compiler_new(dtrace_hdl_t *dtp)
 	compiler->dtp = dtp;
 	compiler->settings.version = D_VERSION_LATEST;
 	compiler->machine = (struct dif_machine){ DIF_DIR_NREGS, DIF_DTR_NREGS };
+	compiler->option_flags = only_compiles(dtp) ? DTRACE_C_ZDEFS : 0;
 	compiler->cpp_path = "cpp";
 	compiler->descriptions.arena = &compiler->description_arena;
 	return compiler;
@@ -209,24 +210,28 @@ dtrace_prog_t *dtrace_program_strcompile(dtrace_hdl_t *dtp, const char *source,
 		       cflags);
 }
 
+int read_stream(dtrace_hdl_t *dtp, FILE *fp, struct buffer *text)
+{
+	struct error error;
+
+	if (!fp)
+		return handle_fail_code(dtp, EINVAL);
+	/* The parser is the one to say that a source is too large. */
+	if (buffer_read(text, fp, SOURCE_SIZE_MAX) == 0 || errno == EFBIG)
+		return 0;
+	error_from_errno(&error, "%s", dtrace_errmsg(NULL, EDT_FIO));
+	buffer_free(text);
+	return error.code == ENOMEM ? handle_fail_code(dtp, EDT_NOMEM)
+				    : handle_fail(dtp, EDT_FIO, "%s", error.message);
+}
+
 dtrace_prog_t *dtrace_program_fcompile(dtrace_hdl_t *dtp, FILE *fp, unsigned int cflags, int argc,
 				       char *const argv[])
 {
 	struct buffer text = { 0 };
 
-	if (!fp) {
-		handle_fail_code(dtp, EINVAL);
+	if (read_stream(dtp, fp, &text) < 0)
 		return NULL;
-	}
-	/* The parser is the one to say that a source is too large. */
-	if (buffer_read(&text, fp, SOURCE_SIZE_MAX) < 0 && errno != EFBIG && errno != ENOMEM) {
-		struct error error;
-
-		error_from_errno(&error, "Error occurred while reading from input stream");
-		handle_fail(dtp, EDT_FIO, "%s", error.message);
-		buffer_free(&text);
-		return NULL;
-	}
 	return compile(dtp->compiler, &text,
 		       (struct source){ .kind = SOURCE_FILE,
 					.last_field = DTRACE_PROBESPEC_NAME,

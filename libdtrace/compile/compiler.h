@@ -41,6 +41,8 @@ void apply_flags(struct compiler *compiler);
 /* Fails the handle with the parser's message. */
 int fail_from_parser(struct compiler *compiler, int code);
 int start_parser(struct compiler *compiler);
+/* Reads a source into an empty buffer, which stays empty on failure. */
+int read_stream(dtrace_hdl_t *dtp, FILE *fp, struct buffer *text);
 /* Passes the handle's error on to the parser. Returns -1. */
 int refuse_from_handle(struct compiler *compiler, struct refusal *refusal);
 

@@ -1,4 +1,4 @@
-/* Makes one allocation fail. Link with -Wl,--wrap=calloc,--wrap=realloc. */
+/* Makes one allocation fail. Every unit test is linked so that it can. */
 #ifndef TESTS_SUPPORT_SCARCITY_H
 #define TESTS_SUPPORT_SCARCITY_H
 

@@ -1,1 +1,0 @@
-$(BUILD)/tests/unit/driver_no_memory: private LIBS += -Wl,--wrap=calloc,--wrap=realloc
