@@ -7,4 +7,3 @@ $(BUILD)/tests/shim.so: $(SHIM_OBJECTS) $(BUILD)/obj/internal.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,--exclude-libs,ALL -o $@ $^ $(LIBS)
 
 $(BUILD)/tests/unit/dev_load: $(SHIM_OBJECTS)
-$(BUILD)/tests/unit/dev_load: private LIBS += -Wl,--wrap=calloc,--wrap=realloc
