@@ -197,7 +197,7 @@ FORMATTED = $(C_SOURCES) $(call find,$(SOURCE_FOLDERS),*.h) $(call find,$(SOURCE
 SHELL_SCRIPTS = $(shell grep -rlE '^(\#!/bin/(ba)?sh|\# shellcheck shell)' \
 	$(wildcard .ci tools $(SOURCE_FOLDERS)))
 
-lint: lint-format lint-shell lint-tidy
+lint: lint-format lint-shell lint-manual lint-tidy
 
 lint-format:
 	$(call show,FORMAT,'C sources')
@@ -206,6 +206,11 @@ lint-format:
 lint-shell:
 	$(call show,SHCHECK,scripts)
 	shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_SCRIPTS)
+
+# Below warnings, mandoc would also want the pages that ours refer to installed.
+lint-manual:
+	$(call show,MANDOC,'manual pages')
+	mandoc -Tlint -Wwarning $(wildcard docs/man/*.[0-9])
 
 # A stamp for each file, so that only what has changed is looked at again.
 lint-tidy: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(call buildable,$(C_SOURCES)))
@@ -220,7 +225,7 @@ $(BUILD)/obj/%.tidy: %.c $(wildcard .clang-tidy tests/.clang-tidy) | $(GENERATED
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: all demo tests check lint lint-format lint-shell lint-tidy format
+.PHONY: all demo tests check lint lint-format lint-shell lint-manual lint-tidy format
 # Keep objects that only a pattern rule asks for.
 .SECONDARY: $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

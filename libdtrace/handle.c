@@ -104,6 +104,8 @@ void *handle_alloc(dtrace_hdl_t *dtp, size_t size)
 
 int handle_fail_code(dtrace_hdl_t *dtp, int error)
 {
+	if (!dtp)
+		return -1;
 	dtp->error = error == ENOMEM ? EDT_NOMEM : error;
 	buffer_free(&dtp->error_message);
 	return -1;
@@ -118,7 +120,7 @@ int handle_fail(dtrace_hdl_t *dtp, int error, const char *format, ...)
 	va_start(arguments, format);
 	buffer_vprintf(&message, format, arguments);
 	va_end(arguments);
-	handle_fail_code(dtp, error);
+	handle_fail_code(dtp, message.failed ? EDT_NOMEM : error);
 	if (message.failed)
 		buffer_free(&message);
 	dtp->error_message = message;
@@ -156,5 +158,5 @@ int handle_fail_driver(dtrace_hdl_t *dtp)
 
 int dtrace_errno(dtrace_hdl_t *dtp)
 {
-	return dtp->error;
+	return dtp ? dtp->error : EINVAL;
 }

@@ -58,7 +58,7 @@ int handle_ioctl(dtrace_hdl_t *dtp, int request, void *argument);
  * errno value or an EDT_* number. A message may have several lines, and has no final newline.
  */
 int handle_fail(dtrace_hdl_t *dtp, int error, const char *format, ...) PRINTF_LIKE(3, 4);
-/* With the error's standard message. */
+/* With the error's standard message. dtp may be NULL. */
 int handle_fail_code(dtrace_hdl_t *dtp, int error);
 /* With what a lower layer reported. */
 int handle_fail_error(dtrace_hdl_t *dtp, const struct error *error);

@@ -145,6 +145,13 @@ static struct dof_program borrowed(const struct dof_program *code)
 
 void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size_t count)
 {
+	for (size_t i = 0; i < count; i++) {
+		if (!programs || !programs[i]) {
+			handle_fail_code(dtp, EINVAL);
+			return NULL;
+		}
+	}
+
 	struct dof_program whole =
 		count > 0 ? borrowed(programs[0]->code) : (struct dof_program){ 0 };
 	int result = 0;
@@ -251,11 +258,12 @@ static void *write_bound_image(dtrace_hdl_t *dtp, const struct dof_program *code
 
 int dtrace_program_exec(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_t *info)
 {
+	if (!dtp || !pgp)
+		return handle_fail_code(dtp, EINVAL);
+
 	struct programs *programs = &dtp->programs;
 	const uint32_t base = (uint32_t)programs->enabled.count;
 
-	if (!pgp)
-		return handle_fail_code(dtp, EINVAL);
 	if (pgp->is_loaded && require_matches(dtp->compiler, pgp->code) < 0)
 		return -1;
 	dtrace_program_info(dtp, pgp, info);

@@ -25,10 +25,11 @@ static bool holds_program(const struct survey *survey, const struct mapping *map
 }
 
 /* /proc leads to the right file even in another mount namespace, or once it has been replaced. */
-static struct object *open_mapped(const struct survey *survey, const struct mapping *mapping)
+static struct object *open_mapped(const struct survey *survey, const struct mapping *mapping,
+				  bool *has_memory)
 {
 	struct buffer path = { 0 };
-	struct error unused;
+	struct error error;
 
 	if (holds_program(survey, mapping)) {
 		buffer_printf(&path, "/proc/%d/exe", survey->tid);
@@ -37,13 +38,14 @@ static struct object *open_mapped(const struct survey *survey, const struct mapp
 			buffer_printf(&path, "/proc/%d/root", survey->tid);
 		buffer_append(&path, mapping->path, mapping->path_length);
 	}
-	struct object *object = object_open(buffer_text(&path), &unused);
+	struct object *object = object_open(buffer_text(&path), &error);
 	if (!object && survey->tid) {
 		/* A process that has called chroot, or has just exited. */
 		buffer_truncate(&path, 0);
 		buffer_append(&path, mapping->path, mapping->path_length);
-		object = object_open(buffer_text(&path), &unused);
+		object = object_open(buffer_text(&path), &error);
 	}
+	*has_memory = object || (!path.failed && error.code != ENOMEM);
 	buffer_free(&path);
 	return object;
 }
@@ -59,7 +61,7 @@ static bool find_object(const struct survey *survey, const struct mapping *mappi
 	buffer_printf(&key, "%llu %.*s", (unsigned long long)mapping->inode,
 		      (int)mapping->path_length, mapping->path);
 	*object = table_get_name(&user->objects, buffer_text(&key));
-	if (!*object && (*object = open_mapped(survey, mapping))) {
+	if (!*object && (*object = open_mapped(survey, mapping, &has_memory))) {
 		const char *kept = key.failed ? NULL : arena_strdup(&user->arena, key.bytes);
 
 		has_memory = kept && table_put_name(&user->objects, kept, *object);

@@ -197,7 +197,7 @@ dtrace_prog_t *dtrace_program_strcompile(dtrace_hdl_t *dtp, const char *source,
 {
 	struct buffer text = { 0 };
 
-	if (!source) {
+	if (!dtp || !source) {
 		handle_fail_code(dtp, EINVAL);
 		return NULL;
 	}
@@ -214,7 +214,7 @@ int read_stream(dtrace_hdl_t *dtp, FILE *fp, struct buffer *text)
 {
 	struct error error;
 
-	if (!fp)
+	if (!dtp || !fp)
 		return handle_fail_code(dtp, EINVAL);
 	/* The parser is the one to say that a source is too large. */
 	if (buffer_read(text, fp, SOURCE_SIZE_MAX) == 0 || errno == EFBIG)

@@ -2,6 +2,7 @@
 #include "tests/support/simulate.h"
 
 #include <check.h>
+#include <stdlib.h>
 #include <string.h>
 
 dtrace_hdl_t *open_simulator(void)
@@ -29,6 +30,11 @@ dtrace_prog_t *compile_text(dtrace_hdl_t *dtp, const char *source, unsigned int 
 	return program;
 }
 
+dtrace_prog_t *compile_string(dtrace_hdl_t *dtp, const char *source, unsigned int cflags)
+{
+	return dtrace_program_strcompile(dtp, source, DTRACE_PROBESPEC_NAME, cflags, 0, NULL);
+}
+
 const char *last_error(dtrace_hdl_t *dtp)
 {
 	return dtrace_errmsg(dtp, dtrace_errno(dtp));
@@ -47,26 +53,56 @@ static int skip_exit(const dtrace_probedata_t *data, const dtrace_recdesc_t *rec
 							       : DTRACE_CONSUME_NEXT;
 }
 
-char *output_of(const char *source)
+int work_until_done(dtrace_hdl_t *dtp, FILE *out)
 {
-	dtrace_hdl_t *dtp = open_simulator();
-	dtrace_prog_t *program = compile_text(dtp, source, 0);
 	dtrace_workstatus_t status = DTRACE_WORKSTATUS_OKAY;
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
 
-	ck_assert_msg(program && dtrace_program_exec(dtp, program, NULL) == 0 &&
-			      dtrace_handle_err(dtp, note_fault, out) == 0 && dtrace_go(dtp) == 0,
-		      "%s", last_error(dtp));
 	while (status == DTRACE_WORKSTATUS_OKAY) {
 		dtrace_sleep(dtp);
 		status = dtrace_work(dtp, out, NULL, skip_exit, NULL);
 	}
-	ck_assert_msg(status == DTRACE_WORKSTATUS_DONE &&
-			      dtrace_aggregate_print(dtp, out, NULL) == 0,
-		      "%s", last_error(dtp));
+	return status == DTRACE_WORKSTATUS_DONE ? dtrace_aggregate_print(dtp, out, NULL) : -1;
+}
+
+int start_program(dtrace_hdl_t *dtp, dtrace_prog_t *program, FILE *out)
+{
+	if (!program || dtrace_program_exec(dtp, program, NULL) < 0 ||
+	    dtrace_handle_err(dtp, note_fault, out) < 0)
+		return -1;
+	return dtrace_go(dtp);
+}
+
+char *run_and_close(dtrace_hdl_t *dtp, dtrace_prog_t *program)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	ck_assert_msg(start_program(dtp, program, out) == 0 && work_until_done(dtp, out) == 0, "%s",
+		      last_error(dtp));
 	dtrace_close(dtp);
 	fclose(out);
 	return text;
+}
+
+char *output_of(const char *source)
+{
+	dtrace_hdl_t *dtp = open_simulator();
+
+	return run_and_close(dtp, compile_text(dtp, source, 0));
+}
+
+void expect_output(dtrace_hdl_t *dtp, dtrace_prog_t *program, const char *expected)
+{
+	char *text = run_and_close(dtp, program);
+
+	ck_assert_str_eq(text, expected);
+	free(text);
+}
+
+void expect_error(dtrace_hdl_t *dtp, int error, const char *phrase)
+{
+	ck_assert_msg(dtrace_errno(dtp) == error && strstr(last_error(dtp), phrase),
+		      "expected %d with \"%s\", got %d: %s", error, phrase, dtrace_errno(dtp),
+		      last_error(dtp));
 }

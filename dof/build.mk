@@ -1,1 +1,0 @@
-# These tests make allocations fail.
