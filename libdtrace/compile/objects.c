@@ -36,8 +36,10 @@ static int find_object(dtrace_hdl_t *dtp, const char *object)
 
 int dtrace_object_iter(dtrace_hdl_t *dtp, dtrace_obj_f *func, void *arg)
 {
-	int result = func ? 0 : handle_fail_code(dtp, EINVAL);
+	int result = 0;
 
+	if (!func)
+		return handle_fail_code(dtp, EINVAL);
 	for (size_t i = 0; i < COUNT_OF(objects) && result == 0; i++)
 		result = func(dtp, &objects[i], arg);
 	return result;
