@@ -47,6 +47,9 @@ struct provider {
 	 */
 	int (*provide)(struct driver *driver, struct probe_table *table,
 		       const struct dof_probe_pattern *pattern, struct error *error);
+	/* Optional. Words why a pattern has matched nothing; false if there is nothing to say. */
+	bool (*explain)(struct driver *driver, const struct dof_probe_pattern *pattern,
+			struct error *cause);
 	/* Optional. The D type of args[index], or NULL past the last. */
 	const char *(*argument_type)(const struct probe *probe, uint32_t index);
 };
