@@ -82,6 +82,25 @@ uint64_t proc_status_number(pid_t pid, const char *name, int base)
 	return number;
 }
 
+uint64_t proc_address_space_limit(pid_t pid)
+{
+	static const char label[] = "Max address space";
+	struct buffer limits = { 0 };
+	uint64_t limit = UINT64_MAX;
+	char *end;
+
+	proc_read(pid, "limits", &limits);
+	const char *line = strstr(buffer_text(&limits), label);
+	if (line) {
+		uint64_t number = strtoull(line + strlen(label), &end, 10);
+
+		if (end != line + strlen(label))
+			limit = number;
+	}
+	buffer_free(&limits);
+	return limit;
+}
+
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type)
 {
 	struct buffer vector = { 0 };

@@ -29,6 +29,8 @@ bool mapping_is_named(const struct mapping *mapping, const char *name);
 const char *status_field(const char *status, const char *name);
 /* The first number of a field of /proc/PID/status; 0 if it cannot be read. */
 uint64_t proc_status_number(pid_t pid, const char *name, int base);
+/* The soft limit on its address space, or UINT64_MAX. */
+uint64_t proc_address_space_limit(pid_t pid);
 /* An entry of the auxiliary vector, such as AT_ENTRY; 0 if there is none. */
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
 

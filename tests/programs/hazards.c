@@ -12,6 +12,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <ucontext.h>
@@ -20,6 +21,7 @@
 
 #define SIGNALS 500
 #define BUSY_THREADS 8
+#define CROWD 99
 
 static atomic_long handled, calls;
 static atomic_bool is_done;
@@ -166,19 +168,93 @@ static void sleeper(void)
 	REQUIRE(epoll_wait(poller, &event, 1, -1) == 1);
 }
 
-/* Dies at any attempt to map memory. */
-static void sandboxed(void)
+static void die_at(unsigned call)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 
 	REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
 	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules }) == 0);
+}
+
+static void sandboxed(void)
+{
+	die_at(SYS_mmap);
 	wait_for_end_of_input();
+}
+
+static void *work_and_wait(void *barrier)
+{
+	REQUIRE(work(1) == 4);
+	pthread_barrier_wait(barrier);
+	return NULL;
+}
+
+/* Calls work() once in this thread and once in each of the others, which all live at once. */
+static void work_in_crowd(unsigned others)
+{
+	pthread_t threads[CROWD];
+	pthread_barrier_t barrier;
+	pthread_attr_t small;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 1 << 16);
+	pthread_barrier_init(&barrier, NULL, others + 1);
+	for (unsigned i = 0; i < others; i++)
+		REQUIRE(pthread_create(&threads[i], &small, work_and_wait, &barrier) == 0);
+	work_and_wait(&barrier);
+	for (unsigned i = 0; i < others; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void crowd(void)
+{
+	work_in_crowd(CROWD);
+}
+
+static void crowd_on_request(void)
+{
+	puts("ready");
+	REQUIRE(getchar() != EOF);
+	crowd();
+	puts("done");
+	wait_for_end_of_input();
+}
+
+static void sandboxed_later(void)
+{
+	die_at(SYS_mremap);
+	work_in_crowd(1);
+}
+
+static void allocate_under_limit(unsigned threads)
+{
+	REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){ 1 << 30, 1 << 30 }) == 0);
+	work_in_crowd(threads);
+
+	void *volatile half = malloc(1 << 29);
+	REQUIRE(half);
+	free(half);
+}
+
+static void limited(void)
+{
+	allocate_under_limit(3);
+}
+
+static void limited_crowd(void)
+{
+	allocate_under_limit(CROWD);
+}
+
+static void locked(void)
+{
+	REQUIRE(mlockall(MCL_CURRENT) == 0);
+	work_in_crowd(3);
 }
 
 static void private(void)
@@ -210,6 +286,12 @@ int main(int argc, char **argv)
 		{ "busy", busy },
 		{ "sleeper", sleeper },
 		{ "sandboxed", sandboxed },
+		{ "sandboxed-later", sandboxed_later },
+		{ "crowd", crowd },
+		{ "crowd-on-request", crowd_on_request },
+		{ "limited", limited },
+		{ "limited-crowd", limited_crowd },
+		{ "locked", locked },
 		{ "private", private },
 		{ "uses-gs", uses_gs },
 		{ "no-descriptors", no_descriptors },

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "driver/user/supervisor/supervisor.h"
@@ -42,6 +43,14 @@ static uint64_t find_instruction(pid_t tid)
 				address = search_mapping(tid, &mapping);
 	buffer_free(&maps);
 	return address;
+}
+
+static bool holds_instruction(pid_t tid, uint64_t address)
+{
+	uint8_t bytes[sizeof(machine.syscall_instruction)];
+
+	return address && proc_peek(tid, address, bytes, sizeof(bytes)) == sizeof(bytes) &&
+	       memcmp(bytes, machine.syscall_instruction, sizeof(bytes)) == 0;
 }
 
 /* Returns the thread's next stop, or 0 if it is lost. What would free a task is put off. */
@@ -98,7 +107,9 @@ int inject_begin(struct injector *injector, struct supervisor *supervisor, struc
 		 struct error *error)
 {
 	*injector = (struct injector){ .supervisor = supervisor, .task = task };
-	injector->instruction = find_instruction(task->tid);
+	if (!holds_instruction(task->tid, task->process->syscall_instruction))
+		task->process->syscall_instruction = find_instruction(task->tid);
+	injector->instruction = task->process->syscall_instruction;
 	if (!injector->instruction || !registers_get(task->tid, &injector->saved))
 		return error_set(error, ESRCH, "its memory cannot be read");
 	injector->signal_mask = signal_mask_get(task->tid);
@@ -124,6 +135,36 @@ int64_t inject_call(struct injector *injector, long number,
 		return result;
 	errno = (int)-result;
 	return -1;
+}
+
+bool inject_map(struct injector *injector, struct range *range, uint64_t address, uint64_t size,
+		int protection, int flags, int descriptor)
+{
+	int64_t start = INJECT(injector, SYS_mmap, address, size, (uint64_t)protection,
+			       (uint64_t)flags, (uint64_t)descriptor);
+
+	if (start != -1)
+		*range = (struct range){ (uint64_t)start, (uint64_t)start + size };
+	return start != -1;
+}
+
+bool inject_map_data(struct injector *injector, struct range *range, uint64_t below, uint64_t size,
+		     int protection, int flags, int descriptor)
+{
+	if (!inject_map(injector, range, below - size, size, protection, flags, descriptor))
+		return false;
+	INJECT(injector, SYS_madvise, range->start, size, MADV_DONTFORK);
+	INJECT(injector, SYS_madvise, range->start, size, MADV_DONTDUMP);
+	return true;
+}
+
+void inject_unmap(struct injector *injector, struct range range)
+{
+	int cause = errno;
+
+	if (range.start)
+		INJECT(injector, SYS_munmap, range.start, range.end - range.start);
+	errno = cause;
 }
 
 /* Parks the thread as it was, so that the kernel still restarts the call that we interrupted. */

@@ -76,7 +76,7 @@ static void put_back_registers(const struct task *task)
 	if (address)
 		registers.pc = address;
 	if (registers.agent_thread == overlay->settings ||
-	    range_holds(overlay->blocks, registers.agent_thread))
+	    range_holds(thread_block(task), registers.agent_thread))
 		registers.agent_thread = 0;
 	registers_set(task->tid, &registers);
 }

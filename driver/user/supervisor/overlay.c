@@ -16,45 +16,17 @@
 
 /* Above vm.mmap_min_addr on any system. */
 #define LOWEST_ADDRESS 0x100000
+/* Data is asked to lie this far below the libraries, leaving room near them for trampolines. */
 #define DATA_DISTANCE (1ULL << 40)
 /* The kernel leaves twice this, or more, between the libraries and the top of the stack. */
 #define STACK_ALLOWANCE (64ULL << 20)
-#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+
+/* The descriptors that the process maps: those of the supervisor's from SHARED_SEGMENT on. */
+enum { THEIR_SEGMENT, THEIR_LIFE, THEIR_COUNT };
 
 const struct agent_exports *agent_exports(void)
 {
 	return (const void *)agent_image;
-}
-
-static bool map(struct injector *injector, struct range *range, uint64_t address, uint64_t size,
-		int protection, int flags, int descriptor)
-{
-	int64_t start = INJECT(injector, SYS_mmap, address, size, (uint64_t)protection,
-			       (uint64_t)flags, (uint64_t)descriptor);
-
-	if (start != -1)
-		*range = (struct range){ (uint64_t)start, (uint64_t)start + size };
-	return start != -1;
-}
-
-static void unmap(struct injector *injector, struct range range)
-{
-	if (range.start)
-		INJECT(injector, SYS_munmap, range.start, range.end - range.start);
-}
-
-/*
- * Data stays out of the process's children and its core dumps. It is asked to lie well below the
- * libraries, which leaves the space near them for trampolines.
- */
-static bool map_data(struct injector *injector, struct range *range, uint64_t below, uint64_t size,
-		     int protection, int flags, int descriptor)
-{
-	if (!map(injector, range, below - size, size, protection, flags, descriptor))
-		return false;
-	INJECT(injector, SYS_madvise, range->start, size, MADV_DONTFORK);
-	INJECT(injector, SYS_madvise, range->start, size, MADV_DONTDUMP);
-	return true;
 }
 
 /* Writing through /proc needs no moment at which the code is writable. */
@@ -78,16 +50,16 @@ static bool shares_our_proc(pid_t tid)
 	       ours.st_dev == theirs.st_dev;
 }
 
-static bool open_by_path(struct injector *injector, uint64_t scratch, int theirs[SHARED_COUNT])
+static bool open_by_path(struct injector *injector, uint64_t scratch, int theirs[THEIR_COUNT])
 {
 	char path[64];
 
-	for (size_t i = 0; i < SHARED_COUNT; i++) {
+	for (size_t i = 0; i < THEIR_COUNT; i++) {
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(),
-			 injector->supervisor->shared[i]);
+			 injector->supervisor->shared[SHARED_SEGMENT + i]);
 		proc_poke(injector->task->tid, scratch, path, strlen(path) + 1);
 		theirs[i] = (int)INJECT(injector, SYS_openat, (uint64_t)AT_FDCWD, scratch,
-					(i == SHARED_SEGMENT ? O_RDWR : O_RDONLY) | O_CLOEXEC);
+					(i == THEIR_SEGMENT ? O_RDWR : O_RDONLY) | O_CLOEXEC);
 		if (theirs[i] < 0)
 			return false;
 	}
@@ -98,8 +70,9 @@ static bool send_into(const struct injector *injector, int their_socket)
 {
 	int process = (int)syscall(SYS_pidfd_open, injector->task->process->pid, 0);
 	int socket = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, their_socket, 0);
-	bool is_sent =
-		socket >= 0 && descriptors_send(socket, injector->supervisor->shared, SHARED_COUNT);
+	bool is_sent = socket >= 0 &&
+		       descriptors_send(socket, injector->supervisor->shared + SHARED_SEGMENT,
+					THEIR_COUNT);
 	int cause = errno;
 
 	close(process);
@@ -110,13 +83,13 @@ static bool send_into(const struct injector *injector, int their_socket)
 
 /* For another user or namespace. Containers often forbid pidfd_getfd, so it is the second choice.
  */
-static bool pass_by_socket(struct injector *injector, uint64_t scratch, int theirs[SHARED_COUNT])
+static bool pass_by_socket(struct injector *injector, uint64_t scratch, int theirs[THEIR_COUNT])
 {
 	struct inbox {
 		int pair[2];
 		struct msghdr header;
 		struct iovec vector;
-		_Alignas(struct cmsghdr) char control[CMSG_SPACE(SHARED_COUNT * sizeof(int))];
+		_Alignas(struct cmsghdr) char control[CMSG_SPACE(THEIR_COUNT * sizeof(int))];
 		char byte;
 	} inbox = {
 		.header.msg_iov = (void *)(uintptr_t)(scratch + offsetof(struct inbox, vector)),
@@ -144,16 +117,16 @@ static bool pass_by_socket(struct injector *injector, uint64_t scratch, int thei
 	proc_peek(tid, scratch, &inbox, sizeof(inbox));
 	if (is_received && control->cmsg_len >= CMSG_LEN(0))
 		memcpy(theirs, CMSG_DATA(control),
-		       min_u64(control->cmsg_len - CMSG_LEN(0), SHARED_COUNT * sizeof(int)));
+		       min_u64(control->cmsg_len - CMSG_LEN(0), THEIR_COUNT * sizeof(int)));
 	errno = cause;
-	return theirs[SHARED_COUNT - 1] >= 0;
+	return theirs[THEIR_COUNT - 1] >= 0;
 }
 
-static void close_theirs(struct injector *injector, int theirs[SHARED_COUNT])
+static void close_theirs(struct injector *injector, int theirs[THEIR_COUNT])
 {
 	int cause = errno;
 
-	for (size_t i = 0; i < SHARED_COUNT; i++) {
+	for (size_t i = 0; i < THEIR_COUNT; i++) {
 		if (theirs[i] >= 0)
 			INJECT(injector, SYS_close, (uint64_t)theirs[i]);
 		theirs[i] = -1;
@@ -163,26 +136,27 @@ static void close_theirs(struct injector *injector, int theirs[SHARED_COUNT])
 
 static bool map_shared(struct injector *injector, struct overlay *overlay)
 {
-	const struct shared_memory *sizes = &injector->supervisor->sizes;
-	int theirs[SHARED_COUNT] = { -1, -1, -1 };
-	uint64_t scratch = overlay->blocks.start;
-	struct range life;
-	bool is_open =
-		shares_our_proc(injector->task->tid) && open_by_path(injector, scratch, theirs);
+	int theirs[THEIR_COUNT] = { -1, -1 };
+	struct range scratch, life;
 
+	if (!inject_map(injector, &scratch, 0, AGENT_PAGE_SIZE, PROT_READ | PROT_WRITE, ANONYMOUS,
+			-1))
+		return false;
+	bool is_open = shares_our_proc(injector->task->tid) &&
+		       open_by_path(injector, scratch.start, theirs);
 	if (!is_open) {
 		close_theirs(injector, theirs);
-		is_open = pass_by_socket(injector, scratch, theirs);
+		is_open = pass_by_socket(injector, scratch.start, theirs);
 	}
-	bool is_mapped = is_open &&
-			 map(injector, &life, overlay->settings + AGENT_PAGE_SIZE, AGENT_PAGE_SIZE,
-			     PROT_READ, MAP_SHARED | MAP_FIXED, theirs[SHARED_LIFE]) &&
-			 map_data(injector, &overlay->image, overlay->blocks.start,
-				  sizes->image_size, PROT_READ, MAP_SHARED, theirs[SHARED_IMAGE]) &&
-			 map_data(injector, &overlay->segment, overlay->image.start,
-				  sizes->segment_size, PROT_READ | PROT_WRITE,
-				  MAP_SHARED | MAP_NORESERVE, theirs[SHARED_SEGMENT]);
+	bool is_mapped =
+		is_open &&
+		inject_map(injector, &life, overlay->settings + AGENT_PAGE_SIZE, AGENT_PAGE_SIZE,
+			   PROT_READ, MAP_SHARED | MAP_FIXED, theirs[THEIR_LIFE]) &&
+		inject_map_data(injector, &overlay->segment, overlay->agent.start - DATA_DISTANCE,
+				injector->supervisor->image->slots.offset, PROT_READ | PROT_WRITE,
+				MAP_SHARED | MAP_NORESERVE, theirs[THEIR_SEGMENT]);
 	close_theirs(injector, theirs);
+	inject_unmap(injector, scratch);
 	return is_mapped;
 }
 
@@ -213,7 +187,6 @@ static bool write_agent(const struct injector *injector, const struct overlay *o
 	struct agent_settings settings = {
 		.magic = AGENT_MUTE_MAGIC,
 		.pid = task->process->pid,
-		.image = overlay->image.start,
 		.segment = overlay->segment.start,
 		.lineage = injector->supervisor->lineage,
 	};
@@ -230,27 +203,25 @@ static int map_all(struct injector *injector, struct overlay *overlay, struct er
 	pid_t tid = injector->task->tid;
 	uint64_t locked = proc_status_number(tid, "VmLck", 10);
 
-	if (!map(injector, &overlay->agent, 0, code_size + 2 * AGENT_PAGE_SIZE,
-		 PROT_READ | PROT_EXEC, ANONYMOUS, -1))
+	if (!inject_map(injector, &overlay->agent, 0, code_size + 2 * AGENT_PAGE_SIZE,
+			PROT_READ | PROT_EXEC, ANONYMOUS, -1))
 		return error_from_errno(error, "cannot map code into it");
 	overlay->settings = overlay->agent.start + code_size;
 	if (proc_status_number(tid, "VmLck", 10) > locked)
 		return error_set(
 			error, ENOMEM,
 			"it locks all new memory, and the trace buffers are too large for that");
-	if (!map_data(injector, &overlay->blocks, overlay->agent.start - DATA_DISTANCE,
-		      AGENT_BLOCK_COUNT * AGENT_BLOCK_SIZE, PROT_READ | PROT_WRITE,
-		      ANONYMOUS | MAP_STACK, -1) ||
-	    !map_shared(injector, overlay) || !write_agent(injector, overlay))
+	if (!map_shared(injector, overlay) || !write_agent(injector, overlay))
 		return error_from_errno(error, "cannot map the trace buffers into it");
 	return 0;
 }
 
 static void unmap_data(struct injector *injector, const struct overlay *overlay)
 {
-	unmap(injector, overlay->blocks);
-	unmap(injector, overlay->image);
-	unmap(injector, overlay->segment);
+	threads_unmap(injector, overlay);
+	VECTOR_EACH (image, &overlay->images)
+		inject_unmap(injector, *image);
+	inject_unmap(injector, overlay->segment);
 }
 
 int overlay_map(struct injector *injector, struct error *error)
@@ -262,11 +233,48 @@ int overlay_map(struct injector *injector, struct error *error)
 	overlay->seccomp_filters = proc_status_number(injector->task->tid, "Seccomp_filters", 10);
 	if (map_all(injector, overlay, error) != 0) {
 		unmap_data(injector, overlay);
-		unmap(injector, overlay->agent);
+		inject_unmap(injector, overlay->agent);
 		free(overlay);
 		return -1;
 	}
 	injector->task->process->overlay = overlay;
+	return 0;
+}
+
+/* Twice what is needed, so that an image that keeps growing moves only a few times. */
+static bool make_room_for_image(struct injector *injector, struct overlay *overlay, uint64_t size)
+{
+	size_t count = overlay->images.count;
+	struct range room = count ? overlay->images.items[count - 1] : (struct range){ 0 };
+
+	if (size <= room.end - room.start)
+		return true;
+	if (!vector_reserve(&overlay->images, 1) ||
+	    !inject_map_data(injector, &room, count ? room.start : overlay->segment.start,
+			     align_up(2 * size, AGENT_PAGE_SIZE), PROT_READ, ANONYMOUS, -1))
+		return false;
+	overlay->images.items[overlay->images.count++] = room;
+	return true;
+}
+
+/*
+ * The runtime bounds D pointers by the size in the image's header. In a shared mapping that would
+ * grow before the mapping could, so the process gets a copy.
+ */
+int overlay_copy_image(struct injector *injector, struct error *error)
+{
+	const struct image *image = injector->supervisor->image;
+	struct overlay *overlay = injector->task->process->overlay;
+	pid_t tid = injector->task->tid;
+
+	if (!make_room_for_image(injector, overlay, image->size))
+		return error_from_errno(error, "cannot map the D program into it");
+
+	uint64_t copy = overlay->images.items[overlay->images.count - 1].start;
+	if (!write_code(tid, copy, image, image->size) ||
+	    !write_code(tid, overlay->settings + offsetof(struct agent_settings, image), &copy,
+			sizeof(copy)))
+		return error_from_errno(error, "cannot write the D program into it");
 	return 0;
 }
 
@@ -311,62 +319,24 @@ int overlay_map_batch(struct injector *injector, struct batch *batch, struct err
 
 	if (!address)
 		return error_set(error, ENOMEM, "there is no room for trampolines near a module");
-	if (!map(injector, &batch->code, address, size, PROT_READ | PROT_EXEC,
-		 ANONYMOUS | MAP_FIXED_NOREPLACE, -1))
+	if (!inject_map(injector, &batch->code, address, size, PROT_READ | PROT_EXEC,
+			ANONYMOUS | MAP_FIXED_NOREPLACE, -1))
 		return error_from_errno(error, "cannot map trampolines into it");
 	machine_relocate(plan, address,
 			 task->process->overlay->agent.start + agent_exports()->entry);
 	if (!write_code(task->tid, address, plan->code.bytes, plan->code.size)) {
 		error_from_errno(error, "cannot write trampolines into it");
-		unmap(injector, batch->code);
+		inject_unmap(injector, batch->code);
 		return -1;
 	}
 	buffer_free(&plan->code);
 	return 0;
 }
 
-/* The lowest, so that the pages in use follow the number of live threads. */
-static int take_block(struct supervisor *supervisor)
+bool overlay_may_borrow(const struct task *task)
 {
-	bool *vacant = memchr(supervisor->block_is_taken, false, AGENT_BLOCK_COUNT);
-
-	if (vacant) {
-		*vacant = true;
-		return (int)(vacant - supervisor->block_is_taken);
-	}
-	if (!supervisor->has_run_out_of_blocks)
-		post_notice(supervisor, "threads beyond the first %d fire no pid probes",
-			    AGENT_BLOCK_COUNT);
-	supervisor->has_run_out_of_blocks = true;
-	return -1;
-}
-
-void overlay_admit(struct supervisor *supervisor, struct task *task)
-{
-	const struct overlay *overlay = task->process->overlay;
-	struct registers registers;
-
-	if (!overlay || !registers_get(task->tid, &registers))
-		return;
-	if (!task->process->is_heir && task->block < 0)
-		task->block = take_block(supervisor);
-	registers.agent_thread = overlay->settings;
-	if (task->block >= 0) {
-		struct slot *slot = task_slot(supervisor, task);
-		struct agent_thread thread = {
-			.magic = AGENT_THREAD_MAGIC,
-			.self = overlay->blocks.start + (uint64_t)task->block * AGENT_BLOCK_SIZE +
-				AGENT_THREAD_OFFSET,
-			.tid = task->tid,
-		};
-
-		if (slot)
-			thread.slot = overlay->segment.start +
-				      (uint64_t)((char *)slot - (char *)supervisor->segment);
-		if (proc_poke(task->tid, thread.self, &thread, sizeof(thread)) == sizeof(thread))
-			registers.agent_thread = thread.self;
-	}
-	registers_set(task->tid, &registers);
+	return proc_status_number(task->tid, "Seccomp_filters", 10) ==
+	       task->process->overlay->seccomp_filters;
 }
 
 void overlay_unmap(struct supervisor *supervisor, struct task *task, bool keeps_code)
@@ -375,17 +345,14 @@ void overlay_unmap(struct supervisor *supervisor, struct task *task, bool keeps_
 	struct injector injector;
 	struct error unused;
 
-	/* A filter that the process has added since could kill it for our calls. */
-	if (proc_status_number(task->tid, "Seccomp_filters", 10) !=
-		    process->overlay->seccomp_filters ||
-	    inject_begin(&injector, supervisor, task, &unused) != 0)
+	if (!overlay_may_borrow(task) || inject_begin(&injector, supervisor, task, &unused) != 0)
 		return;
 	if (!process->is_heir)
 		unmap_data(&injector, process->overlay);
 	if (!keeps_code) {
-		unmap(&injector, process->overlay->agent);
+		inject_unmap(&injector, process->overlay->agent);
 		for (const struct batch *batch = process->batches; batch; batch = batch->older)
-			unmap(&injector, batch->code);
+			inject_unmap(&injector, batch->code);
 	}
 	inject_end(&injector);
 }

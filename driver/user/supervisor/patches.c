@@ -239,6 +239,8 @@ static int map_staged(struct supervisor *supervisor, struct task *task, struct e
 	if (inject_begin(&injector, supervisor, task, error) != 0)
 		return -1;
 	int result = process->overlay ? 0 : overlay_map(&injector, error);
+	if (result == 0)
+		result = overlay_copy_image(&injector, error);
 	while (result == 0 && supervisor->staged) {
 		struct batch *batch = supervisor->staged;
 
@@ -266,7 +268,8 @@ int install_staged(struct supervisor *supervisor, struct error *error)
 
 	supervisor->staged = NULL;
 	for (size_t cursor = 0; is_first && (task = task_next(supervisor, process, &cursor));)
-		overlay_admit(supervisor, task);
+		if (task->is_parked)
+			thread_admit(supervisor, task);
 	check_privilege(supervisor, any);
 	if (result != 0)
 		return error_prefix(error, "cannot enable pid probes in pid %d", process->pid);

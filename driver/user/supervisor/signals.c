@@ -73,7 +73,7 @@ bool has_pending_trap(const struct task *task)
 
 static bool is_firing(const struct task *task, const struct registers *registers)
 {
-	return task->block >= 0 && range_holds(task->process->overlay->blocks, registers->sp);
+	return range_holds(thread_block(task), registers->sp);
 }
 
 bool is_inside(const struct task *task, const struct registers *registers)

@@ -50,13 +50,22 @@ static void unpark(struct supervisor *supervisor, struct task *task)
 	}
 }
 
+static void welcome(struct supervisor *supervisor, struct task *task)
+{
+	thread_admit(supervisor, task);
+
+	struct task *creator = task_find(supervisor, task->creator);
+	if (creator && !creator->is_exiting)
+		task_resume(supervisor, creator, 0);
+}
+
 static void handle_event_stop(struct supervisor *supervisor, struct task *task)
 {
 	task->is_parked = true;
 	if (!task->process)
 		return;
 	if (task->is_new)
-		overlay_admit(supervisor, task);
+		welcome(supervisor, task);
 	else
 		hide_interruption(task);
 	task->is_new = false;
@@ -95,7 +104,11 @@ static pid_t event_tid(const struct task *task)
 	return (pid_t)tid;
 }
 
-static void handle_birth(struct supervisor *supervisor, const struct task *parent, bool is_vfork)
+/*
+ * A new thread may have to map its memory. Its creator waits for that, or it could install a
+ * seccomp filter on all threads just after we had found none.
+ */
+static void handle_birth(struct supervisor *supervisor, struct task *parent, bool is_vfork)
 {
 	pid_t tid = event_tid(parent);
 	struct task *child = task_find(supervisor, tid);
@@ -107,6 +120,11 @@ static void handle_birth(struct supervisor *supervisor, const struct task *paren
 		child = task_add(supervisor, tid);
 	if (child && !child->process)
 		adopt(supervisor, child, parent->process, is_vfork);
+	if (child && child->is_new && !child->is_exiting && child->process == parent->process &&
+	    parent->process->overlay)
+		child->creator = parent->tid;
+	else
+		task_resume(supervisor, parent, 0);
 }
 
 void report_lost_privilege(struct supervisor *supervisor, const struct process *process)
@@ -219,7 +237,6 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 		handle_exec(supervisor, task);
 	} else if (event != 0) {
 		handle_birth(supervisor, task, event == PTRACE_EVENT_VFORK);
-		task_resume(supervisor, task, 0);
 	} else if (signal == SYSCALL_STOP) {
 		handle_syscall(supervisor, task);
 		task_resume(supervisor, task, 0);
@@ -235,8 +252,9 @@ bool handle_stops(struct supervisor *supervisor, bool may_block)
 	size_t count = 0, wanted = min_u64(max_u64(supervisor->tasks.count, 1), COUNT_OF(stops));
 	bool had_backlog = supervisor->backlog.count > 0;
 
-	VECTOR_EACH (stop, &supervisor->backlog)
-		handle_stop(supervisor, *stop);
+	/* Handling one may borrow a thread, and so add more. */
+	for (size_t i = 0; i < supervisor->backlog.count; i++)
+		handle_stop(supervisor, supervisor->backlog.items[i]);
 	supervisor->backlog.count = 0;
 
 	for (; count < wanted; count++) {

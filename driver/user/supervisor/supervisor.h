@@ -6,10 +6,12 @@
 #define DRIVER_USER_SUPERVISOR_SUPERVISOR_H
 
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/table.h"
 #include "driver/driver.h"
+#include "driver/runtime/segment.h"
 #include "driver/user/agent.h"
 #include "driver/user/machine.h"
 #include "driver/user/protocol.h"
@@ -28,9 +30,12 @@ struct batch {
 /* What the agent adds to an address space. A fork inherits the agent's code, but not the rest. */
 struct overlay {
 	struct range agent;
-	struct range blocks;
-	struct range image;
-	struct range segment;
+	VECTOR(struct range) images; /* copies; a firing may still be reading an outgrown one */
+	struct range segment;	     /* the part before the slots */
+	/* Where each is mapped, or 0. Once mapped it stays, for the next thread. */
+	uint64_t blocks[AGENT_BLOCK_COUNT];
+	uint64_t slots[SEGMENT_SLOTS_MAX];
+	size_t slot_count;
 	uint64_t settings;
 	uint64_t seccomp_filters; /* how many the process had when these were mapped */
 	bool is_exposed;	  /* a signal handler has been entered from our code */
@@ -41,7 +46,8 @@ struct process {
 	size_t task_count;
 	struct overlay *overlay; /* NULL until it has patches, and again after an exec */
 	struct batch *batches;
-	bool is_heir;	   /* its patches came from a parent, and fire nothing */
+	uint64_t syscall_instruction; /* the last that was found for a borrowed thread, or 0 */
+	bool is_heir;		      /* its patches came from a parent, and fire nothing */
 	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
 	char execname[AGENT_NAME_SIZE];
 };
@@ -53,6 +59,7 @@ struct task {
 	int block;		 /* in the overlay, or -1 */
 	int64_t syscall;	 /* the one that it is in, or -1 */
 	int last_errno;
+	pid_t creator; /* a thread that is kept stopped until this one has its memory, or 0 */
 	uint64_t signal_mask; /* its own, while it is escorted */
 	bool is_new;	      /* it has not stopped yet */
 	bool is_parked;	      /* in PTRACE_EVENT_STOP, and kept there */
@@ -97,7 +104,8 @@ struct supervisor {
 	struct activation activation;
 	struct batch *staged;
 	bool block_is_taken[AGENT_BLOCK_COUNT];
-	bool has_run_out_of_blocks;
+	bool has_reported_blocks;
+	bool has_reported_slots;
 
 	struct remains remains[REMAINS_COUNT];
 	size_t remains_made;
@@ -178,15 +186,32 @@ int64_t inject_call(struct injector *injector, long number,
 		    const uint64_t arguments[SYSCALL_ARGUMENTS]);
 #define INJECT(injector, number, ...)                                                              \
 	inject_call(injector, number, (const uint64_t[SYSCALL_ARGUMENTS]){ __VA_ARGS__ })
+/* False, with errno set, on failure. Data is private to the process: no child or core has it. */
+bool inject_map(struct injector *injector, struct range *range, uint64_t address, uint64_t size,
+		int protection, int flags, int descriptor);
+bool inject_map_data(struct injector *injector, struct range *range, uint64_t below, uint64_t size,
+		     int protection, int flags, int descriptor);
+void inject_unmap(struct injector *injector, struct range range);
 void inject_end(struct injector *injector);
+
+#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 /* overlay.c */
 int overlay_map(struct injector *injector, struct error *error);
+/* Brings the process's copy of the image up to date. Every task must be parked. */
+int overlay_copy_image(struct injector *injector, struct error *error);
 int overlay_map_batch(struct injector *injector, struct batch *batch, struct error *error);
-/* Points a stopped thread at a block of its own or, in an heir, at none. */
-void overlay_admit(struct supervisor *supervisor, struct task *task);
+/* False if a seccomp filter, added since the overlay was mapped, could kill it for our calls. */
+bool overlay_may_borrow(const struct task *task);
 void overlay_unmap(struct supervisor *supervisor, struct task *task, bool keeps_code);
 const struct agent_exports *agent_exports(void);
+
+/* threads.c */
+/* Points a parked thread at a block and a slot of its own or, in an heir, at none. */
+void thread_admit(struct supervisor *supervisor, struct task *task);
+/* Its block; empty if it has none. */
+struct range thread_block(const struct task *task);
+void threads_unmap(struct injector *injector, const struct overlay *overlay);
 
 /* patches.c */
 bool is_our_code(const struct process *process, uint64_t pc);

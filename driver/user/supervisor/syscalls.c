@@ -114,7 +114,7 @@ static bool is_targets_call(const struct task *task, const struct __ptrace_sysca
 		return false;
 	return !process->overlay || process->is_heir ||
 	       (!range_holds(process->overlay->agent, info->instruction_pointer) &&
-		!range_holds(process->overlay->blocks, info->stack_pointer));
+		!range_holds(thread_block(task), info->stack_pointer));
 }
 
 void handle_syscall(struct supervisor *supervisor, struct task *task)
