@@ -47,7 +47,7 @@ void escape_as_literal(struct buffer *out, const char *text, size_t length)
 
 	for (size_t i = 0; i < length; i++) {
 		const uint8_t byte = (uint8_t)text[i];
-		const char *found = memchr(special, byte, strlen(special));
+		const char *found = byte ? strchr(special, byte) : NULL;
 
 		if (found)
 			buffer_printf(out, "\\%c", letters[found - special]);

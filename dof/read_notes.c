@@ -251,7 +251,7 @@ static int infer_statement(struct dof_reader *reader, struct dof_action *actions
 	for (uint32_t i = 0; i < count; i++) {
 		const dtrace_difo_t *code = actions[i].code;
 
-		if (actions[i].kind == DTRACEACT_LIBACT)
+		if (actions[i].kind == DTRACEACT_LIBACT && !reader->is_for_show)
 			actions[i].argument += reader->job_shift;
 		/* DIF types do not say whether an integer is signed. Most in D are. */
 		if (code && code->dtdo_rtype.dtdt_kind == DIF_TYPE_STRING)

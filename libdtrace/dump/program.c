@@ -214,6 +214,13 @@ void describe_program(struct tree *tree, json_object *image, const struct dof_pr
 			  is_ambiguous ? NULL : option_name_of(option->option));
 		tree_signed(tree, object, "value", option->value);
 	}
+	for (size_t i = 0; i < program->settings.count && !tree->failure; i++) {
+		json_object *object = tree_object(tree, options, NULL);
+
+		tree_null(tree, object, "number");
+		tree_text(tree, object, "name", program->settings.items[i].name);
+		tree_text(tree, object, "value", program->settings.items[i].value);
+	}
 	for (size_t i = 0; i < program->enablings.count && !tree->failure; i++)
 		describe_enabling(&describer, enablings, &program->enablings.items[i]);
 }

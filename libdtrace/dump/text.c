@@ -127,7 +127,11 @@ static void print_option(struct buffer *out, json_object *option, size_t index)
 		buffer_puts(out, text_of(option, "name"));
 	else
 		buffer_printf(out, "option %" PRIu64, number_of(option, "number"));
-	buffer_printf(out, " = %" PRId64 "\n", json_object_get_int64(member(option, "value")));
+	if (member(option, "number"))
+		buffer_printf(out, " = %" PRId64, json_object_get_int64(member(option, "value")));
+	else
+		print_text(out, option, "value", " = ", "");
+	buffer_putc(out, '\n');
 }
 
 /* ---- Providers ---- */

@@ -45,9 +45,9 @@ is 'JSON keeps the characters of a name' "$(query little.dof '.images[0].provide
 expect_like 'JSON keeps all 64 bits' 0 '"address":18446744073709551601,' '^$' \
 	"$DTRACE" -x oformat=json --dump-dof little.dof
 
-"$DTRACE" -x engine=sim -x nspec=3 --emit-dof count.dof \
+"$DTRACE" -x engine=sim -x nspec=3 -x encoding=ascii --emit-dof count.dof \
 	-n 'pid$target:a.out::entry /pid == $target/ { @calls[probefunc] = count(); printf("%d\n", self->n++); }'
-expect_like 'shows a program' 0 'nspec = 3.*Enabling 0: pid\$target:a.out::entry, line 1
+expect_like 'shows a program' 0 'nspec = 3.*encoding = ascii.*Enabling 0: pid\$target:a.out::entry, line 1
   Predicate.* ldgs DT_VAR\(278\).*user relocation: DT_INTEGER\[0\] is \$target.*COUNT into @calls, keys 2.*PRINTF "%d\\n".*variable n: id 1280, thread scalar, read, written' \
 	'^$' "$DTRACE" --dump-dof count.dof
 is 'JSON shows a program' \
