@@ -12,8 +12,9 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ (hash >> 32);
 }
 
-static uint32_t hash_bytes(const unsigned char *bytes, size_t size)
+uint32_t hash_bytes(const void *start, size_t size)
 {
+	const unsigned char *bytes = start;
 	uint64_t hash = size;
 	uint64_t word;
 

@@ -39,4 +39,6 @@ bool table_put_name(struct table *table, const char *name, void *value);
 const struct table_entry *table_next(const struct table *table, size_t *cursor);
 void table_free(struct table *table);
 
+uint32_t hash_bytes(const void *start, size_t size);
+
 #endif

@@ -51,6 +51,7 @@ static int stage_module(struct enabling_run *run, const struct module *module)
 					   requests.count, &run->report)))
 		result = error_no_memory(run->error);
 	if (result == 0 && plan.patches.count) {
+		run->target->has_patches = true;
 		plan_pack(&plan, &packed);
 		struct call call = { .kind = REQUEST_STAGE,
 				     .payload = packed.bytes,
@@ -80,6 +81,11 @@ static int report_shortfalls(const struct enabling_run *run)
 	if (report->breakpoints.count && run->user->refuses_breakpoints) {
 		describe_shortfall(run, report->breakpoints,
 				   "would need a breakpoint, which nobreakpoints forbids", &event);
+		return error_set(run->error, ENOTSUP, "%s", event.message);
+	}
+	if (report->skipped.count && !run->target->has_patches) {
+		describe_shortfall(run, report->skipped, "cannot be patched, and there is no other",
+				   &event);
 		return error_set(run->error, ENOTSUP, "%s", event.message);
 	}
 	if (report->breakpoints.count) {

@@ -14,10 +14,16 @@
 
 /* The most bytes that one patch overwrites. */
 #define PATCH_MAX_SIZE 5
+/* How far before a window another window that overlaps it could start, with room to spare. */
+#define PATCH_LOOK_BACK 64
 
 struct patch {
 	uint64_t address;
 	uint32_t trampoline; /* an offset into the plan's code */
+	/* The window and what comes before it in its function, and the hash of that in the file. */
+	uint16_t look_back;
+	uint16_t vicinity_size;
+	uint32_t vicinity_hash;
 	uint8_t original[PATCH_MAX_SIZE];
 	bool is_breakpoint;
 	bool is_written; /* the supervisor's */

@@ -25,6 +25,7 @@ struct target {
 	int requests;
 	int events;
 	bool has_memory;
+	bool has_patches;
 	bool has_ended; /* or has been released */
 	struct activation activation;
 };

@@ -65,6 +65,12 @@ check 'a killed dtrace lets go' wait_for is_untraced "$server"
 is 'and has restored the target' "$(snapshot "$server")" "$before"
 
 attach -p "$server" -n "$both"
+kill -KILL "$tracer"
+wait "$tracer" 2>/dev/null
+expect 'a new dtrace waits for the departing supervisor' 0 fired '' "${USER_DTRACE[@]}" -qp "$server" \
+	-n 'pid$target::work:entry { exit(0); } END { printf("fired"); }'
+
+attach -p "$server" -n "$both"
 kill -KILL "$tracer" "$(tracer_of "$server")"
 wait "$tracer" 2>/dev/null
 wait_for is_untraced "$server"
@@ -91,6 +97,16 @@ attach -p "$server" -n 'pid$target::leaf:entry {}'
 kill -KILL "$(tracer_of "$server")"
 wait "$tracer"
 like 'dtrace reports the death of its supervisor' "$? $(cat tracer.err)" '^1 .*supervising process'
+wait_for is_untraced "$server"
+expect_like 'the patches that it left make a new dtrace fail' 1 '^$' \
+	'no probe site could be patched, because an earlier dtrace left its patches' \
+	"${USER_DTRACE[@]}" -qp "$server" -n 'pid$target::leaf:entry {}'
+attach -p "$server" -n 'pid$target::leaf:, pid$target::branch:entry { printf("%s\n", probefunc); }'
+echo 1 >&7
+wait_for grep -q '^8 ' server.out
+interrupt
+is 'other functions can still be traced' "$(grep . tracer.out)" $'tracing\nbranch'
+like 'but nothing close to an old patch' "$(cat tracer.err)" '2 probe sites will not fire, because an earlier dtrace'
 echo 1 >&7
 finish_server 'and the target goes on'
 

@@ -8,10 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
+/* Longer than a supervisor takes to leave, even if it has to wait for a signal handler. */
+#define PATIENCE_NANOSECONDS 2000000000
+#define RETRY_MICROSECONDS 5000
 
 int seize(pid_t tid)
 {
@@ -91,6 +95,29 @@ static bool needs_no_seizing(pid_t tid)
 	return needs_none;
 }
 
+static bool is_held_by_other_supervisor(pid_t tid)
+{
+	pid_t tracer = (pid_t)proc_status_number(tid, "TracerPid", 10);
+	struct buffer name = { 0 };
+	bool is_held = tracer && tracer != getpid() && proc_read(tracer, "comm", &name) == 0 &&
+		       strcmp(buffer_text(&name), SUPERVISOR_NAME "\n") == 0;
+
+	buffer_free(&name);
+	return is_held;
+}
+
+/* The supervisor of a dtrace that has just been killed is still restoring the process. */
+static int seize_patiently(pid_t tid)
+{
+	uint64_t deadline = read_clock(CLOCK_MONOTONIC) + PATIENCE_NANOSECONDS;
+
+	if (seize(tid) == 0)
+		return 0;
+	while (is_held_by_other_supervisor(tid) && read_clock(CLOCK_MONOTONIC) < deadline)
+		usleep(RETRY_MICROSECONDS);
+	return seize(tid);
+}
+
 /* Returns how many threads were new, or -1. */
 static int seize_threads(struct supervisor *supervisor, struct process *process,
 			 struct error *error)
@@ -105,7 +132,7 @@ static int seize_threads(struct supervisor *supervisor, struct process *process,
 
 		if (tid <= 0 || task_find(supervisor, tid))
 			continue;
-		if (seize(tid) == 0) {
+		if (seize_patiently(tid) == 0) {
 			task_join(task_add(supervisor, tid), process);
 			count++;
 			continue;

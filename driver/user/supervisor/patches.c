@@ -140,7 +140,7 @@ static void demote_jump(void *context, uint64_t pc)
 	const struct demotion *demotion = context;
 	struct patch *patch = jump_over(demotion->batch, pc);
 
-	if (!patch)
+	if (!patch || !patch->is_written)
 		return;
 	patch->is_breakpoint = true;
 	patch->is_written = !demotion->supervisor->activation.refuses_breakpoints;
@@ -166,28 +166,77 @@ static void move_into_trampoline(const struct task *task, const struct batch *ba
 	}
 }
 
+/* Each supervisor maps a life word, and only one that is killed leaves it behind with patches. */
+static bool has_leftovers(pid_t tid)
+{
+	struct buffer maps = { 0 };
+	struct mapping mapping;
+	size_t count = 0;
+
+	proc_read(tid, "maps", &maps);
+	for (const char *line = buffer_text(&maps); mapping_next(&line, &mapping);)
+		count += mapping_is_named(&mapping, "/memfd:" LIFE_FILE_NAME " (deleted)");
+	buffer_free(&maps);
+	return count > 1;
+}
+
+/* Where an old window and a new one overlap, one's trampoline would return into the other's jump.
+ */
+static bool is_clear_of_leftovers(pid_t tid, const struct patch *patch)
+{
+	uint8_t bytes[UINT16_MAX];
+	size_t size = patch->vicinity_size;
+
+	return size > 0 && proc_peek(tid, patch->address - patch->look_back, bytes, size) == size &&
+	       hash_bytes(bytes, size) == patch->vicinity_hash;
+}
+
+struct installation {
+	bool has_leftovers;
+	size_t written;
+	size_t missed;
+};
+
 static void install_batch(struct supervisor *supervisor, const struct task *any,
-			  struct batch *batch)
+			  struct batch *batch, struct installation *installation)
 {
 	struct demotion demotion = { supervisor, batch };
 	const struct task *task;
-	size_t missed = 0;
 
 	VECTOR_EACH (patch, &batch->plan.patches)
-		patch->is_written = true;
+		patch->is_written =
+			!installation->has_leftovers || is_clear_of_leftovers(any->tid, patch);
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		visit_signal_frames(task, demote_jump, &demotion);
 	rewrite_batch(any->tid, batch, true);
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		move_into_trampoline(task, batch);
 
-	VECTOR_EACH (patch, &batch->plan.patches)
-		missed += !patch->is_written;
-	if (missed)
-		post_notice(supervisor,
-			    "%zu probe sites were left alone, because the code there is not "
-			    "as in the file, or is in use",
-			    missed);
+	VECTOR_EACH (patch, &batch->plan.patches) {
+		installation->written += patch->is_written;
+		installation->missed += !patch->is_written;
+	}
+}
+
+/* Installs the batches that are newer than installed. Fails if that leaves nothing patched. */
+static int install_batches(struct supervisor *supervisor, const struct task *any,
+			   const struct batch *installed, struct error *error)
+{
+	struct installation done = { .has_leftovers = has_leftovers(any->tid) };
+	const char *cause = done.has_leftovers
+				    ? "an earlier dtrace left its patches there when its "
+				      "supervisor was killed; "
+				      "they stay until the process is restarted"
+				    : "the code there is not as in the file, or is in use";
+
+	for (struct batch *batch = any->process->batches; batch != installed; batch = batch->older)
+		install_batch(supervisor, any, batch, &done);
+	if (!done.written && !installed)
+		return error_set(error, EBUSY, "no probe site could be patched, because %s", cause);
+	if (done.missed)
+		post_notice(supervisor, "%zu probe %s not fire, because %s", done.missed,
+			    done.missed == 1 ? "site will" : "sites will", cause);
+	return 0;
 }
 
 /* An earlier supervisor that was killed leaves the register pointing at its agent's memory. */
@@ -271,9 +320,7 @@ int install_staged(struct supervisor *supervisor, struct error *error)
 		if (task->is_parked)
 			thread_admit(supervisor, task);
 	check_privilege(supervisor, any);
-	if (result != 0)
+	if (result != 0 || install_batches(supervisor, any, installed, error) != 0)
 		return error_prefix(error, "cannot enable pid probes in pid %d", process->pid);
-	for (struct batch *batch = process->batches; batch != installed; batch = batch->older)
-		install_batch(supervisor, any, batch);
 	return 0;
 }

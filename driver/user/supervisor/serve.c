@@ -54,7 +54,7 @@ static int create_life_word(struct supervisor *supervisor, struct error *error)
 		struct robust_list_head head;
 		struct robust_list entry;
 	} *owned = malloc(sizeof(*owned));
-	int descriptor = memfd_create("dtrace-life", MFD_CLOEXEC);
+	int descriptor = memfd_create(LIFE_FILE_NAME, MFD_CLOEXEC);
 
 	if (!owned || descriptor < 0 || ftruncate(descriptor, AGENT_PAGE_SIZE) != 0 ||
 	    (supervisor->life = mmap(NULL, AGENT_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -232,14 +232,13 @@ static void serve(struct supervisor *supervisor, int signals)
 	}
 }
 
-/* Keeps us clear of what is aimed at dtrace's name or terminal, and of its pipes. */
+/* Keeps us clear of what is aimed at dtrace's terminal, and of its pipes. */
 static void stand_apart(const struct supervisor *supervisor)
 {
 	unsigned low = (unsigned)min_u64(supervisor->requests, supervisor->events);
 	unsigned high = (unsigned)max_u64(supervisor->requests, supervisor->events);
 
 	setsid();
-	prctl(PR_SET_NAME, "dt-supervisor");
 	for (unsigned descriptor = 0; descriptor < high; descriptor++)
 		if (descriptor != low)
 			close((int)descriptor);
@@ -255,6 +254,8 @@ void supervisor_main(const struct assignment *assignment, int requests, int even
 
 	if (!supervisor)
 		_exit(1);
+	/* By this name we escape a killall of dtrace, and the next supervisor knows to wait. */
+	prctl(PR_SET_NAME, SUPERVISOR_NAME);
 	supervisor->requests = requests;
 	supervisor->events = events;
 	int result = assignment->file

@@ -20,6 +20,9 @@
 /* How many ended processes keep their maps, so that their addresses still have names. */
 #define REMAINS_COUNT 4096
 
+#define SUPERVISOR_NAME "dt-supervisor"
+#define LIFE_FILE_NAME "dtrace-life"
+
 /* A plan that has an address in a process. */
 struct batch {
 	struct plan plan;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sorted.h"
+#include "base/table.h"
 #include "driver/user/agent.h"
 #include "driver/user/x86_64/sites.h"
 
@@ -236,6 +237,20 @@ static void emit_records(struct emitter *emitter)
 	align_code(emitter);
 }
 
+static void note_vicinity(struct patch *patch, const struct code *code, struct range window)
+{
+	const struct range *region = code_region_at(code, window.start);
+	uint64_t look_back = region ? min_u64(window.start - region->start, PATCH_LOOK_BACK) : 0;
+	uint64_t size = look_back + window.end - window.start;
+	const uint8_t *bytes = object_bytes(code->object, window.start - look_back, size);
+
+	if (!bytes || size > UINT16_MAX)
+		return;
+	patch->look_back = (uint16_t)look_back;
+	patch->vicinity_size = (uint16_t)size;
+	patch->vicinity_hash = hash_bytes(bytes, size);
+}
+
 bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
 		     const struct window *window)
 {
@@ -248,6 +263,7 @@ bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
 
 	for (size_t i = 0; i < size; i++)
 		patch.original[i] = *object_bytes(code->object, window->range.start + i, 1);
+	note_vicinity(&patch, code, window->range);
 	emit_records(&emitter);
 	patch.trampoline = here(&emitter);
 	while (runs_on && at.end < window->range.end && code_decode(code, at.end, &at))
