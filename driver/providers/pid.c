@@ -36,6 +36,11 @@ static bool module_matches(const char *pattern, const struct module *module)
 	       (module->is_program && strcmp(pattern, "a.out") == 0);
 }
 
+static bool is_exact(const char *pattern)
+{
+	return *pattern && !probe_is_glob(pattern);
+}
+
 static bool add_probes(const struct search *search, const struct symbol *symbol)
 {
 	for (size_t i = 0; i < COUNT_OF(probe_names); i++) {
@@ -52,6 +57,8 @@ static bool add_probes(const struct search *search, const struct symbol *symbol)
 		struct probe *probe = probe_ensure(search->table, &model);
 		if (!probe || !probe_select(search->table, probe))
 			return false;
+		if (search->places[i].is_named)
+			probe->data = model.data;
 	}
 	return true;
 }
@@ -62,7 +69,7 @@ static bool add_matching(const struct search *search, const struct object *objec
 	const char *pattern = search->pattern->function;
 	const struct symbol *taken = NULL;
 
-	if (*pattern && !probe_is_glob(pattern)) {
+	if (is_exact(pattern)) {
 		size_t count;
 		const struct symbol *const *symbols = object_symbols_named(object, pattern, &count);
 
@@ -85,13 +92,14 @@ static bool add_matching(const struct search *search, const struct object *objec
 static int provide_for(struct search *search, struct target *target, struct error *error)
 {
 	const module_vector *modules = modules_of(search->user, target->pid);
+	bool is_named = is_exact(search->pattern->function);
 
 	if (!modules)
 		return error_no_memory(error);
 	VECTOR_EACH (item, modules) {
 		const struct module *module = *item;
-		const struct pid_probe places[] = { { target, module, false },
-						    { target, module, true } };
+		const struct pid_probe places[] = { { target, module, false, is_named },
+						    { target, module, true, is_named } };
 
 		if (!module->is_mapped || !module_matches(search->pattern->module, module))
 			continue;

@@ -33,7 +33,8 @@ static bool gather_requests(const struct enabling_run *run, const struct module 
 		for (size_t j = 0; j < count; j++)
 			if (symbol_is_callable(symbols[j]) &&
 			    !vector_push(requests, (struct plan_request){ symbols[j], probe->entry,
-									  place->is_return }))
+									  place->is_return,
+									  place->is_named }))
 				return false;
 	}
 	return true;
@@ -73,6 +74,27 @@ static void describe_shortfall(const struct enabling_run *run, struct plan_short
 		 shortfall.count == 1 ? "site (it is" : "sites (one is", shortfall.example, fate);
 }
 
+/* Posts "BEFORE a, b and c AFTER", if there are any names. */
+static void report_names(const struct enabling_run *run, const char *before,
+			 const struct plan_names *list, const char *after)
+{
+	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = run->target->pid };
+	struct buffer names = { 0 };
+
+	if (list->count == 0)
+		return;
+	for (size_t i = 0; i < list->count; i++)
+		buffer_printf(&names, "%s%s",
+			      i == 0		    ? ""
+			      : i + 1 < list->count ? ", "
+						    : " and ",
+			      list->names[i]);
+	snprintf(event.message, sizeof(event.message), "%s %s %s", before, buffer_text(&names),
+		 after);
+	driver_post(run->user->driver, &event);
+	buffer_free(&names);
+}
+
 static int report_shortfalls(const struct enabling_run *run)
 {
 	const struct plan_report *report = &run->report;
@@ -99,6 +121,9 @@ static int report_shortfalls(const struct enabling_run *run)
 				   &event);
 		driver_post(run->user->driver, &event);
 	}
+	report_names(run, "calls of", &report->in_vdso, "go to the vDSO, where no probe fires");
+	report_names(run, "the functions", &report->sharing,
+		     "share code, so a call of one may fire the probes of another");
 	return 0;
 }
 

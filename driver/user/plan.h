@@ -49,6 +49,7 @@ struct plan_request {
 	const struct symbol *symbol;
 	uint32_t entry; /* of the probe */
 	bool is_return;
+	bool is_named; /* exactly, and not by a glob */
 };
 
 /* Sites that did not get a jump: how many, and the function of the first. */
@@ -57,9 +58,19 @@ struct plan_shortfall {
 	const char *example;
 };
 
+#define PLAN_NAMES_MAX 8
+
+struct plan_names {
+	const char *names[PLAN_NAMES_MAX];
+	size_t count;
+};
+
 struct plan_report {
 	struct plan_shortfall breakpoints;
 	struct plan_shortfall skipped; /* not even a breakpoint can serve them */
+	/* Each name once, as far as there is room. */
+	struct plan_names in_vdso; /* functions whose calls go to the vDSO instead */
+	struct plan_names sharing; /* named functions that have code in common with another */
 };
 
 /* Fills a zeroed plan and adds to report. False when memory runs out. Each processor has its own.

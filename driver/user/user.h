@@ -55,6 +55,7 @@ struct pid_probe {
 	struct target *target;
 	const struct module *module;
 	bool is_return;
+	bool is_named; /* some description gives its function without a glob */
 };
 
 extern const struct engine user_engine;

@@ -110,6 +110,20 @@ expect 'counts are exact with 8 threads' 0 $'ok\n800000 800000' '' trace "$count
 expect 'more threads than slots, one after another' 0 $'ok\n1500 1500' '' \
 	trace "$count" "$PROGRAMS/family short-lives"
 expect 'fork and vfork children fire nothing' 0 $'ok\nok\n1 1' '' trace "$count" "$PROGRAMS/family children"
-expect 'an exec from a second thread' 0 $'ok\n1 1' '' trace "$count" "$PROGRAMS/family exec-from-thread"
+expect_like 'an exec from a second thread ends the probes, with a notice' 0 $'^ok\n1 1$' \
+	'^dtrace: pid [0-9]+: its pid probes have ended, because it has called exec to run exe$' \
+	trace "$count" "$PROGRAMS/family exec-from-thread"
+expect 'an exec needs no notice without pid probes' 0 hi '' trace 'END {}' 'env echo hi'
+
+expect_like 'functions of the vDSO get one notice' 0 '^hello' \
+	'^dtrace: pid [0-9]+: calls of gettimeofday and time go to the vDSO, where no probe fires$' \
+	trace 'pid$target::gettimeofday:entry, pid$target::time:entry { n++; }' "$PROGRAMS/calls"
+expect_like 'so do named functions that share their code' 0 '^hello' \
+	'dtrace: pid [0-9]+: the functions memcpy and memmove share code[a-z, ]*$' \
+	trace 'pid$target:libc:memcpy:entry, pid$target:libc:memmove:entry { n++; }' "$PROGRAMS/calls"
+expect_like 'even if a glob has matched one first' 0 '^hello' 'leaf and leaf_alias share code' \
+	trace 'pid$target::lea*:entry, pid$target::leaf:entry, pid$target::leaf_alias:entry { n++; }' "$PROGRAMS/calls"
+expect_like 'but not those that only a glob matches' 0 '^hello' "$NO_COMPLAINT" \
+	trace 'pid$target:libc:mem*:entry { n++; }' "$PROGRAMS/calls"
 
 done_testing

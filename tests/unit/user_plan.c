@@ -54,7 +54,8 @@ START_TEST(places_patches)
 {
 	struct object *object = open_self();
 	uint64_t start = object_address_of(object, rows[_i].function);
-	struct plan_request request = { object_symbol_at(object, start), 1, rows[_i].is_return };
+	struct plan_request request = { object_symbol_at(object, start), 1, rows[_i].is_return,
+					false };
 	struct plan_report report = { 0 };
 	struct buffer found = { 0 };
 	struct plan plan = { 0 };
@@ -94,8 +95,8 @@ static size_t plan_everything(struct object *object)
 	ck_assert(object_load_symbols(object));
 	VECTOR_EACH (symbol, &object->symbols)
 		for (uint32_t i = 0; i < 2 && symbol_is_callable(symbol); i++)
-			ck_assert(
-				vector_push(&requests, (struct plan_request){ symbol, i + 1, i }));
+			ck_assert(vector_push(&requests,
+					      (struct plan_request){ symbol, i + 1, i, false }));
 	ck_assert(plan_build(&plan, object, 0, requests.items, requests.count, &report));
 	VECTOR_EACH (patch, &plan.patches) {
 		ck_assert_uint_ge(patch->address, end);

@@ -146,6 +146,7 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 {
 	struct process *process = task->process;
 	struct task *caller = task_find(supervisor, event_tid(task));
+	bool had_probes = process->batches && !process->is_heir;
 
 	if (caller && caller != task) {
 		task_remove(supervisor, task);
@@ -154,6 +155,10 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 	}
 	*process = (struct process){ .pid = process->pid, .task_count = process->task_count };
 	process_read_name(process);
+	if (had_probes)
+		post_notice(supervisor,
+			    "its pid probes have ended, because it has called exec to run %s",
+			    process->execname);
 	report_lost_privilege(supervisor, process);
 
 	if (supervisor->is_active && !supervisor->traces_syscalls &&

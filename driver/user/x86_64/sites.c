@@ -223,6 +223,22 @@ static bool find_choices(const struct code *code, struct range resolver, int dep
 	return true;
 }
 
+bool sites_lead_to_vdso(const struct code *code, const struct symbol *symbol)
+{
+	static const char prefix[] = "__vdso_";
+	struct instruction at = { .end = symbol->address };
+
+	while (symbol->kind == SYMBOL_RESOLVER && at.end - symbol->address < symbol->size &&
+	       code_decode(code, at.end, &at)) {
+		const uint8_t *text = object_bytes(
+			code->object, at.is_lea ? at.target : at.immediate, strlen(prefix));
+
+		if (text && memcmp(text, prefix, strlen(prefix)) == 0)
+			return true;
+	}
+	return false;
+}
+
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites)
 {
 	const struct symbol *symbol = request->symbol;

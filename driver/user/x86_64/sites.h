@@ -28,6 +28,8 @@ typedef VECTOR(struct site) site_vector;
 
 /* Adds the sites of one probe. False when memory runs out. */
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites);
+/* Whether it is an IFUNC that looks up a function of the vDSO. Its sites are then a fallback's. */
+bool sites_lead_to_vdso(const struct code *code, const struct symbol *symbol);
 
 /* A run of instructions that move to one trampoline, and the sites among them. */
 struct window {

@@ -2,6 +2,8 @@
  * Chooses the instructions that each patch displaces. A window is entered only at its first byte,
  * and is long enough for a jump; a site that has no such window gets a breakpoint.
  */
+#include <string.h>
+
 #include "base/sorted.h"
 #include "driver/user/x86_64/sites.h"
 
@@ -148,6 +150,32 @@ static void sort_sites(site_vector *sites)
 	sites->count = kept;
 }
 
+static void add_name(struct plan_names *list, const char *name)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (strcmp(list->names[i], name) == 0)
+			return;
+	if (list->count < PLAN_NAMES_MAX)
+		list->names[list->count++] = name;
+}
+
+/* The sites are sorted, so those of one instruction and kind are neighbours. */
+static void find_sharing(const site_vector *sites, struct plan_names *sharing)
+{
+	const struct site *last = NULL;
+
+	VECTOR_EACH (site, sites) {
+		if (!site->request->is_named)
+			continue;
+		if (last && last->address == site->address && last->kind == site->kind &&
+		    strcmp(last->request->symbol->name, site->request->symbol->name) != 0) {
+			add_name(sharing, last->request->symbol->name);
+			add_name(sharing, site->request->symbol->name);
+		}
+		last = site;
+	}
+}
+
 bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 		const struct plan_request *requests, size_t count, struct plan_report *report)
 {
@@ -160,10 +188,13 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 		size_t before = sites.count;
 
 		has_memory = sites_find(&code, &requests[i], &sites);
+		if (sites_lead_to_vdso(&code, requests[i].symbol))
+			add_name(&report->in_vdso, requests[i].symbol->name);
 		if (sites.count == before && !requests[i].is_return)
 			fall_short(&report->skipped, &(struct site){ .request = &requests[i] });
 	}
 	sort_sites(&sites);
+	find_sharing(&sites, &report->sharing);
 	VECTOR_EACH (site, &sites)
 		has_memory = has_memory && place(&planner, site);
 
