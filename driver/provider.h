@@ -47,7 +47,8 @@ struct provider {
 	 */
 	int (*provide)(struct driver *driver, struct probe_table *table,
 		       const struct dof_probe_pattern *pattern, struct error *error);
-	/* Optional. Words why a pattern has matched nothing; false if there is nothing to say. */
+	/* Optional. Sets cause, as ENODATA, to why a pattern has matched nothing; or returns false.
+	 */
 	bool (*explain)(struct driver *driver, const struct dof_probe_pattern *pattern,
 			struct error *cause);
 	/* Optional. The D type of args[index], or NULL past the last. */

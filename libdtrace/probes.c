@@ -7,7 +7,9 @@
 /* Asks for the first probe from probe->dtpd_id on. Returns 1 if there is one, and 0 if not. */
 static int next_probe(dtrace_hdl_t *dtp, int request, dtrace_probedesc_t *probe)
 {
-	static const struct error_alias aliases[] = { { EINVAL, EDT_BADPGLOB }, { 0 } };
+	static const struct error_alias aliases[] = { { EINVAL, EDT_BADPGLOB },
+						      { ENODATA, EDT_NOPROBE },
+						      { 0 } };
 
 	if (handle_ioctl(dtp, request, probe) < 0)
 		return errno == ESRCH || (errno == EBADF && only_compiles(dtp))

@@ -80,6 +80,8 @@ const uint8_t *object_bytes(const struct object *object, uint64_t address, size_
 
 /* Merges .symtab and .dynsym, once. False when memory runs out. */
 bool object_load_symbols(struct object *object);
+/* Whether it lacks .symtab, and so names only what it exports. */
+bool object_is_stripped(const struct object *object);
 /* The symbol that holds an address, or NULL. */
 const struct symbol *object_symbol_at(const struct object *object, uint64_t address);
 /* The symbols of one name: versions of a function, or static functions of several files. */

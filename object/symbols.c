@@ -112,6 +112,16 @@ bool object_load_symbols(struct object *object)
 	return object->has_symbols;
 }
 
+bool object_is_stripped(const struct object *object)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(object->elf, at));)
+		if (gelf_getshdr(at, &header) && header.sh_type == SHT_SYMTAB)
+			return false;
+	return true;
+}
+
 const struct symbol *object_symbol_at(const struct object *object, uint64_t address)
 {
 	const struct symbol *symbols = object->symbols.items;

@@ -33,6 +33,7 @@ static bool module_matches(const char *pattern, const struct module *module)
 {
 	return name_matches(pattern, module->name) ||
 	       name_matches(pattern, module->object->soname) ||
+	       name_matches(pattern, module->alias) ||
 	       (module->is_program && strcmp(pattern, "a.out") == 0);
 }
 
@@ -122,14 +123,19 @@ static pid_t named_pid(const char *provider)
 	return digits[strspn(digits, "0123456789")] == '\0' && pid <= INT_MAX ? (pid_t)pid : 0;
 }
 
+static bool wants_pid_probe(const struct dof_probe_pattern *pattern)
+{
+	return probe_glob(pattern->name, probe_names[0]) ||
+	       probe_glob(pattern->name, probe_names[1]);
+}
+
 static int provide(struct driver *driver, struct probe_table *table,
 		   const struct dof_probe_pattern *pattern, struct error *error)
 {
 	struct search search = { .table = table, .pattern = pattern };
 	pid_t pid = named_pid(pattern->provider);
 
-	if (!driver_may_use(driver, ENGINE_USER) || (!probe_glob(pattern->name, probe_names[0]) &&
-						     !probe_glob(pattern->name, probe_names[1])))
+	if (!driver_may_use(driver, ENGINE_USER) || !wants_pid_probe(pattern))
 		return 0;
 	search.user = driver_engine(driver, ENGINE_USER);
 	if (!search.user)
@@ -148,6 +154,88 @@ static int provide(struct driver *driver, struct probe_table *table,
 	return 0;
 }
 
+static struct buffer *next_cause(struct buffer *causes)
+{
+	if (causes->size > 0)
+		buffer_puts(causes, "; ");
+	return causes;
+}
+
+static void explain_lost_files(const struct module_list *list, const char *pattern,
+			       struct buffer *causes)
+{
+	const struct lost_file *first = NULL;
+	size_t count = 0;
+
+	VECTOR_EACH (file, &list->lost_files)
+		if (name_matches(pattern, file->name) && count++ == 0)
+			first = file;
+	if (!first)
+		return;
+	buffer_printf(
+		next_cause(causes), "%s%s %s", first->name, count > 1 ? ", among others," : "",
+		first->is_deleted ? "has been deleted or replaced since it was loaded (restart "
+				    "the process, or run dtrace as root)"
+				  : "cannot be read");
+}
+
+/* Most libraries are stripped, so one is blamed only if the pattern picks it out. */
+static void explain_stripped(const struct module_list *list, const char *pattern,
+			     struct buffer *causes)
+{
+	VECTOR_EACH (item, &list->modules) {
+		const struct module *module = *item;
+
+		if (module->is_mapped && module_matches(pattern, module) &&
+		    (module->is_program || is_exact(pattern)) && object_is_stripped(module->object))
+			buffer_printf(
+				next_cause(causes),
+				"%s is stripped, so only the functions that it exports have probes",
+				module->name);
+	}
+}
+
+/* Held at exec, a process has only its program and the loader. A static one has no loader. */
+static void explain_hold(const struct user *user, const struct module_list *list,
+			 const char *pattern, struct buffer *causes)
+{
+	bool has_loader = false;
+
+	VECTOR_EACH (module, &list->modules) {
+		if (is_exact(pattern) && module_matches(pattern, *module))
+			return;
+		has_loader |= !(*module)->is_program;
+	}
+	if (has_loader && user->hold_point == HOLD_EXEC)
+		buffer_puts(next_cause(causes), "no library is mapped yet under evaltime=exec");
+}
+
+static bool explain(struct driver *driver, const struct dof_probe_pattern *pattern,
+		    struct error *cause)
+{
+	pid_t pid = named_pid(pattern->provider);
+	struct buffer causes = { 0 };
+
+	if (!pid || !driver_may_use(driver, ENGINE_USER) || !wants_pid_probe(pattern))
+		return false;
+
+	struct user *user = driver_engine(driver, ENGINE_USER);
+	const struct target *target = user ? target_find(user, pid) : NULL;
+	const struct module_list *list = target ? module_list_of(user, pid) : NULL;
+	if (!list)
+		return false;
+	explain_lost_files(list, pattern->module, &causes);
+	if (target->is_held)
+		explain_hold(user, list, pattern->module, &causes);
+	explain_stripped(list, pattern->module, &causes);
+
+	bool has_cause = causes.size > 0 && !causes.failed;
+	if (has_cause)
+		error_set(cause, ENODATA, "%s", buffer_text(&causes));
+	buffer_free(&causes);
+	return has_cause;
+}
+
 const struct provider pid_provider = {
 	.name = PREFIX "*",
 	.attributes = {
@@ -159,4 +247,5 @@ const struct provider pid_provider = {
 	},
 	.privileges = DTRACE_PRIV_PROC,
 	.provide = provide,
+	.explain = explain,
 };

@@ -73,10 +73,11 @@ static int user_spawn(void *self, struct driver_spawn *spawn, struct error *erro
 	struct user *user = self;
 	struct assignment assignment = { spawn->file, spawn->argv, spawn->envp, user->hold_point,
 					 .tracer = getpid() };
-	const struct target *target = target_start(user, &assignment, error);
+	struct target *target = target_start(user, &assignment, error);
 
 	if (!target)
 		return error_prefix(error, "failed to execute %s", spawn->file);
+	target->is_held = true;
 	spawn->pid = target->pid;
 	return 0;
 }
@@ -93,6 +94,7 @@ static int tell(struct user *user, pid_t pid, enum message_kind kind, struct err
 	if (!target)
 		return error_set(error, ESRCH, "pid %d is not being traced", pid);
 	target->has_ended |= kind == REQUEST_RELEASE;
+	target->is_held = false;
 	user->generation++;
 	return target_call(target, &(struct call){ .kind = kind }, error);
 }

@@ -4,6 +4,7 @@
  */
 #include <elf.h>
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 #include "driver/user/user.h"
@@ -24,7 +25,18 @@ static bool holds_program(const struct survey *survey, const struct mapping *map
 	return range_holds((struct range){ mapping->start, mapping->end }, survey->entry);
 }
 
-/* /proc leads to the right file even in another mount namespace, or once it has been replaced. */
+static bool is_deleted(const struct mapping *mapping)
+{
+	size_t suffix = strlen(DELETED);
+
+	return mapping->path_length > suffix &&
+	       memcmp(mapping->path + mapping->path_length - suffix, DELETED, suffix) == 0;
+}
+
+/*
+ * /proc leads to the right file even in another mount namespace, or once it has been replaced. For
+ * a replaced library that takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.
+ */
 static struct object *open_mapped(const struct survey *survey, const struct mapping *mapping,
 				  bool *has_memory)
 {
@@ -33,6 +45,9 @@ static struct object *open_mapped(const struct survey *survey, const struct mapp
 
 	if (holds_program(survey, mapping)) {
 		buffer_printf(&path, "/proc/%d/exe", survey->tid);
+	} else if (is_deleted(mapping)) {
+		buffer_printf(&path, "/proc/%d/map_files/%llx-%llx", survey->tid,
+			      (unsigned long long)mapping->start, (unsigned long long)mapping->end);
 	} else {
 		if (survey->tid)
 			buffer_printf(&path, "/proc/%d/root", survey->tid);
@@ -75,13 +90,49 @@ static bool find_object(const struct survey *survey, const struct mapping *mappi
 static const char *file_name(struct arena *arena, const struct mapping *mapping)
 {
 	const char *end = mapping->path + mapping->path_length;
-	size_t suffix = strlen(DELETED);
 
-	if (mapping->path_length > suffix && memcmp(end - suffix, DELETED, suffix) == 0)
-		end -= suffix;
+	if (is_deleted(mapping))
+		end -= strlen(DELETED);
 	const char *start =
 		(const char *)memrchr(mapping->path, '/', (size_t)(end - mapping->path)) + 1;
 	return arena_strndup(arena, start, (size_t)(end - start));
+}
+
+/* Generated code lies in files that never had a name. */
+static bool is_nameless(const struct mapping *mapping)
+{
+	static const char *const prefixes[] = { "/memfd:", "/dev/zero", "/SYSV" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return false;
+}
+
+static bool note_lost_file(const struct survey *survey, const struct mapping *mapping)
+{
+	struct arena *arena = &survey->user->arena;
+
+	if (is_nameless(mapping))
+		return true;
+	VECTOR_EACH (known, &survey->list->lost_files)
+		if (known->inode == mapping->inode)
+			return true;
+
+	struct lost_file file = { file_name(arena, mapping), mapping->inode, is_deleted(mapping) };
+	return file.name && arena_push(arena, &survey->list->lost_files, file);
+}
+
+/* The last part of argv[0], which is a link's name if the program was started through one. */
+static const char *started_name(const struct survey *survey)
+{
+	struct buffer arguments = { 0 };
+
+	proc_read(survey->tid, "cmdline", &arguments);
+	const char *name = basename(buffer_text(&arguments));
+	name = arena_strndup(&survey->user->arena, name, strnlen(name, NAME_MAX));
+	buffer_free(&arguments);
+	return name;
 }
 
 static bool note_mapping(const struct survey *survey, const struct mapping *mapping)
@@ -102,11 +153,14 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 	}
 	if (!find_object(survey, mapping, &found.object))
 		return false;
-	if (!found.object ||
-	    !object_bias(found.object, mapping->start, mapping->offset, &found.bias))
+	if (!found.object)
+		return note_lost_file(survey, mapping);
+	if (!object_bias(found.object, mapping->start, mapping->offset, &found.bias))
 		return true;
 
 	found.is_program = holds_program(survey, mapping);
+	if (found.is_program && !(found.alias = started_name(survey)))
+		return false;
 	found.name = file_name(arena, mapping);
 	struct module *module = found.name ? arena_copy(arena, &found, sizeof(found)) : NULL;
 	return module && arena_push(arena, &survey->list->modules, module);
@@ -160,13 +214,20 @@ static struct module_list *list_for(struct user *user, pid_t pid)
 	return table_put(&user->module_lists, &list->pid, sizeof(pid), list) ? list : NULL;
 }
 
-const module_vector *modules_of(struct user *user, pid_t pid)
+const struct module_list *module_list_of(struct user *user, pid_t pid)
 {
 	struct module_list *list = list_for(user, pid);
 
 	if (!list || (list->looked_at != user->generation && !look_again(user, list)))
 		return NULL;
-	return &list->modules;
+	return list;
+}
+
+const module_vector *modules_of(struct user *user, pid_t pid)
+{
+	const struct module_list *list = module_list_of(user, pid);
+
+	return list ? &list->modules : NULL;
 }
 
 /* A module that is mapped now wins over one that used to be at the same place. */

@@ -10,7 +10,8 @@
 /* A program or library at its place in one process. It lasts until the engine is closed. */
 struct module {
 	struct object *object;
-	const char *name; /* of the file, without its directory */
+	const char *name;  /* of the file, without its directory */
+	const char *alias; /* the name by which a program was started, or NULL */
 	uint64_t bias;
 	uint64_t inode;
 	bool is_program;
@@ -24,16 +25,25 @@ struct target {
 	pid_t pid;
 	int requests;
 	int events;
+	bool is_held; /* started by us, and not yet continued */
 	bool has_memory;
 	bool has_patches;
 	bool has_ended; /* or has been released */
 	struct activation activation;
 };
 
+/* A file whose code is mapped, but which cannot be opened. */
+struct lost_file {
+	const char *name;
+	uint64_t inode;
+	bool is_deleted;
+};
+
 /* The modules that have been seen in a target, or in one of its descendants. */
 struct module_list {
 	pid_t pid;
 	module_vector modules;
+	VECTOR(struct lost_file) lost_files;
 	uint64_t looked_at; /* the engine's generation then */
 };
 
@@ -84,6 +94,7 @@ void target_forward_events(struct user *user, struct target *target);
 
 /* modules.c */
 /* Looks at the process again if it may have changed. NULL when memory runs out. */
+const struct module_list *module_list_of(struct user *user, pid_t pid);
 const module_vector *modules_of(struct user *user, pid_t pid);
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error);
 void modules_free(struct user *user);

@@ -67,11 +67,15 @@ static int refuse_unmatched(struct compiler *compiler, const dtrace_probedesc_t 
 	if (compiler_flags(compiler) & DTRACE_C_ZDEFS)
 		return 0;
 	refusal->tag = D_PDESC_ZERO;
+	/* The handle has a message of its own only if the driver knows the cause. */
+	const char *cause = buffer_text(&compiler->dtp->error_message);
+
+	error_set(&refusal->error, EDT_NOPROBE,
+		  "probe description %s:%s:%s:%s does not match any probes%s%s",
+		  pattern->dtpd_provider, pattern->dtpd_mod, pattern->dtpd_func, pattern->dtpd_name,
+		  *cause ? ": " : "", cause);
 	advise_probe(compiler->dtp, pattern, refusal->advice);
-	return error_set(&refusal->error, EDT_NOPROBE,
-			 "probe description %s:%s:%s:%s does not match any probes",
-			 pattern->dtpd_provider, pattern->dtpd_mod, pattern->dtpd_func,
-			 pattern->dtpd_name);
+	return -1;
 }
 
 int find_probes(void *context, struct probe_name *probe, dtrace_attribute_t *attributes,

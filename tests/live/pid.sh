@@ -13,6 +13,9 @@ count_listed() {
 expect 'a.out names the program' 0 'calls leaf entry' '' list -n 'pid$target:a.out:leaf:entry'
 expect 'so does its own name' 0 $'calls leaf entry\ncalls leaf return' '' \
 	list -n 'pid$target:calls:leaf:'
+ln -s "$PROGRAMS/calls" link
+expect 'and the link through which it was started' 0 $'hello 84 36\ncalls' '' \
+	trace 'pid$target:link:main:entry { printf("%s\n", probemod); }' ./link
 expect 'libc names libc.so.6' 0 'libc.so.6 malloc entry' '' list -n 'pid$target:libc:malloc:entry'
 expect 'a glob takes one name for each function' 0 'calls leaf entry' '' \
 	list -n 'pid$target::leaf*:entry'
