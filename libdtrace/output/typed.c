@@ -6,7 +6,13 @@
 #include "libdtrace/handle.h"
 
 /* Types come from DOF, where unions can make a few bytes stand for any amount of output. */
-enum { INDENT = 4, DEPTH_MAX = 256, TEXT_MAX = 64 << 20 };
+enum {
+	INDENT = 4,
+	DEPTH_MAX = 256,
+	TEXT_MIN = 256 << 10,
+	TEXT_PER_BYTE = 1024,
+	TEXT_MAX = 64 << 20
+};
 
 struct printer {
 	dtrace_hdl_t *dtp;
@@ -31,7 +37,9 @@ static bool is_record(const struct dof_type *type)
 
 static bool has_room(const struct printer *printer)
 {
-	return printer->text->size < TEXT_MAX && !printer->text->failed;
+	const uint64_t most = TEXT_MIN + (uint64_t)printer->whole.size * TEXT_PER_BYTE;
+
+	return printer->text->size < min_u64(most, TEXT_MAX) && !printer->text->failed;
 }
 
 /* As much of the size bytes at offset as the value holds. */
@@ -148,6 +156,10 @@ static void print_elements(struct printer *printer, const struct dof_type *type,
 	printer->depth += is_record(element);
 	for (uint64_t i = 0; i < type->count && has_room(printer); i++) {
 		buffer_puts(printer->text, i > 0 ? ", " : "");
+		if (i > 0 && offset + i * element->size >= printer->whole.size) {
+			buffer_puts(printer->text, "...");
+			break;
+		}
 		if (is_record(element)) {
 			start_line(printer);
 			print_type_name(printer, element, false);
