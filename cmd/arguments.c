@@ -11,7 +11,18 @@
 #include "cmd/usage.h"
 #include "cmd/words.h"
 
-enum { OPERAND = 1, LONG_EMIT_DOF = 256, LONG_DUMP_DOF, LONG_HELP, LONG_LOAD_DOF, LONG_VERSION };
+enum {
+	OPERAND = 1,
+	LONG_EMIT_DOF = 256,
+	LONG_DUMP_DOF,
+	LONG_HELP,
+	LONG_LOAD_DOF,
+	LONG_RECORD,
+	LONG_SIM,
+	LONG_TEST,
+	LONG_UPDATE,
+	LONG_VERSION
+};
 
 /* The leading '-' returns operands in order, and the ':' leaves the messages to us. */
 static const char short_flags[] = "-:3:6:aAb:Bc:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
@@ -21,6 +32,10 @@ static const struct option long_flags[] = {
 	{ "emit-dof", required_argument, NULL, LONG_EMIT_DOF },
 	{ "help", no_argument, NULL, LONG_HELP },
 	{ "load-dof", required_argument, NULL, LONG_LOAD_DOF },
+	{ "record", required_argument, NULL, LONG_RECORD },
+	{ "sim", required_argument, NULL, LONG_SIM },
+	{ "test", no_argument, NULL, LONG_TEST },
+	{ "update", no_argument, NULL, LONG_UPDATE },
 	{ "version", no_argument, NULL, LONG_VERSION },
 	{ 0 },
 };
@@ -46,8 +61,9 @@ static bool is_among(int letter, const char *letters)
 static enum status choose_mode(struct arguments *arguments, enum mode mode)
 {
 	if (arguments->mode != MODE_TRACE && arguments->mode != mode)
-		return usage_error("only one of the [-AGhlV] options, --emit-dof and --dump-dof "
-				   "can be specified at a time");
+		return usage_error(
+			"only one of the [-AGhlV] options, --emit-dof, --dump-dof and --test "
+			"can be specified at a time");
 	arguments->mode = mode;
 	return STATUS_SUCCESS;
 }
@@ -84,6 +100,17 @@ static enum status take_setting(struct arguments *arguments, int letter, char *v
 	case LONG_DUMP_DOF:
 		arguments->dof_path = value;
 		return choose_mode(arguments, MODE_DUMP_DOF);
+	case LONG_SIM:
+		arguments->events_path = value;
+		break;
+	case LONG_RECORD:
+		arguments->recording_path = value;
+		break;
+	case LONG_UPDATE:
+		arguments->updates_tests = true;
+		break;
+	case LONG_TEST:
+		return choose_mode(arguments, MODE_TEST);
 	case 'V':
 		return choose_mode(arguments, MODE_VERSION);
 	case LONG_VERSION:
@@ -192,6 +219,26 @@ static bool make_room(struct arguments *arguments, int count)
 	       arguments->programs.items && arguments->macros;
 }
 
+static enum status check_combination(const struct arguments *arguments)
+{
+	const bool is_test = arguments->mode == MODE_TEST;
+
+	if (arguments->image_path && (arguments->programs.count > 1 || arguments->macro_count > 1))
+		return usage_error("--load-dof takes the place of every script, description and "
+				   "macro argument");
+	if (arguments->recording_path && (arguments->events_path || arguments->mode != MODE_TRACE))
+		return usage_error("--record goes only with tracing live");
+	if (arguments->updates_tests && !is_test)
+		return usage_error("--update goes only with --test");
+	if (is_test && arguments->macro_count == 1)
+		return usage_error("--test requires one or more scripts or folders");
+	if (is_test && (arguments->programs.count || arguments->events_path ||
+			arguments->output_path || arguments->compile_only))
+		return usage_error(
+			"--test finds its own scripts, events and output, and runs them");
+	return STATUS_SUCCESS;
+}
+
 enum status arguments_read(struct arguments *arguments, int argc, char **argv)
 {
 	const int count = gather_words(arguments, argc, argv);
@@ -210,11 +257,9 @@ enum status arguments_read(struct arguments *arguments, int argc, char **argv)
 		status = take_flag(arguments, letter, optarg);
 	while (optind < count)
 		arguments->macros[arguments->macro_count++] = arguments->words[optind++];
-	if (status == STATUS_SUCCESS && arguments->image_path &&
-	    (arguments->programs.count > 1 || arguments->macro_count > 1))
-		return usage_error("--load-dof takes the place of every script, description and "
-				   "macro argument");
-	return status;
+	return status == STATUS_SUCCESS && arguments->mode != MODE_HELP
+		       ? check_combination(arguments)
+		       : status;
 }
 
 void arguments_free(struct arguments *arguments)

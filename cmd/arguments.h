@@ -12,6 +12,7 @@ enum mode {
 	MODE_LIST,
 	MODE_EMIT_DOF,
 	MODE_DUMP_DOF,
+	MODE_TEST,
 	MODE_VERSION,
 	MODE_RELEASE,
 	MODE_HELP
@@ -33,14 +34,17 @@ struct arguments {
 	struct flags options;	/* those that set an option of the library's */
 	struct flags processes; /* -c and -p */
 	struct flags programs;	/* -s, and the probe descriptions */
-	char **macros;		/* the operands, after a place for $0 */
+	char **macros;		/* the operands, after a place for $0; paths, for --test */
 	int macro_count;
 	const char *output_path;
 	const char *dof_path;
 	const char *image_path; /* of --load-dof, which is then the one program */
+	const char *events_path;
+	const char *recording_path;
 	unsigned int compile_flags;
 	bool compile_only;
 	bool is_verbose;
+	bool updates_tests;
 	char **words; /* argv, with the flags of a "#!" line split apart */
 	char **interpreter_words;
 };

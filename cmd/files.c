@@ -31,22 +31,31 @@ static int copy_stream(FILE *from, FILE *to)
 	return ferror(from) ? errno : 0;
 }
 
-void *read_file(const char *path, size_t *size)
+void *read_stream(FILE *file, size_t *size)
 {
 	char *bytes = NULL;
-	FILE *file = fopen(path, "re");
-	FILE *copy = file ? open_memstream(&bytes, size) : NULL;
+	FILE *copy = open_memstream(&bytes, size);
 	int cause = copy ? copy_stream(file, copy) : errno;
 
 	if (copy && fclose(copy) != 0)
 		cause = ENOMEM;
-	if (file)
-		fclose(file);
 	if (cause == 0)
 		return bytes;
 	free(bytes);
 	errno = cause;
 	return NULL;
+}
+
+void *read_file(const char *path, size_t *size)
+{
+	FILE *file = fopen(path, "re");
+	void *bytes = file ? read_stream(file, size) : NULL;
+	const int cause = errno;
+
+	if (file)
+		fclose(file);
+	errno = cause;
+	return bytes;
 }
 
 static int write_file(const char *path, const char *mode, const void *bytes, size_t size)

@@ -3,11 +3,12 @@
 #define CMD_FILES_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 
 bool is_regular_file(const char *path);
-/* The bytes, which the caller frees; or NULL with errno set, to EFBIG past 256 MiB. */
+/* The bytes and a NUL, which the caller frees; or NULL with errno set, to EFBIG past 256 MiB. */
 void *read_file(const char *path, size_t *size);
+void *read_stream(FILE *file, size_t *size);
 /* A failure leaves the old file as it was. Returns -1 and sets errno on failure. */
 int replace_file(const char *path, const void *bytes, size_t size);
 

@@ -3,6 +3,7 @@
 #include "cmd/files.h"
 #include "cmd/messages.h"
 #include "cmd/session.h"
+#include "cmd/test.h"
 #include "cmd/usage.h"
 
 static int emit_dof(struct session *session)
@@ -25,23 +26,17 @@ static int emit_dof(struct session *session)
 	return status;
 }
 
-static int run_session(const struct arguments *arguments, int (*job)(struct session *session))
-{
-	struct session session = { .arguments = arguments };
-	const enum status status = session_open(&session);
-
-	return session_close(&session, status == STATUS_SUCCESS ? job(&session) : (int)status);
-}
-
 static int run(const struct arguments *arguments)
 {
 	switch (arguments->mode) {
 	case MODE_LIST:
-		return run_session(arguments, list_probes);
+		return session_run(arguments, list_probes);
 	case MODE_EMIT_DOF:
-		return run_session(arguments, emit_dof);
+		return session_run(arguments, emit_dof);
 	case MODE_DUMP_DOF:
 		return dump_dof(arguments);
+	case MODE_TEST:
+		return run_tests(arguments);
 	case MODE_VERSION:
 		printf("dtrace: %s\n", _dtrace_version);
 		break;
@@ -52,7 +47,7 @@ static int run(const struct arguments *arguments)
 		print_usage(stdout);
 		break;
 	default:
-		return run_session(arguments, trace);
+		return session_run(arguments, trace);
 	}
 	return fflush(stdout) == 0 ? STATUS_SUCCESS : fail_with_errno("failed to write output");
 }

@@ -26,7 +26,7 @@ static int on_drop(const dtrace_dropdata_t *data, void *records)
 
 static void on_notice(const char *message, void *records)
 {
-	(void)records;
+	fflush(((const struct records *)records)->out);
 	complain("%s", message);
 }
 

@@ -89,7 +89,8 @@ static dtrace_prog_t *compile_script(const struct session *session, char *path)
 		fail_with_errno("failed to open %s", path);
 		return NULL;
 	}
-	arguments->macros[0] = path;
+	/* A test gives the same output from any folder. */
+	arguments->macros[0] = arguments->mode == MODE_TEST ? basename(path) : path;
 
 	dtrace_prog_t *program =
 		dtrace_program_fcompile(session->dtp, file, compile_flags(arguments),
@@ -169,6 +170,18 @@ static enum status load_image(struct session *session, const char *path)
 	return STATUS_SUCCESS;
 }
 
+static enum status choose_events(const struct session *session)
+{
+	const struct arguments *arguments = session->arguments;
+	dtrace_hdl_t *dtp = session->dtp;
+
+	if (arguments->events_path && dtrace_simulate(dtp, arguments->events_path) < 0)
+		return fail_with_handle(dtp, "failed to read events");
+	if (arguments->recording_path && dtrace_record(dtp, arguments->recording_path) < 0)
+		return fail_with_handle(dtp, "failed to record");
+	return STATUS_SUCCESS;
+}
+
 static enum status open_handle(struct session *session)
 {
 	const struct flags *options = &session->arguments->options;
@@ -183,6 +196,8 @@ static enum status open_handle(struct session *session)
 	if (dtrace_setopt(session->dtp, "bufsize", "4m") < 0 ||
 	    dtrace_setopt(session->dtp, "aggsize", "4m") < 0)
 		return fail_with_handle(session->dtp, "failed to initialize dtrace");
+	if (choose_events(session) != STATUS_SUCCESS)
+		return STATUS_FAILURE;
 	/* An image holds every option, defaults too, so the command line's must come after it. */
 	if (image_path && load_image(session, image_path) != STATUS_SUCCESS)
 		return STATUS_FAILURE;
@@ -190,10 +205,11 @@ static enum status open_handle(struct session *session)
 		if (set_option(session->dtp, &options->items[i]) != STATUS_SUCCESS)
 			return STATUS_FAILURE;
 	}
-	return STATUS_SUCCESS;
+	return session->arguments->mode == MODE_TEST ? set_named_option(session->dtp, "engine=sim")
+						     : STATUS_SUCCESS;
 }
 
-enum status session_open(struct session *session)
+static enum status session_open(struct session *session)
 {
 	const struct arguments *arguments = session->arguments;
 
@@ -210,7 +226,8 @@ enum status session_open(struct session *session)
 	return STATUS_SUCCESS;
 }
 
-int session_close(struct session *session, int status)
+/* Turns status into a failure if the output could not be written. */
+static int session_close(struct session *session, int status)
 {
 	if (session->dtp)
 		dtrace_close(session->dtp);
@@ -225,4 +242,12 @@ int session_close(struct session *session, int status)
 	if ((fclose(session->out) != 0 || failed_earlier) && status != STATUS_FAILURE)
 		return fail_with_errno("failed to write output");
 	return status;
+}
+
+int session_run(const struct arguments *arguments, int (*job)(struct session *session))
+{
+	struct session session = { .arguments = arguments };
+	const enum status status = session_open(&session);
+
+	return session_close(&session, status == STATUS_SUCCESS ? job(&session) : (int)status);
 }

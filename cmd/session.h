@@ -15,10 +15,8 @@ struct session {
 	dtrace_prog_t **programs;	  /* one for each of arguments->programs */
 };
 
-/* Sets the options, starts or grabs the processes, and compiles. Close the session either way. */
-enum status session_open(struct session *session);
-/* Turns status into a failure if the output could not be written. */
-int session_close(struct session *session, int status);
+/* Sets the options, starts or grabs the processes, compiles, does the job, and gives its status. */
+int session_run(const struct arguments *arguments, int (*job)(struct session *session));
 
 /* What a session is for. Each returns the command's exit status. */
 int list_probes(struct session *session);

@@ -60,9 +60,10 @@ static enum status enable_program(const struct session *session, size_t index,
 		return fail_with_handle(session->dtp, "failed to enable '%.*s'", name_length(flag),
 					flag->value);
 	} else {
-		remark(session->dtp, "%s '%.*s' matched %u probe%s", kind_of(flag),
-		       name_length(flag), flag->value, info.dpi_matches,
-		       info.dpi_matches == 1 ? "" : "s");
+		if (session->arguments->mode != MODE_TEST)
+			remark(session->dtp, "%s '%.*s' matched %u probe%s", kind_of(flag),
+			       name_length(flag), flag->value, info.dpi_matches,
+			       info.dpi_matches == 1 ? "" : "s");
 		*matches += info.dpi_matches;
 	}
 	if (session->arguments->is_verbose) {
@@ -171,8 +172,8 @@ static enum status consume_to_the_end(const struct session *session, struct reco
 
 		const bool is_interrupted = interruptions > 0;
 
-		/* The terminal has echoed ^C on the current line. */
-		if (is_interrupted)
+		/* The terminal has echoed ^C on the current line. A replay would not print this. */
+		if (is_interrupted && !session->arguments->recording_path)
 			fputc('\n', session->out);
 		if ((is_interrupted || processes_have_ended(session)) && dtrace_stop(dtp) < 0)
 			return fail_with_handle(dtp, "couldn't stop tracing");

@@ -68,12 +68,40 @@ enum { DIF_STATE_ON_CPU = 6 };
 	VALUE(S, int32_t, "int", cpu_chip)                                                         \
 	VALUE(S, int32_t, "int", cpu_lgrp)
 
+#define DIF_BUFINFO_MEMBERS(VALUE, TEXT, S)                                                        \
+	VALUE(S, int32_t, "int", b_flags)                                                          \
+	VALUE(S, uint64_t, "size_t", b_bcount)                                                     \
+	VALUE(S, uint64_t, "uintptr_t", b_addr)                                                    \
+	VALUE(S, uint64_t, "uint64_t", b_lblkno)                                                   \
+	VALUE(S, uint64_t, "uint64_t", b_blkno)                                                    \
+	VALUE(S, uint64_t, "size_t", b_resid)                                                      \
+	VALUE(S, uint64_t, "size_t", b_bufsize)                                                    \
+	VALUE(S, uint64_t, "uintptr_t", b_iodone)                                                  \
+	VALUE(S, int32_t, "int", b_error)                                                          \
+	VALUE(S, uint64_t, "uint64_t", b_edev)
+
+#define DIF_DEVINFO_MEMBERS(VALUE, TEXT, S)                                                        \
+	VALUE(S, int32_t, "int", dev_major)                                                        \
+	VALUE(S, int32_t, "int", dev_minor)                                                        \
+	VALUE(S, int32_t, "int", dev_instance)                                                     \
+	TEXT(S, "string", dev_name, DIF_NAME_SIZE)                                                 \
+	TEXT(S, "string", dev_statname, DIF_NAME_SIZE)                                             \
+	TEXT(S, "string", dev_pathname, DIF_PATH_SIZE)
+
+#define DIF_SIGINFO_MEMBERS(VALUE, TEXT, S)                                                        \
+	VALUE(S, int32_t, "int", si_signo)                                                         \
+	VALUE(S, int32_t, "int", si_errno)                                                         \
+	VALUE(S, int32_t, "int", si_code)
+
 /* X(tag, members). In C the struct is dif_TAG; in D it is struct TAG, and TAG_t. */
 #define DIF_STRUCTS(X)                                                                             \
 	X(psinfo, DIF_PSINFO_MEMBERS)                                                              \
 	X(lwpsinfo, DIF_LWPSINFO_MEMBERS)                                                          \
 	X(fileinfo, DIF_FILEINFO_MEMBERS)                                                          \
-	X(cpuinfo, DIF_CPUINFO_MEMBERS)
+	X(cpuinfo, DIF_CPUINFO_MEMBERS)                                                            \
+	X(bufinfo, DIF_BUFINFO_MEMBERS)                                                            \
+	X(devinfo, DIF_DEVINFO_MEMBERS)                                                            \
+	X(siginfo, DIF_SIGINFO_MEMBERS)
 
 #define DIF_DECLARE_VALUE(tag, c_type, d_type, name) c_type name;
 #define DIF_DECLARE_TEXT(tag, d_type, name, size) char name[size];

@@ -59,6 +59,7 @@ const struct image_action *clause_first_key(const struct image_clause *clause,
 					    const struct image_action *aggregating);
 
 /* layout.c. Fills in the rest of the header, and returns the size of the segment. */
-uint64_t layout_plan(struct image *image, const struct options *options, bool has_threads);
+uint64_t layout_plan(struct image *image, const struct options *options, bool has_threads,
+		     bool is_recorded);
 
 #endif

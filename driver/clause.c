@@ -168,6 +168,8 @@ static int lay_out_record(const struct builder *builder, struct image_clause *cl
 		clause->speculates |= action->kind == DTRACEACT_SPECULATE;
 		clause->commands |=
 			action->kind == DTRACEACT_SYSTEM || action->kind == DTRACEACT_FREOPEN;
+		clause->reads_aggregations |=
+			action->kind == DTRACEACT_PRINTA || action->kind == DTRACEACT_LIBACT;
 	}
 
 	/* A header alone is the default action: that of an empty clause, or of speculate() alone.

@@ -4,8 +4,10 @@
 
 #include "driver/enablings.h"
 #include "driver/engine.h"
+#include "driver/recorder.h"
 #include "driver/records.h"
 #include "driver/runtime/segment.h"
+#include "driver/sim/sim.h"
 #include "driver/tallies.h"
 #include "driver/timebase.h"
 
@@ -56,12 +58,17 @@ struct driver {
 
 	struct ticks ticks;
 	struct realtime realtime;
-	uint64_t virtual_time;
+	struct sim sim;
+	struct recorder recorder;
 };
 
 /* The engine in use, or NULL if nothing has needed it. */
 const struct engine *open_engine(const struct driver *driver);
 const struct timebase *driver_timebase(const struct driver *driver);
+
+/* Queues a notice or a failure that concerns no process. */
+void driver_tell(struct driver *driver, enum driver_event_kind kind, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 
 /* listing.c: the requests that concern probes and providers. */
 int list_provider(struct driver *driver, dtrace_providerdesc_t *description);

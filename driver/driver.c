@@ -1,6 +1,7 @@
 /* The driver's entry: hands each request to the part of the core, or the engine, that serves it. */
 #include <errno.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,6 +36,8 @@ void driver_close(struct driver *driver)
 	for (int kind = 0; kind < ENGINE_KIND_COUNT; kind++)
 		if (driver->engine_states[kind])
 			engines[kind].engine->close(driver->engine_states[kind]);
+	recorder_free(&driver->recorder);
+	sim_free(&driver->sim);
 	run_free(&driver->run);
 	enablings_free(&driver->enablings);
 	probes_free(&driver->probes);
@@ -70,6 +73,17 @@ void driver_post(struct driver *driver, const struct driver_event *event)
 {
 	if (event->kind != DRIVER_NOTICE || driver->events.count < EVENT_BACKLOG_MAX)
 		vector_push(&driver->events, *event);
+}
+
+void driver_tell(struct driver *driver, enum driver_event_kind kind, const char *format, ...)
+{
+	struct driver_event event = { .kind = kind };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(event.message, sizeof(event.message), format, arguments);
+	va_end(arguments);
+	driver_post(driver, &event);
 }
 
 int driver_rematch(struct driver *driver, struct error *error)
@@ -117,6 +131,12 @@ static int choose_engine(struct driver *driver, const char *name)
 		if ((kind == ENGINE_DEV) != (driver->engine == ENGINE_DEV) && driver->has_program)
 			return error_set(&driver->error, EBUSY,
 					 "the engine must be chosen before a program is enabled");
+		if (kind != ENGINE_SIM && driver->sim.has_file)
+			return error_set(&driver->error, EBUSY,
+					 "only the sim engine runs a file of events");
+		if (kind != ENGINE_USER && driver->recorder.path)
+			return error_set(&driver->error, ENOTSUP,
+					 "only the user engine can record");
 		if (kind == ENGINE_DEV && driver->user_option[0])
 			return refuse_on_dev(driver, driver->user_option);
 		driver->engine = kind;
@@ -126,6 +146,28 @@ static int choose_engine(struct driver *driver, const char *name)
 		return error_set(&driver->error, ENOTSUP, "this build has no %s engine", name);
 	return error_set(&driver->error, EINVAL, "there is no engine '%s': use sim, user or dev",
 			 name);
+}
+
+static int simulate(struct driver *driver, const char *path)
+{
+	if (choose_engine(driver, "sim") != 0 || sim_load(driver, path) != 0)
+		return -1;
+	if (!driver->target)
+		driver->target = driver->sim.header.target;
+	return 0;
+}
+
+static int report_facts(const struct driver *driver, struct driver_facts *facts)
+{
+	const bool is_simulated = driver->engine == ENGINE_SIM;
+
+	*facts = (struct driver_facts){
+		.target = driver->target,
+		.cpu_count = is_simulated ? virtual_timebase.cpu_count(driver) : 0,
+		.is_simulated = is_simulated,
+		.must_repeat = driver->recorder.path || driver->sim.header.is_recording,
+	};
+	return 0;
 }
 
 static int set_target(struct driver *driver, const char *text)
@@ -187,19 +229,19 @@ static int apply_setting(struct driver *driver, const struct driver_setting *set
 
 static int adopt(struct driver *driver, pid_t pid)
 {
-	if (!driver->target)
+	if (!driver->target || (driver->sim.has_file && !driver->has_process))
 		driver->target = pid;
 	driver->has_process = true;
 	return 0;
 }
 
 /* To the simulator a pid is only the value of $target. */
-static int control_simulated_process(struct driver *driver, int request, const void *argument)
+static int control_simulated_process(struct driver *driver, int request, void *argument)
 {
 	if (request == DRIVERIOC_SPAWN)
 		return error_set(&driver->error, ENOTSUP, "the sim engine runs no commands");
 	if (request == DRIVERIOC_SYMBOL)
-		return error_set(&driver->error, ENOENT, "the sim engine has no symbols");
+		return sim_find_symbol(driver, argument);
 	return request == DRIVERIOC_GRAB ? adopt(driver, *(const pid_t *)argument) : 0;
 }
 
@@ -228,7 +270,10 @@ static int control_process(struct driver *driver, int request, void *argument)
 	case DRIVERIOC_RELEASE:
 		return engine->release(self, *pid, error);
 	default:
-		return engine->symbol(self, argument, error);
+		if (engine->symbol(self, argument, error) != 0)
+			return -1;
+		recorder_note_symbol(driver, argument);
+		return 0;
 	}
 }
 
@@ -306,6 +351,16 @@ static int report_status(struct driver *driver, dtrace_status_t *status)
 	return 0;
 }
 
+static int wait_for_work(struct driver *driver, struct driver_wait *wait)
+{
+	recorder_before_wait(driver);
+
+	const int result = driver_timebase(driver)->wait(driver, wait);
+
+	recorder_after_wait(driver);
+	return result;
+}
+
 /* An image is read and bound here, whoever runs it. */
 static bool is_for_kernel(int request, const void *argument)
 {
@@ -373,12 +428,20 @@ static int dispatch(struct driver *driver, int request, void *argument)
 	case DRIVERIOC_SYMBOL:
 		return control_process(driver, request, argument);
 	case DRIVERIOC_WAIT:
-		return driver_timebase(driver)->wait(driver, argument);
+		return wait_for_work(driver, argument);
 	case DRIVERIOC_CLOCK:
 		*(uint64_t *)argument = driver_timebase(driver)->now(driver);
 		return 0;
 	case DRIVERIOC_EVENT:
 		return take_event(driver, argument);
+	case DRIVERIOC_SIMULATE:
+		return simulate(driver, argument);
+	case DRIVERIOC_RECORD:
+		return choose_engine(driver, "user") == 0 ? recorder_set(driver, argument) : -1;
+	case DRIVERIOC_FACTS:
+		return report_facts(driver, argument);
+	case DRIVERIOC_IDLE:
+		return sim_find_idle(driver, argument);
 	default:
 		return error_set(&driver->error, ENOTTY, "there is no request %#x", request);
 	}

@@ -5,12 +5,14 @@
 #ifndef DRIVER_DRIVER_H
 #define DRIVER_DRIVER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/dtrace.h>
 #include <sys/types.h>
 
 #include "base/error.h"
 
+struct dof_enabling;
 struct driver;
 
 /* NULL when memory runs out. Nothing is started until a request needs it. */
@@ -34,6 +36,23 @@ enum driver_request {
 	DRIVERIOC_CLOCK,		   /* uint64_t: now, on the clock of timestamp */
 	DRIVERIOC_EVENT,		   /* struct driver_event; fails with EAGAIN if none */
 	DRIVERIOC_SYMBOL,		   /* struct driver_symbol; fails with ENOENT if none */
+	DRIVERIOC_SIMULATE, /* char: the path of an event file; it must come before any program */
+	DRIVERIOC_RECORD,   /* char: the path of the event file to write */
+	DRIVERIOC_FACTS,    /* struct driver_facts */
+	DRIVERIOC_IDLE,	    /* struct driver_idle; fails with ESRCH after the last */
+};
+
+struct driver_facts {
+	pid_t target;	    /* or 0 */
+	uint32_t cpu_count; /* 0 if it is the host's */
+	bool is_simulated;
+	bool must_repeat; /* it is recorded or replayed, so no output may depend on a rate */
+};
+
+/* Walks the clauses that have not run on the simulator, one description at a time. */
+struct driver_idle {
+	size_t next;			   /* start it at 0 */
+	const struct dof_enabling *clause; /* out */
 };
 
 /* An option that has no DOF number, such as engine or evaltime. An unknown name is ENOENT. */
@@ -54,6 +73,7 @@ enum driver_wake {
 	DRIVER_WAKE_STATUS = 1, /* exit() ran, a fill buffer filled, or the simulation ended */
 	DRIVER_WAKE_DATA = 2,	/* a principal buffer holds records */
 	DRIVER_WAKE_EVENT = 4,	/* DRIVERIOC_EVENT has something to give */
+	DRIVER_WAKE_AGGREGATIONS = 8, /* an aggregation buffer is filling up */
 };
 
 /*

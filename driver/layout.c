@@ -68,7 +68,8 @@ static void plan_cells(struct image *image, uint64_t budget, uint64_t *end)
 	place(end, &image->cells, (uint64_t)image->cell_count * image->cell_size);
 }
 
-uint64_t layout_plan(struct image *image, const struct options *options, bool has_threads)
+uint64_t layout_plan(struct image *image, const struct options *options, bool has_threads,
+		     bool is_recorded)
 {
 	const dtrace_optval_t *values = options->values;
 	uint64_t end = sizeof(struct segment);
@@ -90,6 +91,7 @@ uint64_t layout_plan(struct image *image, const struct options *options, bool ha
 	plan_cells(image, (uint64_t)values[DTRACEOPT_DYNVARSIZE], &end);
 	place(&end, &image->speculations,
 	      2 * (uint64_t)image->speculation_count * image->speculation_size);
+	place(&end, &image->journal, is_recorded ? JOURNAL_SIZE : 0);
 	end = align_up(end, PAGE);
 	place(&end, &image->slots, image->slot_count * image->slot_size);
 	return end;

@@ -37,10 +37,12 @@ static int describe_probe(struct driver *driver, const struct probe *probe,
 
 int list_probe(struct driver *driver, dtrace_probedesc_t *description)
 {
-	const dtrace_id_t id = description->dtpd_id ? description->dtpd_id : 1;
+	dtrace_id_t id = description->dtpd_id ? description->dtpd_id : 1;
 
 	if (probes_populate(&driver->probes, &driver->error) != 0)
 		return -1;
+	while (id < driver->probes.probes.count && !probe_by_id(&driver->probes, id))
+		id++;
 	return describe_probe(driver, probe_by_id(&driver->probes, id), description);
 }
 
@@ -113,9 +115,7 @@ int list_argument(struct driver *driver, dtrace_argdesc_t *description)
 		return error_set(&driver->error, EINVAL, "there is no argument %d of probe %u",
 				 index, description->dtargd_id);
 
-	const char *type = probe->provider->argument_type
-				   ? probe->provider->argument_type(probe, (uint32_t)index)
-				   : NULL;
+	const char *type = probe_argument_type(probe, (uint32_t)index);
 
 	description->dtargd_ndx = type ? index : DTRACE_ARGNONE;
 	description->dtargd_mapping = index;

@@ -1,6 +1,7 @@
 /* The probe table. Its strings are interned, so a probe's four pointers identify it. */
 #include "driver/probes.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -16,6 +17,18 @@ bool probe_glob(const char *pattern, const char *text)
 	if (probe_is_glob(pattern))
 		return fnmatch(pattern, text, 0) == 0;
 	return pattern[0] == '\0' || strcmp(pattern, text) == 0;
+}
+
+const char *probe_argument_type(const struct probe *probe, uint32_t index)
+{
+	return probe->provider->argument_type ? probe->provider->argument_type(probe, index) : NULL;
+}
+
+bool probe_is_in_process(const struct probe *probe)
+{
+	const char *provider = probe->fields[PROBE_PROVIDER];
+
+	return provider[0] != '\0' && isdigit((unsigned char)provider[strlen(provider) - 1]);
 }
 
 static const char *intern(struct probe_table *table, const char *text)
@@ -85,6 +98,14 @@ struct probe *probe_ensure(struct probe_table *table, const struct probe *model)
 	struct probe *probe = probe_find(table, model->fields);
 
 	return probe ? probe : probe_add(table, model);
+}
+
+bool probes_skip_to(struct probe_table *table, dtrace_id_t id)
+{
+	while (table->probes.count + 1 < id)
+		if (!vector_push(&table->probes, NULL))
+			return false;
+	return true;
 }
 
 struct probe *probe_by_id(const struct probe_table *table, dtrace_id_t id)
@@ -171,7 +192,7 @@ int probes_match(struct driver *driver, struct probe_table *table,
 		       &table->by_name, pattern->name);
 
 	VECTOR_EACH (probe, &candidates)
-		if (pattern_matches(pattern, *probe) && !probe_select(table, *probe))
+		if (*probe && pattern_matches(pattern, *probe) && !probe_select(table, *probe))
 			return error_no_memory(error);
 	if (has_selections)
 		sort_and_merge(&table->matches);

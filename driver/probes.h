@@ -16,7 +16,7 @@ struct probe_list {
 /* A zeroed table is empty. */
 struct probe_table {
 	struct arena arena;
-	struct probe_list probes; /* by id, from 1 */
+	struct probe_list probes; /* by id, from 1; NULL for an id that was skipped */
 	struct table strings;
 	struct table by_fields;
 	struct table by_function; /* of struct probe_list, so that a plain name needs no scan */
@@ -30,6 +30,8 @@ int probes_populate(struct probe_table *table, struct error *error);
 /* Offers a pattern to the providers, and leaves what it matches in table->matches. */
 int probes_match(struct driver *driver, struct probe_table *table,
 		 const struct dof_probe_pattern *pattern, struct error *error);
+/* Leaves ids unused, if need be, so that the next probe gets this one. False without memory. */
+bool probes_skip_to(struct probe_table *table, dtrace_id_t id);
 /* NULL when there is none. */
 struct probe *probe_by_id(const struct probe_table *table, dtrace_id_t id);
 void probes_free(struct probe_table *table);

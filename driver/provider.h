@@ -58,6 +58,11 @@ struct provider {
 extern const struct provider dtrace_provider;
 extern const struct provider profile_provider;
 extern const struct provider syscall_provider;
+extern const struct provider proc_provider;
+extern const struct provider sched_provider;
+extern const struct provider io_provider;
+extern const struct provider sysinfo_provider;
+extern const struct provider lockstat_provider;
 
 enum dtrace_probe_id { PROBE_BEGIN = 1, PROBE_END, PROBE_ERROR };
 
@@ -73,6 +78,11 @@ bool probe_is_tick(const struct probe *probe);
 #define SYSCALL_PROBE_DATA(number, is_return) ((uint64_t)(number) << 1 | (is_return))
 #define SYSCALL_PROBE_NUMBER(data) ((uint32_t)((data) >> 1))
 #define SYSCALL_PROBE_IS_RETURN(data) (((data)&1) != 0)
+
+/* The D type of args[index], or NULL. */
+const char *probe_argument_type(const struct probe *probe, uint32_t index);
+/* Whether it belongs to one process, as those of pid123 do. */
+bool probe_is_in_process(const struct probe *probe);
 
 /* Copies model and its strings into the table. NULL when memory runs out. */
 struct probe *probe_add(struct probe_table *table, const struct probe *model);

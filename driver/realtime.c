@@ -63,7 +63,8 @@ static void host_signal(struct firing *firing, int number)
 	kill(getpid(), number);
 }
 
-static const struct host host = { host_value, host_describe, host_read, host_write, host_signal };
+static const struct host host = { host_value, host_describe, host_read,
+				  host_write, host_signal,   NULL };
 
 static uint64_t now(const struct driver *driver)
 {
@@ -71,20 +72,25 @@ static uint64_t now(const struct driver *driver)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
-static uint32_t cpu_count(void)
+static uint32_t cpu_count(const struct driver *driver)
 {
 	const long count = sysconf(_SC_NPROCESSORS_CONF);
 
+	(void)driver;
 	return count > 0 ? (uint32_t)count : 1;
 }
 
-static uint32_t current_cpu(void)
+static void fire(struct own_firing *own, const struct probe *probe)
 {
-	return (uint32_t)sched_getcpu();
+	(void)probe;
+	if (own->firing.image->only_cpu == IMAGE_ANY_CPU)
+		own->cpu = (uint32_t)sched_getcpu() % own->driver->run.cpu_count;
+	runtime_fire(&own->firing);
 }
 
-static uint64_t random_seed(void)
+static uint64_t random_seed(const struct driver *driver)
 {
+	(void)driver;
 	return read_clock(CLOCK_REALTIME);
 }
 
@@ -191,19 +197,22 @@ static int sleep_for(struct driver *driver, uint64_t duration)
 static int wait_for(struct driver *driver, struct driver_wait *wait)
 {
 	const struct engine *engine = open_engine(driver);
+	const bool must_look = driver->run.has_engine_probes;
 
 	for (uint64_t look = LOOK_INTERVAL_MIN;; look = min_u64(2 * look, LOOK_INTERVAL_MAX)) {
 		if (engine)
 			engine->service(driver->engine_states[driver->engine]);
+		if (recorder_drain(driver))
+			look = LOOK_INTERVAL_MIN;
 
 		const uint64_t time = now(driver);
 
-		wait->reasons = run_wake_reasons(driver, wait->wanted);
+		wait->reasons = run_wake_reasons(driver, wait->wanted) |
+				(recorder_awaits_consumer(driver) ? DRIVER_WAKE_DATA : 0);
 		if (wait->reasons || time >= wait->deadline)
 			return 0;
-		if (sleep_for(driver, min_u64(wait->deadline - time,
-					      driver->run.has_engine_probes ? look : INT64_MAX)) !=
-		    0)
+		if (sleep_for(driver,
+			      min_u64(wait->deadline - time, must_look ? look : INT64_MAX)) != 0)
 			return -1;
 	}
 }
@@ -212,8 +221,8 @@ const struct timebase real_timebase = {
 	.host = &host,
 	.now = now,
 	.cpu_count = cpu_count,
-	.current_cpu = current_cpu,
 	.random_seed = random_seed,
+	.fire = fire,
 	.start = start,
 	.stop = stop,
 	.wait = wait_for,

@@ -2,6 +2,7 @@
 #include "driver/registry.h"
 
 #include "driver/dev/dev.h"
+#include "driver/sim/sim.h"
 
 #if LIVE_TRACING
 #include "driver/user/user.h"
@@ -11,9 +12,8 @@
 #endif
 
 const struct provider *const providers[] = {
-	&dtrace_provider,
-	&profile_provider,
-	&syscall_provider,
+	&dtrace_provider, &profile_provider, &syscall_provider,	 &proc_provider,  &sched_provider,
+	&io_provider,	  &sysinfo_provider, &lockstat_provider, &named_provider,
 #if LIVE_TRACING
 	&pid_provider,
 #endif

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "driver/core.h"
@@ -21,12 +22,27 @@ struct slot *run_slot(const struct run *run, uint32_t number)
 	return runtime_slot(run->memory.image, run->memory.segment, number - 1);
 }
 
+static bool exceeds_limit(int resource, size_t size)
+{
+	struct rlimit limit;
+
+	return getrlimit(resource, &limit) == 0 && size > limit.rlim_cur;
+}
+
 /* The seals keep a traced process from truncating the file under the tracer. */
 static void *map_shared(const char *name, size_t size, int seals, int *descriptor,
 			struct error *error)
 {
 	void *bytes = MAP_FAILED;
 
+	/* The kernel would answer with SIGXFSZ. */
+	if (exceeds_limit(RLIMIT_FSIZE, size)) {
+		error_set(error, EFBIG,
+			  "tracing needs a sparse file of %zu MB in memory: raise the limit on "
+			  "file size (ulimit -f)",
+			  size >> 20);
+		return NULL;
+	}
 	*descriptor = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (*descriptor >= 0 && ftruncate(*descriptor, (off_t)size) == 0)
 		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
@@ -36,7 +52,9 @@ static void *map_shared(const char *name, size_t size, int seals, int *descripto
 		madvise(bytes, size, MADV_DONTDUMP);
 		return bytes;
 	}
-	error_from_errno(error, "cannot reserve %zu MB of address space for tracing", size >> 20);
+	error_from_errno(error, "cannot reserve %zu MB of address space for tracing%s", size >> 20,
+			 exceeds_limit(RLIMIT_AS, RLIM_INFINITY) ? " within its limit (ulimit -v)"
+								 : "");
 	if (bytes != MAP_FAILED)
 		munmap(bytes, size);
 	if (*descriptor >= 0)
@@ -54,6 +72,11 @@ static void unmap_shared(void *bytes, size_t size, int descriptor)
 
 static int check_probe(const struct driver *driver, const struct probe *probe, struct error *error)
 {
+	if (probe->engines == ENGINE_BIT(ENGINE_SIM) && driver->engine != ENGINE_SIM)
+		return error_set(error, ENOTSUP,
+				 "the %s engine cannot fire probe " PROBE_FORMAT
+				 "; the sim engine can, from the events that --sim names",
+				 engines[driver->engine].name, PROBE_FORMAT_ARGUMENTS(probe));
 	if (!(probe->engines & ENGINE_BIT(driver->engine)))
 		return error_set(error, ENOTSUP,
 				 "the %s engine cannot fire probe " PROBE_FORMAT
@@ -83,7 +106,7 @@ static int build_image(struct driver *driver)
 				     .options = &driver->options,
 				     .error = &driver->error };
 	image->size = sizeof(*image);
-	image->random_seed = driver_timebase(driver)->random_seed();
+	image->random_seed = driver_timebase(driver)->random_seed(driver);
 	image->zone_name = builder_string(builder, "global");
 	VECTOR_EACH (clause, &driver->enablings.clauses)
 		if (!(clause->image = clause_build(builder, clause->source)))
@@ -119,7 +142,9 @@ static int build_state(struct driver *driver)
 	struct image *image = run->builder.image;
 
 	memory->segment_size =
-		layout_plan(image, &driver->options, driver->has_process || open_engine(driver));
+		layout_plan(image, &driver->options,
+			    !driver->sim.has_file && (driver->has_process || open_engine(driver)),
+			    driver->recorder.path != NULL);
 	memory->segment = map_shared("dtrace-state", memory->segment_size, 0,
 				     &memory->segment_descriptor, &driver->error);
 	if (!memory->segment)
@@ -139,6 +164,14 @@ static int build_state(struct driver *driver)
 	return reserve_for_end(driver);
 }
 
+/* Events say when profile-N fires, and those of a recording when tick-N does too. */
+static bool needs_timer(const struct driver *driver, const struct probe *probe)
+{
+	if (probe->provider != &profile_provider || driver->sim.header.is_recording)
+		return false;
+	return probe_is_tick(probe) || (driver->engine == ENGINE_SIM && !driver->sim.has_file);
+}
+
 /* Leaves in the list the probes that are the engine's to fire. */
 static int take_own_probes(struct driver *driver, struct probe_list *probes)
 {
@@ -146,9 +179,7 @@ static int take_own_probes(struct driver *driver, struct probe_list *probes)
 
 	VECTOR_EACH (item, probes) {
 		const struct probe *probe = *item;
-		const bool is_timer =
-			probe_is_tick(probe) ||
-			(probe->provider == &profile_provider && driver->engine == ENGINE_SIM);
+		const bool is_timer = needs_timer(driver, probe);
 
 		/* The timer owns its list once it runs, and all ticks that clauses name exist by
 		 * then. */
@@ -185,7 +216,7 @@ static int prepare(struct driver *driver)
 {
 	struct options options = driver->options;
 
-	driver->run.cpu_count = driver_timebase(driver)->cpu_count();
+	driver->run.cpu_count = driver_timebase(driver)->cpu_count(driver);
 	if (probes_populate(&driver->probes, &driver->error) != 0 ||
 	    enablings_rematch(driver, false) < 0)
 		return -1;
@@ -211,6 +242,8 @@ int run_start(struct driver *driver, processorid_t *cpu)
 	driver->phase = PHASE_FAILED;
 	if (build_image(driver) != 0 || build_state(driver) != 0 || enable_new_probes(driver) != 0)
 		return -1;
+	if (recorder_start(driver) != 0 || (timebase->prepare && timebase->prepare(driver) != 0))
+		return -1;
 
 	struct segment *segment = driver->run.memory.segment;
 
@@ -234,16 +267,18 @@ int run_stop(struct driver *driver, processorid_t *cpu)
 
 	if (driver->phase != PHASE_RUNNING)
 		return error_set(&driver->error, EINVAL, "tracing is not under way");
-	SHARED_STORE(segment->activity, ACTIVITY_DRAINING);
+	runtime_begin_draining(driver->run.memory.image, segment);
 	if (timebase->stop)
 		timebase->stop(driver);
 	if (engine)
 		engine->disable(driver->engine_states[driver->engine]);
+	recorder_drain(driver);
 	SHARED_STORE(segment->activity, ACTIVITY_COOLDOWN);
 	*cpu = (processorid_t)fire_own_probe(driver, probe_by_id(&driver->probes, PROBE_END));
 	SHARED_STORE(segment->activity, ACTIVITY_STOPPED);
 	driver->phase = PHASE_STOPPED;
 	records_gather(driver);
+	recorder_finish(driver);
 	return 0;
 }
 

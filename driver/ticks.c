@@ -1,29 +1,39 @@
 /* Fires probes in the tracer, and keeps the schedule of ticks, on either clock. */
 #include "driver/core.h"
 
-uint32_t fire_own_probe(struct driver *driver, const struct probe *probe)
+struct own_firing own_firing_for(struct driver *driver, const struct probe *probe)
 {
 	const struct run *run = &driver->run;
-	const struct timebase *timebase = driver_timebase(driver);
-	const bool is_bound = run->memory.image->only_cpu != IMAGE_ANY_CPU;
-	struct own_firing own = {
+
+	return (struct own_firing){
 		.firing = { .image = run->memory.image,
 			    .segment = run->memory.segment,
 			    .slot = run->own_slot,
-			    .host = timebase->host,
+			    .host = driver_timebase(driver)->host,
 			    .entry = probe->entry },
 		.driver = driver,
-		.cpu = is_bound ? run->home_cpu : timebase->current_cpu() % run->cpu_count,
+		.cpu = run->home_cpu,
 	};
+}
 
-	runtime_fire(&own.firing);
+uint32_t fire_own_probe(struct driver *driver, const struct probe *probe)
+{
+	struct own_firing own = own_firing_for(driver, probe);
+
+	driver_timebase(driver)->fire(&own, probe);
 	return own.cpu;
+}
+
+/* Simulated time may come close to the end of its range. */
+static void schedule(struct tick *tick, uint64_t from)
+{
+	tick->due = from + min_u64(tick->probe->data, UINT64_MAX - from);
 }
 
 void ticks_start(struct ticks *ticks, uint64_t now)
 {
 	VECTOR_EACH (tick, ticks)
-		tick->due = now + tick->probe->data;
+		schedule(tick, now);
 }
 
 struct tick *ticks_next(const struct ticks *ticks)
@@ -39,6 +49,5 @@ struct tick *ticks_next(const struct ticks *ticks)
 void tick_fire(struct driver *driver, struct tick *tick)
 {
 	fire_own_probe(driver, tick->probe);
-	tick->due += tick->probe->data;
-	driver->ticks.fired++;
+	schedule(tick, tick->due);
 }

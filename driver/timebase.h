@@ -11,12 +11,21 @@
 #include "base/vector.h"
 #include "driver/engine.h"
 
+struct own_firing {
+	struct firing firing;
+	struct driver *driver;
+	uint32_t cpu;
+};
+
 struct timebase {
 	const struct host *host; /* its firings are struct own_firing */
 	uint64_t (*now)(const struct driver *driver);
-	uint32_t (*cpu_count)(void);
-	uint32_t (*current_cpu)(void);
-	uint64_t (*random_seed)(void);
+	uint32_t (*cpu_count)(const struct driver *driver);
+	uint64_t (*random_seed)(const struct driver *driver);
+	/* Optional. Called when the clauses are in place, before BEGIN. */
+	int (*prepare)(struct driver *driver);
+	/* Fires a probe in the tracer, and leaves in own the CPU that it fired on. */
+	void (*fire)(struct own_firing *own, const struct probe *probe);
 	/* Optional. Ticks fire only between these two; stop may come without start. */
 	int (*start)(struct driver *driver);
 	void (*stop)(struct driver *driver);
@@ -26,12 +35,8 @@ struct timebase {
 extern const struct timebase real_timebase;
 extern const struct timebase virtual_timebase;
 
-struct own_firing {
-	struct firing firing;
-	struct driver *driver;
-	uint32_t cpu;
-};
-
+/* Ready for runtime_fire, on the CPU that has what belongs to none. */
+struct own_firing own_firing_for(struct driver *driver, const struct probe *probe);
 /* Fires a probe in the tracer, if it is enabled, and returns the CPU. One thread at a time. */
 uint32_t fire_own_probe(struct driver *driver, const struct probe *probe);
 
@@ -45,7 +50,6 @@ struct ticks {
 	struct tick *items;
 	size_t count;
 	size_t capacity;
-	uint64_t fired;
 };
 
 void ticks_start(struct ticks *ticks, uint64_t now);

@@ -95,6 +95,8 @@ const char *dtrace_faultstr(dtrace_hdl_t *dtp, int fault)
 	(void)dtp;
 	if (fault == DTRACEFLT_LIBRARY)
 		return "library-level fault";
+	if (fault == DTRACEFLT_UNRECORDED)
+		return "value not in the recording";
 	if ((size_t)fault < COUNT_OF(fault_messages) && fault_messages[fault])
 		return fault_messages[fault];
 	return "unknown fault";

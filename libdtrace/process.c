@@ -23,8 +23,10 @@ static struct ps_prochandle *process_claim(dtrace_hdl_t *dtp, struct ps_prochand
 					   pid_t pid)
 {
 	process->info.dtpi_pid = pid;
-	if (dtp->target == 0)
+	/* The first process also takes the place of the target that an event file names. */
+	if (!dtp->processes.has_target)
 		dtp->target = pid;
+	dtp->processes.has_target = true;
 	return process;
 }
 

@@ -3,6 +3,7 @@
 #define LIBDTRACE_PROCESS_H
 
 #include <dtrace/ext.h>
+#include <stdbool.h>
 
 #include "base/vector.h"
 
@@ -12,6 +13,7 @@ struct ps_prochandle {
 
 struct processes {
 	VECTOR(struct ps_prochandle *) all; /* in the handle's arena */
+	bool has_target;
 };
 
 /* Passes all that the driver has to tell to the process and notice handlers. */

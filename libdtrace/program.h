@@ -61,4 +61,7 @@ const struct enabled_statement *statement_of(const dtrace_hdl_t *dtp,
 uint8_t statement_value_flags(const dtrace_hdl_t *dtp, const dtrace_recdesc_t *record,
 			      size_t position);
 
+/* Fields that are too long are cut. */
+void describe_pattern(dtrace_probedesc_t *probe, const struct dof_probe_pattern *pattern);
+
 #endif

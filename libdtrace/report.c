@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/escape.h"
 #include "libdtrace/handle.h"
 #include "libdtrace/value.h"
 
@@ -210,4 +211,20 @@ int report_action_failure(dtrace_hdl_t *dtp, const char *format, ...)
 					.dteda_fault = DTRACEFLT_LIBRARY };
 
 	return report_error(dtp, data, what);
+}
+
+int report_simulated(dtrace_hdl_t *dtp, const char *what, const struct buffer *text)
+{
+	struct buffer message = { 0 };
+
+	buffer_printf(&message, "simulated: would %s \"", what);
+	escape_as_literal(&message, buffer_text(text), text->size);
+	buffer_putc(&message, '"');
+
+	const bool failed = message.failed || text->failed;
+
+	if (!failed && dtp->handlers.notice)
+		dtp->handlers.notice(buffer_text(&message), dtp->handlers.notice_argument);
+	buffer_free(&message);
+	return failed ? handle_fail_code(dtp, EDT_NOMEM) : 0;
 }

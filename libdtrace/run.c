@@ -40,7 +40,7 @@ static uint64_t job_due(const dtrace_hdl_t *dtp, enum run_job job)
 
 bool run_is_paced(const dtrace_hdl_t *dtp, enum run_job job)
 {
-	return option_is_chosen(dtp, job_rates[job]);
+	return option_is_chosen(dtp, job_rates[job]) && !dtp->run.must_repeat;
 }
 
 bool run_take_turn(dtrace_hdl_t *dtp, enum run_job job)
@@ -69,6 +69,8 @@ static struct driver_wait plan_wait(dtrace_hdl_t *dtp)
 
 	if (!run_is_paced(dtp, JOB_STATUS))
 		wait.wanted |= DRIVER_WAKE_STATUS;
+	if (!run_is_paced(dtp, JOB_AGGREGATIONS))
+		wait.wanted |= DRIVER_WAKE_AGGREGATIONS;
 	if (!records_flow(dtp))
 		return wait;
 	wait.deadline = min_u64(wait.deadline, job_due(dtp, JOB_RECORDS));
@@ -86,8 +88,10 @@ static void wait_for_work(dtrace_hdl_t *dtp)
 	const struct timespec until = { (time_t)(wait.deadline / SECOND),
 					(long)(wait.deadline % SECOND) };
 
-	if (handle_ioctl(dtp, DRIVERIOC_WAIT, &wait) >= 0 || errno == EINTR)
+	if (handle_ioctl(dtp, DRIVERIOC_WAIT, &wait) >= 0 || errno == EINTR) {
+		dtp->run.aggregations_are_due = wait.reasons & DRIVER_WAKE_AGGREGATIONS;
 		return;
+	}
 	if (dtp->vector)
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 	else
@@ -132,6 +136,7 @@ int dtrace_go(dtrace_hdl_t *dtp)
 						      { ENOSPC, EDT_BUFTOOSMALL },
 						      { 0 } };
 	struct run *run = &dtp->run;
+	struct driver_facts facts = { 0 };
 	processorid_t begin_cpu;
 
 	if (run->is_active)
@@ -143,7 +148,11 @@ int dtrace_go(dtrace_hdl_t *dtp)
 	if (handle_ioctl(dtp, DTRACEIOC_GO, &begin_cpu) < 0)
 		return handle_fail_driver_as(dtp, aliases);
 	run->is_active = true;
-	run->cpu_count = count_cpus(dtp);
+	/* A DTrace kernel does not know this request, and the zeros are right for it. */
+	handle_ioctl(dtp, DRIVERIOC_FACTS, &facts);
+	run->is_simulated = facts.is_simulated;
+	run->must_repeat = facts.must_repeat;
+	run->cpu_count = facts.cpu_count && !dtp->vector ? (int)facts.cpu_count : count_cpus(dtp);
 	run->end_cpu = DTRACE_CPUALL;
 
 	const uint64_t now = clock_now(dtp);
@@ -203,7 +212,8 @@ dtrace_workstatus_t dtrace_work(dtrace_hdl_t *dtp, FILE *fp, dtrace_consume_prob
 
 	const bool is_last = dtp->run.is_stopped;
 
-	if (run_take_turn(dtp, JOB_AGGREGATIONS) && aggregate_store_refresh(dtp) < 0)
+	if ((run_take_turn(dtp, JOB_AGGREGATIONS) || dtp->run.aggregations_are_due) &&
+	    aggregate_store_refresh(dtp) < 0)
 		return DTRACE_WORKSTATUS_ERROR;
 	if ((is_last || records_flow(dtp)) && dtrace_consume(dtp, fp, pfunc, rfunc, arg) < 0)
 		return DTRACE_WORKSTATUS_ERROR;

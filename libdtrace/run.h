@@ -14,6 +14,9 @@ enum run_job { JOB_STATUS, JOB_RECORDS, JOB_AGGREGATIONS, JOB_COUNT };
 struct run {
 	bool is_active;
 	bool is_stopped;
+	bool is_simulated;
+	bool must_repeat;	   /* it is recorded or replayed, so rates are ignored */
+	bool aggregations_are_due; /* ahead of their rate, or the buffer would fill */
 	int cpu_count;
 	int end_cpu;		       /* where END fired */
 	uint64_t last_done[JOB_COUNT]; /* on the driver's clock */

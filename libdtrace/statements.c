@@ -5,7 +5,7 @@
 #include "libdtrace/handle.h"
 #include "parser/attributes.h"
 
-static void describe_probe(dtrace_probedesc_t *probe, const struct dof_probe_pattern *pattern)
+void describe_pattern(dtrace_probedesc_t *probe, const struct dof_probe_pattern *pattern)
 {
 	probe->dtpd_id = pattern->id;
 	snprintf(probe->dtpd_provider, sizeof(probe->dtpd_provider), "%s", pattern->provider);
@@ -37,7 +37,7 @@ static dtrace_ecbdesc_t *link_enabling(struct arena *arena, const struct dof_ena
 	ecb->dted_action = enabling->action_count ? links : NULL;
 	ecb->dted_pred.dtpdd_difo = (dtrace_difo_t *)enabling->predicate;
 	ecb->dted_refcnt = 1;
-	describe_probe(&ecb->dted_probe, &enabling->probe);
+	describe_pattern(&ecb->dted_probe, &enabling->probe);
 	return ecb;
 }
 
@@ -84,7 +84,7 @@ static int link_program(dtrace_hdl_t *dtp, dtrace_prog_t *program)
 
 		is_linked = ecb && link_statements(program, ecb);
 		if (is_linked && bound)
-			describe_probe(&ecb->dted_probe, &bound->enablings.items[i].probe);
+			describe_pattern(&ecb->dted_probe, &bound->enablings.items[i].probe);
 	}
 	dof_program_free(bound);
 	if (is_linked)

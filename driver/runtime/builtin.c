@@ -37,7 +37,7 @@ void count_drop(struct context *context, enum counter counter)
 
 static uint64_t walltimestamp(struct context *context)
 {
-	if (is_first_use(context, KNOWN_WALLTIMESTAMP))
+	if (is_first_use(context, KNOWN_WALLTIMESTAMP) || !context->walltimestamp)
 		context->walltimestamp = host_value(context, HOST_WALLTIMESTAMP, 0);
 	return context->walltimestamp;
 }
@@ -46,6 +46,8 @@ static uint64_t execname(struct context *context)
 {
 	if (is_first_use(context, KNOWN_EXECNAME) || !context->execname)
 		context->execname = scratch_describe(context, HOST_EXECNAME, 0, TASK_NAME_SIZE);
+	if (context->fault)
+		context->execname = 0;
 	return context->execname;
 }
 
@@ -79,6 +81,31 @@ static uint64_t stack_depth(struct context *context, enum host_object stack)
 	return depth;
 }
 
+/* A simulated event may state these outright. */
+static uint64_t derived_variable(struct context *context, uint64_t variable)
+{
+	const uint64_t given = host_value(context, HOST_OVERRIDE, variable);
+
+	if (given || variable == DIF_VAR_IPL)
+		return given;
+	if (variable == DIF_VAR_CURTHREAD)
+		return region_address(REGION_THREADS, (uint32_t)host_value(context, HOST_TID, 0));
+	if (variable == DIF_VAR_CALLER || variable == DIF_VAR_UCALLER)
+		return caller(context,
+			      variable == DIF_VAR_CALLER ? HOST_KERNEL_STACK : HOST_USER_STACK);
+	return stack_depth(context,
+			   variable == DIF_VAR_STACKDEPTH ? HOST_KERNEL_STACK : HOST_USER_STACK);
+}
+
+static uint64_t zone_name(struct context *context)
+{
+	char name[TASK_NAME_SIZE] __attribute__((aligned(sizeof(uint64_t))));
+
+	host_describe(context, HOST_ZONENAME, 0, name, sizeof(name));
+	return name[0] ? scratch_text(context, text_within(name, sizeof(name)))
+		       : region_address(REGION_IMAGE, context->image->zone_name);
+}
+
 uint64_t builtin_variable(struct context *context, uint64_t variable, uint64_t subscript)
 {
 	switch (variable) {
@@ -88,16 +115,12 @@ uint64_t builtin_variable(struct context *context, uint64_t variable, uint64_t s
 		return argument(context, subscript);
 	case DIF_VAR_UREGS:
 		return host_value(context, HOST_USER_REGISTER, subscript);
-	case DIF_VAR_CURTHREAD:
-		return region_address(REGION_THREADS, (uint32_t)host_value(context, HOST_TID, 0));
 	case DIF_VAR_TIMESTAMP:
 		return builtin_timestamp(context);
 	case DIF_VAR_VTIMESTAMP:
 		return host_value(context, HOST_VTIMESTAMP, 0);
 	case DIF_VAR_WALLTIMESTAMP:
 		return walltimestamp(context);
-	case DIF_VAR_IPL:
-		return 0;
 	case DIF_VAR_EPID:
 		return context->epid;
 	case DIF_VAR_ID:
@@ -105,14 +128,13 @@ uint64_t builtin_variable(struct context *context, uint64_t variable, uint64_t s
 	case DIF_VAR_PROBEPROV ... DIF_VAR_PROBENAME:
 		return region_address(REGION_IMAGE,
 				      context->probe->fields[variable - DIF_VAR_PROBEPROV]);
+	case DIF_VAR_CURTHREAD:
+	case DIF_VAR_IPL:
 	case DIF_VAR_STACKDEPTH:
-		return stack_depth(context, HOST_KERNEL_STACK);
 	case DIF_VAR_USTACKDEPTH:
-		return stack_depth(context, HOST_USER_STACK);
 	case DIF_VAR_CALLER:
-		return caller(context, HOST_KERNEL_STACK);
 	case DIF_VAR_UCALLER:
-		return caller(context, HOST_USER_STACK);
+		return derived_variable(context, variable);
 	case DIF_VAR_PID:
 		return host_value(context, HOST_PID, 0);
 	case DIF_VAR_TID:
@@ -130,7 +152,7 @@ uint64_t builtin_variable(struct context *context, uint64_t variable, uint64_t s
 	case DIF_VAR_EXECNAME:
 		return execname(context);
 	case DIF_VAR_ZONENAME:
-		return region_address(REGION_IMAGE, context->image->zone_name);
+		return zone_name(context);
 	case DIF_VAR_THREADNAME:
 		return scratch_describe(context, HOST_THREADNAME, 0, TASK_NAME_SIZE);
 	case DIF_VAR_CWD:

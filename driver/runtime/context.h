@@ -58,9 +58,20 @@ static inline uint64_t fault(struct context *context, uint32_t kind, uint64_t va
 	return 0;
 }
 
+static inline void check_answer(struct context *context)
+{
+	if (context->firing->lacks_answer) {
+		context->firing->lacks_answer = false;
+		fault(context, DTRACEFLT_UNRECORDED, 0);
+	}
+}
+
 static inline uint64_t host_value(struct context *context, enum host_value which, uint64_t index)
 {
-	return context->firing->host->value(context->firing, which, index);
+	const uint64_t value = context->firing->host->value(context->firing, which, index);
+
+	check_answer(context);
+	return value;
 }
 
 static inline void host_describe(struct context *context, enum host_object which, uint64_t index,
@@ -68,6 +79,7 @@ static inline void host_describe(struct context *context, enum host_object which
 {
 	__builtin_memset(to, 0, size);
 	context->firing->host->describe(context->firing, which, index, to, size);
+	check_answer(context);
 }
 
 static inline uint64_t hash_words(const uint64_t *words, size_t count, uint64_t hash)
@@ -87,6 +99,10 @@ static inline bool words_equal(const uint64_t *a, const uint64_t *b, size_t coun
 			return false;
 	return true;
 }
+
+/* fire.c and journal.c: the two halves of runtime_fire. */
+void fire_clauses(struct firing *firing);
+void fire_recorded(struct firing *firing);
 
 /* memory.c. On failure these have raised a fault, and return NULL, false or 0. */
 const void *memory_readable(struct context *context, uint64_t address, uint64_t size);

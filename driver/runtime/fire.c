@@ -43,9 +43,8 @@ static void put_value(struct context *context, const struct image_action *action
 	case DTRACEACT_JSTACK:
 		__builtin_memset(to, 0, action->size);
 		words[0] = host_value(context, HOST_PID, 0);
-		context->firing->host->describe(context->firing, HOST_USER_STACK, 0, words + 1,
-						DTRACE_USTACK_NFRAMES(action->argument) *
-							sizeof(uint64_t));
+		host_describe(context, HOST_USER_STACK, 0, words + 1,
+			      DTRACE_USTACK_NFRAMES(action->argument) * sizeof(uint64_t));
 		break;
 	case DTRACEACT_USYM:
 	case DTRACEACT_UMOD:
@@ -219,8 +218,11 @@ static uint32_t run_clause(struct context *context, const struct image_enabling 
 	};
 
 	context->epid = enabling->epid;
-	if (!evaluate(context, &clause->predicate) ||
-	    (clause->record_size && !open_record(context, clause, &reservation)))
+	if (!evaluate(context, &clause->predicate))
+		return 0;
+	if (context->firing->clauses_run)
+		context->firing->clauses_run[enabling->epid] = true;
+	if (clause->record_size && !open_record(context, clause, &reservation))
 		return 0;
 
 	struct clause_run run = {
@@ -238,6 +240,8 @@ static uint32_t run_clause(struct context *context, const struct image_enabling 
 				   record_flags(clause));
 	else if (has_record)
 		principal_publish(context, &reservation);
+	if (has_record && clause->reads_aggregations)
+		context->firing->needs_consumer = true;
 	/* Last, so that the tracer cannot stop before it has the record with the exit status. */
 	if (run.exits)
 		begin_draining(context->segment);
@@ -294,7 +298,7 @@ static void fire_error(struct context *context, uint32_t action)
 	context->argument_count = context->firing->argument_count;
 }
 
-void runtime_fire(struct firing *firing)
+void fire_clauses(struct firing *firing)
 {
 	const struct image *image = firing->image;
 	const struct image_probe *probe = IMAGE_AT(image, struct image_probe, firing->entry);
@@ -329,4 +333,12 @@ void runtime_fire(struct firing *firing)
 		if (context.fault)
 			fire_error(&context, action);
 	}
+}
+
+void runtime_fire(struct firing *firing)
+{
+	if (firing->image->journal.size)
+		fire_recorded(firing);
+	else
+		fire_clauses(firing);
 }

@@ -49,6 +49,7 @@ struct image {
 	struct span cells;
 	struct span speculation_states;
 	struct span speculations;
+	struct span journal; /* empty unless the run is recorded */
 	struct span slots;
 
 	/* In each slot */
@@ -128,7 +129,8 @@ struct image_clause {
 	uint32_t action_count;
 	bool is_wide; /* its record is aligned to 8, not 4 */
 	bool speculates;
-	bool commands; /* it calls system() or freopen() */
+	bool commands;		 /* it calls system() or freopen() */
+	bool reads_aggregations; /* through printa(), clear() and their kin */
 	struct image_action actions[];
 };
 

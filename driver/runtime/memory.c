@@ -30,6 +30,14 @@ static struct extent extent_in_cell(const struct context *context, uint64_t offs
 	return extent_in(context->segment, value, within);
 }
 
+static struct extent extent_in_window(const struct argument_window *window, uint64_t address)
+{
+	if (!window)
+		return (struct extent){ NULL, 0 };
+	return extent_in(window->bytes, (struct span){ 0, window->size },
+			 address - window->address);
+}
+
 static struct extent resolve(const struct context *context, uint64_t address)
 {
 	const struct image *image = context->image;
@@ -49,7 +57,7 @@ static struct extent resolve(const struct context *context, uint64_t address)
 	case REGION_CELLS:
 		return extent_in_cell(context, offset);
 	default:
-		return (struct extent){ NULL, 0 };
+		return extent_in_window(context->firing->window, address);
 	}
 }
 
@@ -70,7 +78,9 @@ const void *memory_readable(struct context *context, uint64_t address, uint64_t 
 
 void *memory_writable(struct context *context, uint64_t address, uint64_t size)
 {
-	if (address >> REGION_SHIFT != REGION_TAG + REGION_IMAGE)
+	const uint64_t region = (address >> REGION_SHIFT) - REGION_TAG;
+
+	if (region != REGION_IMAGE && region < REGION_THREADS)
 		return checked(context, address, size);
 	fault(context, DTRACEFLT_BADADDR, address);
 	return NULL;
@@ -93,6 +103,7 @@ bool user_read(struct context *context, void *to, uint64_t address, uint64_t siz
 	struct firing *firing = context->firing;
 	const size_t read = size ? firing->host->read(firing, address, to, size) : 0;
 
+	check_answer(context);
 	if (read < size)
 		fault(context, DTRACEFLT_BADADDR, address + read);
 	return read >= size;
@@ -108,9 +119,14 @@ uint64_t user_read_text(struct context *context, char *to, uint64_t address, uin
 		const uint64_t next = address + length;
 		const size_t wanted =
 			min_u64(limit - length, USER_PAGE_SIZE - next % USER_PAGE_SIZE);
+
+		firing->is_reading_text = true;
+
 		const size_t read = firing->host->read(firing, next, to + length, wanted);
 		const size_t found = text_within(to + length, read).length;
 
+		firing->is_reading_text = false;
+		check_answer(context);
 		length += found;
 		if (found < read)
 			break;

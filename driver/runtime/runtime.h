@@ -34,6 +34,8 @@ enum host_value {
 	HOST_GID,
 	HOST_ERRNO,
 	HOST_PROGENY_OF, /* index: a pid; 1 if it is this process or an ancestor */
+	HOST_OVERRIDE, /* index: a DIF_VAR_* that the runtime works out itself, unless this is not 0
+			*/
 };
 
 /* Text and structs that an engine knows about a firing. */
@@ -42,7 +44,8 @@ enum host_object {
 	HOST_THREADNAME,
 	HOST_CWD,
 	HOST_ROOT,
-	HOST_PSINFO, /* the structs are those of dif/structs.h */
+	HOST_ZONENAME, /* the last that is text; empty for the global zone */
+	HOST_PSINFO,   /* the structs are those of dif/structs.h */
 	HOST_LWPSINFO,
 	HOST_CPUINFO,
 	HOST_FILEINFO,	 /* index: a descriptor */
@@ -61,6 +64,15 @@ struct host {
 	size_t (*write)(struct firing *firing, uint64_t address, const void *from, size_t size);
 	/* raise(); stop() asks for SIGSTOP. */
 	void (*signal)(struct firing *firing, int number);
+	/* Optional. Called while a recorded firing waits for that thread to finish its own. */
+	void (*help)(struct firing *firing, uint32_t holder_tid);
+};
+
+/* Memory that a script may read without copyin(): the structs behind a probe's arguments. */
+struct argument_window {
+	uint64_t address;
+	const void *bytes;
+	uint32_t size;
 };
 
 /* One hit of one probe. An engine embeds this in a struct of its own. */
@@ -71,7 +83,12 @@ struct firing {
 	const struct host *host;
 	const uint64_t *arguments; /* the first few, which cost no call */
 	uint32_t argument_count;
-	uint32_t entry; /* which probe: the entry of its struct probe */
+	uint32_t entry;			      /* which probe: the entry of its struct probe */
+	const struct argument_window *window; /* optional */
+	uint8_t *clauses_run; /* optional: by EPID, set when a predicate lets a clause run */
+	bool is_reading_text; /* for read: what follows a NUL is not wanted */
+	bool lacks_answer;    /* a host sets this to make its last answer a fault */
+	bool needs_consumer;  /* out: a record was written that acts on the aggregations */
 };
 
 /*
@@ -80,6 +97,9 @@ struct firing {
  * slot. It needs less than 2 KB of stack, beside what the host's callbacks use.
  */
 void runtime_fire(struct firing *firing);
+
+/* Ends tracing as exit() does. While recording, it first lets a firing that is under way finish. */
+void runtime_begin_draining(const struct image *image, struct segment *segment);
 
 /* How many slots the segment has, and one of them; NULL if there is none at that index. */
 uint32_t runtime_slot_count(const struct image *image);

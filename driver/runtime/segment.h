@@ -38,10 +38,32 @@ enum activity {
 	ACTIVITY_STOPPED,
 };
 
+enum { JOURNAL_SIZE = 16 << 20, TRAIL_SIZE_MAX = 1 << 20, JOURNAL_HOLDER_SHIFT = 32 };
+
+/* Governs the ring of trails that a recorded run writes. Positions only grow. */
+struct journal {
+	uint64_t holder; /* whose turn it is to fire, or 0 */
+	uint64_t head;
+	uint64_t tail;
+	uint32_t awaits_consumer; /* nothing fires until the consumer has acted on the records */
+	uint32_t is_stalled;	  /* a thread gave up waiting, so others need not try */
+	uint64_t skipped;	  /* firings that never had their turn */
+	uint64_t overflows;	  /* firings that read more than a trail holds */
+};
+
+/* A trail does not wrap: where the ring may have too little room left, it starts the next lap. */
+static inline uint64_t journal_place(uint64_t position)
+{
+	return JOURNAL_SIZE - position % JOURNAL_SIZE < TRAIL_SIZE_MAX
+		       ? align_up(position, JOURNAL_SIZE)
+		       : position;
+}
+
 struct segment {
 	uint32_t activity;
 	uint32_t slots_used; /* one past the highest slot ever claimed */
 	alignas(CACHE_LINE) uint64_t slotless_drops;
+	struct journal journal;
 	uint32_t slot_taken[SEGMENT_SLOTS_MAX];
 };
 
@@ -138,5 +160,13 @@ struct slot {
 	uint64_t counters[COUNTER_COUNT]; /* these only grow */
 	struct ring ring;
 };
+
+/* Never 0. The slot tells whom to free the turn of, and the tid whom to help. */
+static inline uint64_t journal_holder(const struct slot *slot, uint32_t tid)
+{
+	const uint64_t number = slot->identity ? 2 + slot->identity % SEGMENT_SLOTS_MAX : 1;
+
+	return number << JOURNAL_HOLDER_SHIFT | tid;
+}
 
 #endif

@@ -36,6 +36,7 @@ int runtime_claim_slot(const struct image *image, struct segment *segment)
 
 		slot->identity =
 			(slot->identity / SEGMENT_SLOTS_MAX + 1) * SEGMENT_SLOTS_MAX + index;
+		slot->random = 0;
 		note_slot_in_use(segment, index);
 		return (int)index;
 	}
@@ -46,8 +47,12 @@ void runtime_release_slot(const struct image *image, struct segment *segment, ui
 {
 	struct slot *slot = runtime_slot(image, segment, index);
 
+	uint64_t holder = SHARED_LOAD(segment->journal.holder);
+
 	if (!slot)
 		return;
+	if (holder >> JOURNAL_HOLDER_SHIFT == journal_holder(slot, 0) >> JOURNAL_HOLDER_SHIFT)
+		SHARED_SWAP(segment->journal.holder, &holder, 0);
 	__builtin_memset(SPAN_AT(slot, char, image->thread_locals), 0, image->thread_locals.size);
 	SHARED_STORE(segment->slot_taken[index], 0);
 }

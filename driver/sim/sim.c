@@ -1,156 +1,155 @@
 /*
- * The simulator: one CPU, one process, and a clock that starts at 0 and moves only while the
- * consumer waits. Nothing depends on the host, so a script gives the same output each time.
+ * The simulator's clock. It moves only while the consumer waits, from one event or tick to the
+ * next. Nothing depends on the host, so a script gives the same output each time.
  */
-#include <stdio.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
-#include "dif/structs.h"
 #include "driver/core.h"
 
-/* A run that has not called exit() ends at the first of these. */
+/* With no events, a run that has not called exit() ends at the first of these. */
 #define TIME_LIMIT (NANOSECONDS_PER_SECOND * 60 * 60 * 24)
 enum { TICK_LIMIT = 1000000 };
 
-/* 2000-01-01 00:00:00 UTC */
-#define WALL_CLOCK_START (NANOSECONDS_PER_SECOND * 946684800)
-
-enum { SIMULATED_PID = 1 };
-
-static const char process_name[] = "dtrace";
-
-static uint64_t host_value(struct firing *firing, enum host_value which, uint64_t index)
-{
-	const uint64_t time = ((const struct own_firing *)firing)->driver->virtual_time;
-
-	switch (which) {
-	case HOST_TIMESTAMP:
-	case HOST_VTIMESTAMP:
-		return time;
-	case HOST_WALLTIMESTAMP:
-		return WALL_CLOCK_START + time;
-	case HOST_PID:
-	case HOST_TID:
-		return SIMULATED_PID;
-	case HOST_PROGENY_OF:
-		return index <= SIMULATED_PID;
-	default:
-		return 0;
-	}
-}
-
-static void describe_process(struct dif_psinfo *info)
-{
-	*info = (struct dif_psinfo){ .pr_nlwp = 1,
-				     .pr_pid = SIMULATED_PID,
-				     .pr_pgid = SIMULATED_PID,
-				     .pr_sid = SIMULATED_PID,
-				     .pr_argc = 1,
-				     .pr_dmodel = DOF_MODEL_LP64 };
-	memcpy(info->pr_fname, process_name, sizeof(process_name));
-	memcpy(info->pr_psargs, process_name, sizeof(process_name));
-}
-
-static void describe_thread(struct dif_lwpsinfo *info)
-{
-	*info = (struct dif_lwpsinfo){ .pr_lwpid = SIMULATED_PID,
-				       .pr_state = DIF_STATE_ON_CPU,
-				       .pr_sname = 'O',
-				       .pr_clname = "TS" };
-	memcpy(info->pr_name, process_name, sizeof(process_name));
-}
-
-static void host_describe(struct firing *firing, enum host_object which, uint64_t index, void *to,
-			  size_t size)
-{
-	static const struct dif_fileinfo closed = { "<none>", "<none>", "<none>", "<none>",
-						    "<none>", 0,	0 };
-
-	(void)firing;
-	(void)index;
-	switch (which) {
-	case HOST_EXECNAME:
-	case HOST_THREADNAME:
-		snprintf(to, size, "%s", process_name);
-		break;
-	case HOST_CWD:
-	case HOST_ROOT:
-		snprintf(to, size, "/");
-		break;
-	case HOST_PSINFO:
-		describe_process(to);
-		break;
-	case HOST_LWPSINFO:
-		describe_thread(to);
-		break;
-	case HOST_FILEINFO:
-		*(struct dif_fileinfo *)to = closed;
-		break;
-	default:
-		break;
-	}
-}
-
-/* The simulated process has no memory, so every address is a bad one. */
-static size_t host_write(struct firing *firing, uint64_t address, const void *from, size_t size)
-{
-	(void)firing;
-	(void)address;
-	(void)from;
-	(void)size;
-	return 0;
-}
-
-static size_t host_read(struct firing *firing, uint64_t address, void *to, size_t size)
-{
-	return host_write(firing, address, to, size);
-}
-
-static void host_signal(struct firing *firing, int number)
-{
-	struct driver_event event = { .kind = DRIVER_NOTICE };
-
-	snprintf(event.message, sizeof(event.message), "simulated pid %d would get signal %d",
-		 SIMULATED_PID, number);
-	driver_post(((struct own_firing *)firing)->driver, &event);
-}
-
-static const struct host host = { host_value, host_describe, host_read, host_write, host_signal };
+/* After this long with no firing, the consumer has nothing left to wake for. */
+#define IDLE_LIMIT (NANOSECONDS_PER_SECOND * 4)
+/* The consumer gets a turn at least this often, if only to notice a signal. */
+enum { BATCH_MAX = 4096 };
 
 static uint64_t now(const struct driver *driver)
 {
-	return driver->virtual_time;
+	return driver->sim.time;
 }
 
-static uint32_t cpu_count(void)
+static uint32_t cpu_count(const struct driver *driver)
 {
-	return 1;
+	return driver->sim.last_cpu + 1;
 }
 
-static uint32_t current_cpu(void)
+static uint64_t random_seed(const struct driver *driver)
 {
-	return 0;
+	return driver->sim.header.seed;
 }
 
-static uint64_t random_seed(void)
+static const struct trail *trail_in(const struct buffer *buffer)
 {
-	return 0;
+	return buffer->size > 0 ? (const struct trail *)buffer->bytes : NULL;
 }
 
-/* Ends the run as exit() would, if no tick is left to fire. */
-static void end_if_over(struct driver *driver, const struct tick *next)
+static void end_run(struct driver *driver)
 {
-	struct driver_event event = { .kind = DRIVER_NOTICE };
+	if (driver->run.memory.segment->activity == ACTIVITY_ACTIVE)
+		driver->run.memory.segment->activity = ACTIVITY_DRAINING;
+}
 
-	if (next && next->due <= TIME_LIMIT && driver->ticks.fired < TICK_LIMIT)
+static void abandon(struct driver *driver, int cause)
+{
+	driver_tell(driver, DRIVER_FAILURE, "the simulation cannot go on: %s", strerror(cause));
+	end_run(driver);
+}
+
+/* As on a live engine, only copyin() reaches what a process's own arguments point at. */
+static struct argument_window window_of(const struct probe *probe, const struct trail *event)
+{
+	struct trail_walk walk = trail_walk(event, event ? event->size : 0);
+
+	if (probe->provider == &syscall_provider || probe_is_in_process(probe) ||
+	    !trail_find(&walk, TRAIL_WINDOW, 0, EVENT_WINDOW_ADDRESS))
+		return (struct argument_window){ 0 };
+	return (struct argument_window){ EVENT_WINDOW_ADDRESS, walk.data, walk.item.size };
+}
+
+/* event may be NULL. */
+static void fire_event(struct own_firing *own, const struct probe *probe, const struct trail *event)
+{
+	struct driver *driver = own->driver;
+	struct sim *sim = &driver->sim;
+	const struct argument_window window = window_of(probe, event);
+	const bool is_own = probe->provider == &dtrace_provider || probe_is_tick(probe);
+
+	if (event && (!is_own || driver->run.memory.image->only_cpu == IMAGE_ANY_CPU))
+		own->cpu = event->cpu;
+	if ((event && !sim_remember_process(sim, event)) ||
+	    !sim_switch(driver, event ? event->thread : 0, own->cpu)) {
+		abandon(driver, ENOMEM);
 		return;
-	driver->run.memory.segment->activity = ACTIVITY_DRAINING;
-	if (!next)
-		return;
-	snprintf(event.message, sizeof(event.message),
-		 "the simulation reached its limit of one day or %d ticks without exit()",
-		 TICK_LIMIT);
-	driver_post(driver, &event);
+	}
+	sim->current = event;
+	sim->read_position = 0;
+	own->firing.window = &window;
+	own->firing.clauses_run = sim->clauses_run;
+	runtime_fire(&own->firing);
+	own->firing.window = NULL;
+	sim->needs_consumer |= own->firing.needs_consumer;
+	sim->current = NULL;
+	sim->idle_since = sim->time;
+	sim->cpu = own->cpu;
+	if (probe->provider == &proc_provider && strcmp(probe->fields[PROBE_NAME], "lwp-exit") == 0)
+		sim_forget_thread(driver);
+}
+
+/* BEGIN, END and the ticks of the virtual clock. */
+static void fire_own(struct own_firing *own, const struct probe *probe)
+{
+	struct sim *sim = &own->driver->sim;
+	const struct trail *event = NULL;
+
+	if (probe->id == PROBE_BEGIN)
+		event = trail_in(&sim->begin);
+	if (probe->id == PROBE_END && (event = trail_in(&sim->end)))
+		sim->time = max_u64(sim->time, event->timestamp);
+	fire_event(own, probe, event);
+}
+
+static int prepare(struct driver *driver)
+{
+	struct sim *sim = &driver->sim;
+
+	sim->clauses_run = arena_alloc(&sim->arena, driver->enablings.list.count + 1);
+	if (sim->drops > 0)
+		driver_tell(driver, DRIVER_NOTICE,
+			    "the recording is marked with %" PRIu64
+			    " drop%s, so this output may differ from the live run's",
+			    sim->drops, sim->drops == 1 ? "" : "s");
+	return sim->clauses_run ? 0 : error_no_memory(&driver->error);
+}
+
+static void fire_next_event(struct driver *driver)
+{
+	struct sim *sim = &driver->sim;
+	const struct trail *event = trail_in(&sim->next);
+	const struct probe *probe = probe_by_id(&driver->probes, event->probe_id);
+	struct own_firing own = own_firing_for(driver, probe);
+
+	sim->ticks_in_a_row = 0;
+	if (probe->id != PROBE_END)
+		fire_event(&own, probe, event);
+	if (spool_take(&sim->spool, &sim->next) < 0)
+		abandon(driver, errno);
+}
+
+/* Ends the run, as exit() would, if nothing is left to fire or the ticks have gone on too long. */
+static void end_if_over(struct driver *driver, const struct tick *tick)
+{
+	const struct sim *sim = &driver->sim;
+
+	if (sim->has_file ? !trail_in(&sim->next) : !tick) {
+		end_run(driver);
+	} else if (sim->has_file && sim->ticks_in_a_row >= TICK_LIMIT) {
+		driver_tell(
+			driver, DRIVER_FAILURE,
+			"the events leave a gap of more than %d ticks before timestamp %" PRIu64,
+			TICK_LIMIT, trail_in(&sim->next)->timestamp);
+		end_run(driver);
+	} else if (!sim->has_file &&
+		   (tick->due > TIME_LIMIT || sim->ticks_in_a_row >= TICK_LIMIT)) {
+		driver_tell(
+			driver, DRIVER_NOTICE,
+			"the simulation reached its limit of one day or %d ticks without exit()",
+			TICK_LIMIT);
+		end_run(driver);
+	}
 }
 
 static bool is_active(const struct driver *driver)
@@ -159,31 +158,138 @@ static bool is_active(const struct driver *driver)
 	       driver->run.memory.segment->activity == ACTIVITY_ACTIVE;
 }
 
+/*
+ * Records gather in batches, for speed. A batch ends before the buffer is half full, when a record
+ * must see the aggregations as they now are, and before time alone would lose the order of two.
+ */
+static bool must_drain(const struct driver *driver, const struct trail *event)
+{
+	const struct sim *sim = &driver->sim;
+
+	return !event || sim->needs_consumer ||
+	       (event->timestamp == sim->time && event->cpu != sim->cpu) ||
+	       driver->run.own_slot->ring.charged > driver->run.memory.image->buffer_size / 4;
+}
+
+static bool tallies_are_filling(const struct run *run)
+{
+	const struct slot *slot = run->own_slot;
+
+	return slot->generation == slot->next_generation &&
+	       slot->tables[slot->generation % 2].charged > run->memory.image->aggregation_size / 2;
+}
+
+static uint32_t reasons_to_wake(struct driver *driver, uint32_t wanted, const struct trail *event)
+{
+	const bool is_filling = driver->sim.has_file && tallies_are_filling(&driver->run);
+
+	if (is_active(driver) && !must_drain(driver, event))
+		wanted &= ~(uint32_t)DRIVER_WAKE_DATA;
+	return run_wake_reasons(driver, wanted) |
+	       (is_filling ? wanted & DRIVER_WAKE_AGGREGATIONS : 0);
+}
+
+/* Moves the clock to the deadline; or, across a long quiet gap, to the next firing at once. */
+static void sleep_until(struct sim *sim, uint64_t deadline, uint64_t next)
+{
+	if (deadline != UINT64_MAX)
+		sim->time = max_u64(
+			sim->time,
+			sim->has_file && deadline - sim->idle_since > IDLE_LIMIT ? next : deadline);
+}
+
 static int wait_for(struct driver *driver, struct driver_wait *wait)
 {
-	for (;;) {
-		struct tick *next = ticks_next(&driver->ticks);
+	struct sim *sim = &driver->sim;
+	/* Near the end of time, the consumer's sum may have wrapped. */
+	const uint64_t deadline = wait->deadline < sim->time ? UINT64_MAX : wait->deadline;
+
+	if (driver->phase != PHASE_RUNNING)
+		return error_set(&driver->error, EINVAL, "tracing is not under way");
+	for (int fired = 0; fired < BATCH_MAX; fired++) {
+		struct tick *tick = ticks_next(&driver->ticks);
+		const struct trail *event = trail_in(&sim->next);
+		const bool is_tick =
+			tick &&
+			(!event || (tick->due <= event->timestamp && tick->due < UINT64_MAX));
+		const uint64_t next = is_tick ? tick->due : (event ? event->timestamp : deadline);
 
 		if (is_active(driver))
-			end_if_over(driver, next);
-		wait->reasons = run_wake_reasons(driver, wait->wanted);
+			end_if_over(driver, tick);
+		wait->reasons = reasons_to_wake(driver, wait->wanted, is_tick ? NULL : event);
 		if (wait->reasons)
-			return 0;
-		if (!is_active(driver) || next->due > wait->deadline)
 			break;
-		driver->virtual_time = next->due;
-		tick_fire(driver, next);
+		if (!is_active(driver) || next > deadline) {
+			sleep_until(sim, deadline, is_active(driver) ? next : deadline);
+			break;
+		}
+		sim->time = next;
+		sim->needs_consumer = false;
+		sim->ticks_in_a_row++;
+		if (is_tick)
+			tick_fire(driver, tick);
+		else
+			fire_next_event(driver);
 	}
-	if (wait->deadline != UINT64_MAX)
-		driver->virtual_time = max_u64(driver->virtual_time, wait->deadline);
 	return 0;
 }
 
+/* A clause with if statements has several parts, and the first has its predicate. */
+static bool is_later_part(const struct enablings *enablings, size_t index)
+{
+	const struct dof_enabling *part = enablings->clauses.items[index].source;
+	const struct dof_enabling *before = enablings->clauses.items[index - (index > 0)].source;
+
+	return index > 0 && part->line == before->line &&
+	       strcmp(part->probe.provider, before->probe.provider) == 0 &&
+	       strcmp(part->probe.module, before->probe.module) == 0 &&
+	       strcmp(part->probe.function, before->probe.function) == 0 &&
+	       strcmp(part->probe.name, before->probe.name) == 0;
+}
+
+int sim_find_idle(struct driver *driver, struct driver_idle *idle)
+{
+	const struct enablings *enablings = &driver->enablings;
+	struct sim *sim = &driver->sim;
+
+	if (!sim->clauses_run)
+		return error_set(&driver->error, ENOTSUP,
+				 "only a run on the simulator tells which clauses fired");
+	if (idle->next == 0) {
+		sim->has_run = arena_array(&sim->arena, enablings->clauses.count, sizeof(bool));
+		if (!sim->has_run)
+			return error_no_memory(&driver->error);
+		for (size_t i = 0; i < enablings->published; i++)
+			sim->has_run[enablings->list.items[i].clause] |= sim->clauses_run[i + 1];
+	}
+	for (; sim->has_run && idle->next < enablings->clauses.count; idle->next++) {
+		if (!sim->has_run[idle->next] && !is_later_part(enablings, idle->next)) {
+			idle->clause = enablings->clauses.items[idle->next++].source;
+			return 0;
+		}
+	}
+	return error_set(&driver->error, ESRCH, "no more clauses are idle");
+}
+
+void sim_free(struct sim *sim)
+{
+	if (sim->spool.file)
+		fclose(sim->spool.file);
+	buffer_free(&sim->spool.packed);
+	buffer_free(&sim->next);
+	buffer_free(&sim->begin);
+	buffer_free(&sim->end);
+	stash_free(&sim->threads);
+	stash_free(&sim->cpus);
+	arena_free(&sim->arena);
+}
+
 const struct timebase virtual_timebase = {
-	.host = &host,
+	.host = &sim_host,
 	.now = now,
 	.cpu_count = cpu_count,
-	.current_cpu = current_cpu,
 	.random_seed = random_seed,
+	.prepare = prepare,
+	.fire = fire_own,
 	.wait = wait_for,
 };

@@ -1,6 +1,6 @@
 /*
  * What this libdtrace offers beyond illumos's <dtrace.h>: its error numbers, what illumos's
- * consumers get from libproc and libctf, and programs as DOF files.
+ * consumers get from libproc and libctf, programs as DOF files, and simulation.
  */
 #ifndef DTRACE_EXT_H
 #define DTRACE_EXT_H
@@ -125,6 +125,16 @@ void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size
  * share its handle.
  */
 dtrace_prog_t *dtrace_dof_load(dtrace_hdl_t *dtp, const void *image, size_t size);
+
+/* Chooses the simulator, and reads its events from a file. Call it before compiling anything. */
+int dtrace_simulate(dtrace_hdl_t *dtp, const char *path);
+/* Has dtrace_go() start a file that dtrace_simulate() can replay. */
+int dtrace_record(dtrace_hdl_t *dtp, const char *path);
+
+/* line is 0 if it is not known. A result other than 0 ends the walk, and is returned. */
+typedef int dtrace_idle_f(const dtrace_probedesc_t *description, unsigned int line, void *arg);
+/* After a run on the simulator: each description of a clause whose actions never ran for it. */
+int dtrace_idle_iter(dtrace_hdl_t *dtp, dtrace_idle_f *func, void *arg);
 
 #ifdef __cplusplus
 }

@@ -461,7 +461,8 @@ typedef struct dtrace_difo {
 #define DTRACEFLT_UPRIV 7
 #define DTRACEFLT_TUPOFLOW 8
 #define DTRACEFLT_BADSTACK 9
-#define DTRACEFLT_LIBRARY 1000 /* found by the consumer, not in a probe */
+#define DTRACEFLT_UNRECORDED 100 /* ours: a replayed script read what the recording lacks */
+#define DTRACEFLT_LIBRARY 1000	 /* found by the consumer, not in a probe */
 
 /* ---- Actions ---- */
 

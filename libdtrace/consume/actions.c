@@ -179,7 +179,9 @@ int act_freopen(dtrace_hdl_t *dtp, const struct print_format *format, struct arg
 		result = handle_fail_code(dtp, EDT_NOMEM);
 	if (result == 0)
 		result = output_sync(dtp);
-	if (result == 0 && output_redirect(dtp, restores ? NULL : buffer_text(&path)) < 0)
+	if (result == 0 && dtp->run.is_simulated)
+		result = restores ? 0 : report_simulated(dtp, "send the output to", &path);
+	else if (result == 0 && output_redirect(dtp, restores ? NULL : buffer_text(&path)) < 0)
 		result = report_action_failure(dtp, "couldn't freopen() \"%s\": %s",
 					       buffer_text(&path), strerror(errno));
 	buffer_free(&path);

@@ -96,6 +96,27 @@ static int run_shell(dtrace_hdl_t *dtp, const struct command *command)
 	return 0;
 }
 
+/* Shows the command with each value in its place, as the values are not the shell's to read. */
+static int report_command(dtrace_hdl_t *dtp, const struct command *command)
+{
+	const char *value = buffer_text(&command->values);
+	struct buffer text = { 0 };
+
+	for (size_t i = 0; i < command->outline.size; i++) {
+		if (command->outline.bytes[i] != SHELL_GAP) {
+			buffer_putc(&text, command->outline.bytes[i]);
+		} else {
+			buffer_puts(&text, value);
+			value += strlen(value) + 1;
+		}
+	}
+
+	const int result = report_simulated(dtp, "run", &text);
+
+	buffer_free(&text);
+	return result;
+}
+
 static int quote_and_run(dtrace_hdl_t *dtp, struct command *command)
 {
 	struct error error;
@@ -105,7 +126,8 @@ static int quote_and_run(dtrace_hdl_t *dtp, struct command *command)
 		return -1;
 	if (shell_script(&command->script, &command->outline, buffer_text(&command->values),
 			 &error) == 0)
-		return run_shell(dtp, command);
+		return dtp->run.is_simulated ? report_command(dtp, command)
+					     : run_shell(dtp, command);
 	if (error.code == ENOMEM)
 		return handle_fail_code(dtp, EDT_NOMEM);
 	return report_action_failure(dtp, "couldn't run system(): %s", error.message);

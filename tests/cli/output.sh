@@ -18,13 +18,13 @@ expect 'dates' 0 '2001 Sep  9 01:46:40|Sun, 09 Sep 2001 01:46:40 UTC' '' \
 	"${sim[@]}" -qn 'BEGIN { t = 1000000000000000000; printf("%Y|%T", t, t); exit(0); }'
 
 expect 'freopen() leaves and returns' 0 'before after' '' \
-	"${sim[@]}" -wqn 'BEGIN { printf("before "); freopen("file%d", 1); printf("one");
+	"$DTRACE" -x engine=user -wqn 'BEGIN { printf("before "); freopen("file%d", 1); printf("one");
 		freopen("file2"); printf("two"); freopen("file1"); printf("more");
 		freopen(""); printf("after"); exit(0); }'
 is 'and appends to each file' "$(cat file1) $(cat file2)" 'onemore two'
 expect_like 'a file that cannot be opened is reported' 0 '^kept$' \
 	"couldn't freopen\\(\\) \"missing/file\": No such file" \
-	"${sim[@]}" -wqn 'BEGIN { freopen("missing/file"); printf("kept"); exit(0); }'
+	"$DTRACE" -x engine=user -wqn 'BEGIN { freopen("missing/file"); printf("kept"); exit(0); }'
 
 run "${sim[@]}" -o log -qn 'BEGIN { printf("a long old line\n"); ftruncate(); printf("new");
 	exit(0); }'

@@ -4,7 +4,7 @@ source "$(dirname "$0")/../support/tap.sh"
 
 # with_text TEXT STATEMENTS [FLAGS...]: runs them with the text in a variable, and $1.
 with_text() {
-	"$DTRACE" -x engine=sim -wq "${@:3}" -n "BEGIN { text = \$\$1; $2; exit(0); }" "$1"
+	"$DTRACE" -x engine=user -wq "${@:3}" -n "BEGIN { text = \$\$1; $2; exit(0); }" "$1"
 }
 
 expect 'a variable stays one word' 0 '[a; echo b]' '' \
@@ -24,5 +24,5 @@ expect_like 'arithmetic refuses text' 0 '^after$' "couldn't run system.*not a nu
 expect 'output keeps its order' 0 $'1\n2\n3' '' \
 	with_text '' 'printf("1\n"); system("echo 2"); printf("3\n")'
 expect_like 'it needs -w' 1 '^$' '[Dd]estructive' \
-	"$DTRACE" -x engine=sim -qn 'BEGIN { system("echo ran"); exit(0); }'
+	"$DTRACE" -x engine=user -qn 'BEGIN { system("echo ran"); exit(0); }'
 done_testing

@@ -18,10 +18,6 @@ try() {
 	compare "$@" -s "$name"
 }
 
-try_engine() {
-	try "$1" "$DTRACE" -x "engine=$1"
-}
-
 # try_kernel DIALECT LACKS: a script that uses a word which the kernel lacks must be refused.
 try_kernel() {
 	local lacks="curpsinfo|curlwpsinfo|curcpu|cwd|root|fds|$2"
@@ -52,9 +48,9 @@ try_image() {
 }
 
 cd "$(dirname "$script")" || exit 1
-try_engine sim
+expect_like sim 0 '# 1 passed' '^$' "$DTRACE" --test "$name"
 [[ $name == err.* ]] || try_image
-if is_live; then try_engine user; else skip user 'built without live tracing'; fi
+if is_live; then try user "$DTRACE" -x engine=user; else skip user 'built without live tracing'; fi
 try_kernel illumos cpu
 try_kernel freebsd 'threadname|getmajor|getminor'
 done_testing

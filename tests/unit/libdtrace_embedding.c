@@ -125,6 +125,7 @@ static void run_a_shell(void)
 
 	close(mkstemp(path));
 	snprintf(source, sizeof(source), "BEGIN { system(\"rm %s\"); exit(0); }", path);
+	ck_assert_int_eq(dtrace_setopt(dtp, "engine", "user"), 0);
 	ck_assert_int_eq(dtrace_setopt(dtp, "destructive", NULL), 0);
 	expect_output(dtp, compile_text(dtp, source, 0), "");
 	ck_assert_int_eq(unlink(path), -1);

@@ -211,6 +211,16 @@ static bool serve_request(struct supervisor *supervisor)
 	return is_open;
 }
 
+void serve_question(struct supervisor *supervisor)
+{
+	struct message next;
+
+	if (recv(supervisor->requests, &next, sizeof(next), MSG_PEEK | MSG_DONTWAIT) ==
+		    sizeof(next) &&
+	    (next.kind == REQUEST_MAPS || next.kind == REQUEST_TRUST))
+		serve_request(supervisor);
+}
+
 /* Returns when the tracer has gone, or when we are told to end. */
 static void serve(struct supervisor *supervisor, int signals)
 {

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "driver/runtime/segment.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -250,6 +251,39 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	}
 }
 
+/* In a recorded run, the thread whose turn it is to fire; else 0. */
+static pid_t turn_holder(const struct supervisor *supervisor)
+{
+	return supervisor->segment ? (pid_t)SHARED_LOAD(supervisor->segment->journal.holder) : 0;
+}
+
+void handle_stop_of_holder(struct supervisor *supervisor, pid_t tid)
+{
+	siginfo_t info = { 0 };
+	struct stop stop = { tid, 0 };
+
+	if (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+	    info.si_pid == tid && info.si_status >> 8 == 0 && turn_holder(supervisor) == tid &&
+	    waitpid(tid, &stop.status, __WALL | WNOHANG) == tid)
+		handle_stop(supervisor, stop);
+}
+
+/* The others may be about to wait for it. */
+static void put_holder_first(const struct supervisor *supervisor, struct stop *stops, size_t count)
+{
+	const pid_t holder = turn_holder(supervisor);
+
+	for (size_t i = 1; i < count; i++) {
+		const struct stop stop = stops[i];
+
+		if (stop.tid == holder) {
+			memmove(stops + 1, stops, i * sizeof(*stops));
+			stops[0] = stop;
+			return;
+		}
+	}
+}
+
 /* Takes all that are waiting before it resumes any, or the first thread could starve the rest. */
 bool handle_stops(struct supervisor *supervisor, bool may_block)
 {
@@ -270,6 +304,7 @@ bool handle_stops(struct supervisor *supervisor, bool may_block)
 		if (stops[count].tid <= 0)
 			break;
 	}
+	put_holder_first(supervisor, stops, count);
 	for (size_t i = 0; i < count; i++)
 		handle_stop(supervisor, stops[i]);
 	return had_backlog || count > 0;

@@ -93,6 +93,7 @@ struct supervisor {
 	bool was_spawned;
 	bool is_held;	 /* spawned, and not yet continued */
 	bool is_parking; /* tasks that stop are to stay stopped */
+	bool is_helping; /* within a firing, it is serving another thread */
 	bool is_leaving;
 	bool is_active;
 	bool traces_syscalls;
@@ -117,6 +118,8 @@ struct supervisor {
 /* serve.c */
 _Noreturn void supervisor_main(const struct assignment *assignment, int requests, int events,
 			       const sigset_t *callers_mask);
+/* Answers the tracer, if it is waiting with a request that changes nothing. */
+void serve_question(struct supervisor *supervisor);
 void post_event(struct supervisor *supervisor, const struct driver_event *event);
 void post_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -151,6 +154,8 @@ void task_resume(struct supervisor *supervisor, struct task *task, int signal);
 void handle_stop(struct supervisor *supervisor, struct stop stop);
 /* Handles the stops that are waiting. False if there were none. */
 bool handle_stops(struct supervisor *supervisor, bool may_block);
+/* Handles a thread's stop at a system call or a signal, if it is its turn in a recorded run. */
+void handle_stop_of_holder(struct supervisor *supervisor, pid_t tid);
 void handle_stops_for(struct supervisor *supervisor, uint64_t nanoseconds);
 void report_lost_privilege(struct supervisor *supervisor, const struct process *process);
 void park_all(struct supervisor *supervisor);

@@ -14,6 +14,7 @@
 
 struct stopped_hit {
 	struct firing firing;
+	struct supervisor *supervisor;
 	const struct task *task;
 	uint64_t pc;
 	struct lineage lineage;
@@ -79,10 +80,28 @@ static void send_signal(struct firing *firing, int number)
 	tgkill(task_of(firing)->process->pid, task_of(firing)->tid, number);
 }
 
+/*
+ * Those whom we wait for may be waiting for us: the tracer with a question, and the thread whose
+ * turn it is at a signal or a system call of the agent's. None of that removes a task.
+ */
+static void help(struct firing *firing, uint32_t holder_tid)
+{
+	struct supervisor *supervisor = ((struct stopped_hit *)firing)->supervisor;
+	const struct task *holder = task_find(supervisor, (pid_t)holder_tid);
+
+	serve_question(supervisor);
+	if (holder && holder != task_of(firing) && !supervisor->is_helping) {
+		supervisor->is_helping = true;
+		handle_stop_of_holder(supervisor, holder->tid);
+		supervisor->is_helping = false;
+	}
+}
+
 static void fire(struct supervisor *supervisor, struct task *task, bool is_return, uint64_t pc,
 		 const uint64_t arguments[SYSCALL_ARGUMENTS])
 {
-	static const struct host host = { value, describe, read_memory, write_memory, send_signal };
+	static const struct host host = { value,	describe,    read_memory,
+					  write_memory, send_signal, help };
 	uint32_t entry = supervisor->activation
 				 .syscall_entries[SYSCALL_PROBE_DATA(task->syscall, is_return)];
 
@@ -98,6 +117,7 @@ static void fire(struct supervisor *supervisor, struct task *task, bool is_retur
 			.argument_count = SYSCALL_ARGUMENTS,
 			.entry = entry,
 		},
+		.supervisor = supervisor,
 		.task = task,
 		.pc = pc,
 		.lineage = supervisor->lineage,

@@ -204,6 +204,7 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 	host.read = read_memory;
 	host.write = write_memory;
 	host.signal = send_signal;
+	host.help = NULL;
 
 	struct hit hit = {
 		.firing = {

@@ -1,0 +1,13 @@
+/* Writes the lines of an event file. Each returns -1 with errno set. */
+#ifndef DRIVER_EVENTS_WRITE_H
+#define DRIVER_EVENTS_WRITE_H
+
+#include "driver/events/read.h"
+
+int events_write_header(FILE *file, const struct events_header *header);
+int events_write_declaration(FILE *file, const struct probe_line *line);
+int events_write_symbol(FILE *file, const struct driver_symbol *symbol);
+/* The trail's items may be anything: what makes no sense is left out. */
+int events_write_event(FILE *file, const struct probe *probe, const struct trail *trail);
+
+#endif

@@ -1,0 +1,127 @@
+/* The providers whose probes and argument types are illumos's: proc, sched, io, sysinfo, lockstat.
+ */
+#include <string.h>
+
+#include "driver/provider.h"
+
+enum { ARGUMENTS_MAX = 4 };
+
+struct declaration {
+	const struct provider *provider;
+	const char *name;
+	const char *arguments[ARGUMENTS_MAX];
+};
+
+#define THREAD "lwpsinfo_t *", "psinfo_t *"
+#define REQUEST "bufinfo_t *", "devinfo_t *", "fileinfo_t *"
+#define PROBE(owner, name, ...)                                                                    \
+	{                                                                                          \
+		&owner##_provider, name,                                                           \
+		{                                                                                  \
+			__VA_ARGS__                                                                \
+		}                                                                                  \
+	}
+
+static const struct declaration declarations[] = {
+	PROBE(proc, "create", "psinfo_t *"),
+	PROBE(proc, "exec", "string"),
+	PROBE(proc, "exec-failure", "int"),
+	PROBE(proc, "exec-success", NULL),
+	PROBE(proc, "exit", "int"),
+	PROBE(proc, "fault", "int", "siginfo_t *"),
+	PROBE(proc, "lwp-create", THREAD),
+	PROBE(proc, "lwp-exit", NULL),
+	PROBE(proc, "lwp-start", NULL),
+	PROBE(proc, "signal-clear", "int", "siginfo_t *"),
+	PROBE(proc, "signal-discard", THREAD, "int"),
+	PROBE(proc, "signal-handle", "int", "siginfo_t *", "void (*)(void)"),
+	PROBE(proc, "signal-send", THREAD, "int"),
+	PROBE(proc, "start", NULL),
+
+	PROBE(sched, "change-pri", THREAD, "pri_t"),
+	PROBE(sched, "dequeue", THREAD, "cpuinfo_t *"),
+	PROBE(sched, "enqueue", THREAD, "cpuinfo_t *", "int"),
+	PROBE(sched, "off-cpu", THREAD),
+	PROBE(sched, "on-cpu", NULL),
+	PROBE(sched, "preempt", NULL),
+	PROBE(sched, "remain-cpu", NULL),
+	PROBE(sched, "sleep", NULL),
+	PROBE(sched, "surrender", THREAD),
+	PROBE(sched, "tick", THREAD),
+	PROBE(sched, "wakeup", THREAD),
+
+	PROBE(io, "done", REQUEST),
+	PROBE(io, "start", REQUEST),
+	PROBE(io, "wait-done", REQUEST),
+	PROBE(io, "wait-start", REQUEST),
+
+	/* The argument is how much the statistic grows by. */
+	PROBE(sysinfo, "inv_swtch", "uint64_t"),
+	PROBE(sysinfo, "pswitch", "uint64_t"),
+	PROBE(sysinfo, "readch", "uint64_t"),
+	PROBE(sysinfo, "sysexec", "uint64_t"),
+	PROBE(sysinfo, "sysfork", "uint64_t"),
+	PROBE(sysinfo, "sysread", "uint64_t"),
+	PROBE(sysinfo, "sysvfork", "uint64_t"),
+	PROBE(sysinfo, "syswrite", "uint64_t"),
+	PROBE(sysinfo, "writech", "uint64_t"),
+
+	/* The second argument of a wait is its length in nanoseconds. */
+	PROBE(lockstat, "adaptive-acquire", "kmutex_t *"),
+	PROBE(lockstat, "adaptive-block", "kmutex_t *", "uint64_t"),
+	PROBE(lockstat, "adaptive-release", "kmutex_t *"),
+	PROBE(lockstat, "adaptive-spin", "kmutex_t *", "uint64_t"),
+	PROBE(lockstat, "rw-acquire", "krwlock_t *", "int"),
+	PROBE(lockstat, "rw-block", "krwlock_t *", "uint64_t", "int", "int"),
+	PROBE(lockstat, "rw-release", "krwlock_t *", "int"),
+	PROBE(lockstat, "spin-acquire", "kmutex_t *"),
+	PROBE(lockstat, "spin-release", "kmutex_t *"),
+	PROBE(lockstat, "spin-spin", "kmutex_t *", "uint64_t"),
+};
+
+/* By name, so that it also serves a probe that an event has given a module and a function. */
+static const char *argument_type(const struct probe *probe, uint32_t index)
+{
+	for (size_t i = 0; i < COUNT_OF(declarations) && index < ARGUMENTS_MAX; i++) {
+		if (declarations[i].provider == probe->provider &&
+		    strcmp(declarations[i].name, probe->fields[PROBE_NAME]) == 0)
+			return declarations[i].arguments[index];
+	}
+	return NULL;
+}
+
+/* For all five. */
+static int populate(struct probe_table *table, struct error *error)
+{
+	for (size_t i = 0; i < COUNT_OF(declarations); i++) {
+		const struct probe model = {
+			.provider = declarations[i].provider,
+			.fields = { declarations[i].provider->name, "", "", declarations[i].name },
+			.engines = ENGINE_BIT(ENGINE_SIM),
+			.needs_process = true,
+		};
+
+		if (!probe_ensure(table, &model))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+#define STANDARD_PROVIDER(owner, ...)                                                              \
+	const struct provider owner##_provider = {                                                 \
+		.name = #owner,                                                                    \
+		.attributes = { PROVIDER_ATTRIBUTE(EVOLVING, ISA),                                 \
+				PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),                              \
+				PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),                              \
+				PROVIDER_ATTRIBUTE(EVOLVING, ISA),                                 \
+				PROVIDER_ATTRIBUTE(EVOLVING, ISA) },                               \
+		.privileges = DTRACE_PRIV_KERNEL,                                                  \
+		.argument_type = argument_type,                                                    \
+		__VA_ARGS__                                                                        \
+	}
+
+STANDARD_PROVIDER(proc, .populate = populate);
+STANDARD_PROVIDER(sched, );
+STANDARD_PROVIDER(io, );
+STANDARD_PROVIDER(sysinfo, );
+STANDARD_PROVIDER(lockstat, );

@@ -1,0 +1,235 @@
+/* The tracer's side of recording. The journal is shared memory, so a trail is copied, then judged.
+ */
+#include "driver/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "driver/core.h"
+#include "driver/events/write.h"
+
+int recorder_set(struct driver *driver, const char *path)
+{
+	if (driver->phase != PHASE_LOADING)
+		return error_set(&driver->error, EBUSY, "tracing has already been started");
+	driver->recorder.path = arena_strdup(&driver->recorder.arena, path);
+	return driver->recorder.path ? 0 : error_no_memory(&driver->error);
+}
+
+static void check_written(struct driver *driver, int result)
+{
+	struct recorder *recorder = &driver->recorder;
+	struct error error;
+
+	if (result >= 0)
+		return;
+	error_from_errno(&error, "failed to write %s", recorder->path);
+	driver_tell(driver, DRIVER_FAILURE, "%s", error.message);
+	fclose(recorder->file);
+	recorder->file = NULL;
+}
+
+static int compare_probes(const void *a, const void *b)
+{
+	const dtrace_id_t left = (*(const struct enabling *const *)a)->probe->id;
+	const dtrace_id_t right = (*(const struct enabling *const *)b)->probe->id;
+
+	return (left > right) - (left < right);
+}
+
+/* A provider may have matched the probe under another name, such as a.out. */
+static struct probe_line line_for(const struct driver *driver, const struct enabling *enabling)
+{
+	const struct dof_probe_pattern *pattern =
+		&enabling_clause(&driver->enablings, enabling)->source->probe;
+	const char *const *fields = enabling->probe->fields;
+
+	return (struct probe_line){
+		fields,
+		enabling->probe->id,
+		probe_glob(pattern->module, fields[PROBE_MODULE]) ? NULL : pattern->module,
+		probe_glob(pattern->function, fields[PROBE_FUNCTION]) ? NULL : pattern->function,
+	};
+}
+
+/* In the order of their ids, which the replay is to give them too. */
+static int declare_new_probes(struct driver *driver)
+{
+	struct recorder *recorder = &driver->recorder;
+	const size_t count = driver->enablings.published - recorder->declared;
+	const struct enabling **fresh =
+		count > 0 ? calloc(count, sizeof(const struct enabling *)) : NULL;
+	int result = 0;
+
+	if (!fresh)
+		return count > 0 ? -1 : 0;
+	for (size_t i = 0; i < count; i++)
+		fresh[i] = &driver->enablings.list.items[recorder->declared++];
+	qsort(fresh, count, sizeof(const struct enabling *), compare_probes);
+	for (size_t i = 0; i < count && result == 0; i++) {
+		const struct probe_line line = line_for(driver, fresh[i]);
+
+		if (i == 0 || fresh[i]->probe != fresh[i - 1]->probe || line.module ||
+		    line.function)
+			result = events_write_declaration(recorder->file, &line);
+	}
+	free(fresh);
+	return result;
+}
+
+int recorder_start(struct driver *driver)
+{
+	struct recorder *recorder = &driver->recorder;
+	const struct events_header header = { driver->target, true,
+					      driver->run.memory.image->random_seed };
+
+	if (!recorder->path)
+		return 0;
+	recorder->symbols.arena = &recorder->arena;
+	recorder->copy = arena_alloc(&recorder->arena, TRAIL_SIZE_MAX);
+	if (!recorder->copy)
+		return error_no_memory(&driver->error);
+	recorder->file = fopen(recorder->path, "we");
+	if (!recorder->file || events_write_header(recorder->file, &header) < 0 ||
+	    fflush(recorder->file) != 0)
+		return error_from_errno(&driver->error, "failed to write %s", recorder->path);
+	return 0;
+}
+
+static void lose(struct recorder *recorder, uint64_t count)
+{
+	recorder->lost += count;
+	recorder->unmarked += count;
+}
+
+/* Whatever a traced process has done to a trail, the line must be one that can be read back. */
+static int write_trail(struct driver *driver, struct trail *trail)
+{
+	struct recorder *recorder = &driver->recorder;
+	const struct probe *probe = probe_by_id(&driver->probes, trail->probe_id);
+
+	if (!probe || !probe->entry || probe->id == PROBE_ERROR || trail->pid > INT32_MAX ||
+	    trail->tid > INT32_MAX) {
+		lose(recorder, 1);
+		return 0;
+	}
+	trail->timestamp = recorder->timestamp = max_u64(trail->timestamp, recorder->timestamp);
+	trail->cpu %= EVENT_CPU_LIMIT;
+	trail->drops = (uint32_t)min_u64(trail->drops + recorder->unmarked, INT32_MAX);
+	recorder->unmarked = 0;
+	return events_write_event(recorder->file, probe, trail);
+}
+
+static int write_trails(struct driver *driver)
+{
+	struct recorder *recorder = &driver->recorder;
+	struct segment *segment = driver->run.memory.segment;
+	const char *ring = SPAN_AT(segment, char, driver->run.memory.image->journal);
+	const uint64_t head = SHARED_LOAD(segment->journal.head);
+	struct trail *trail = recorder->copy;
+
+	while (recorder->tail < head && head - recorder->tail <= JOURNAL_SIZE) {
+		const uint64_t position = journal_place(recorder->tail);
+		const uint32_t size =
+			SHARED_LOAD(*(const uint32_t *)(ring + position % JOURNAL_SIZE));
+
+		if (size < sizeof(*trail) || size > TRAIL_SIZE_MAX || size % sizeof(uint64_t))
+			break;
+		memcpy(trail, ring + position % JOURNAL_SIZE, size);
+		trail->size = size;
+		recorder->tail = position + size;
+		SHARED_STORE(segment->journal.tail, recorder->tail);
+		if (write_trail(driver, trail) < 0)
+			return -1;
+	}
+	if (recorder->tail != head) {
+		lose(recorder, 1);
+		recorder->tail = align_up(head, sizeof(uint64_t));
+		SHARED_STORE(segment->journal.tail, recorder->tail);
+	}
+	return 0;
+}
+
+bool recorder_drain(struct driver *driver)
+{
+	struct recorder *recorder = &driver->recorder;
+	const uint64_t tail = recorder->tail;
+
+	if (!recorder->file)
+		return false;
+
+	struct journal *journal = &driver->run.memory.segment->journal;
+
+	check_written(driver, declare_new_probes(driver) < 0 ? -1 : write_trails(driver));
+	SHARED_STORE(journal->is_stalled, 0);
+	lose(recorder, count_since(&journal->skipped, &recorder->skipped_seen));
+	recorder->lost += count_since(&journal->overflows, &recorder->overflows_seen);
+	if (recorder->lost > 0)
+		driver_tell(driver, DRIVER_NOTICE,
+			    "%" PRIu64 " firing%s dropped from the recording", recorder->lost,
+			    recorder->lost == 1 ? "" : "s");
+	recorder->lost = 0;
+	return recorder->tail != tail;
+}
+
+bool recorder_awaits_consumer(const struct driver *driver)
+{
+	return driver->recorder.file &&
+	       SHARED_LOAD(driver->run.memory.segment->journal.awaits_consumer);
+}
+
+void recorder_before_wait(struct driver *driver)
+{
+	if (driver->recorder.consumer_has_seen && !records_are_waiting(&driver->run))
+		SHARED_STORE(driver->run.memory.segment->journal.awaits_consumer, 0);
+}
+
+void recorder_after_wait(struct driver *driver)
+{
+	driver->recorder.consumer_has_seen = recorder_awaits_consumer(driver);
+}
+
+void recorder_finish(struct driver *driver)
+{
+	struct recorder *recorder = &driver->recorder;
+
+	recorder_drain(driver);
+	/* Losses after the last firing still need a line, and END is harmless to add. */
+	if (recorder->file && recorder->unmarked > 0) {
+		struct trail end = { .size = sizeof(end),
+				     .timestamp = recorder->timestamp,
+				     .drops = (uint32_t)min_u64(recorder->unmarked, INT32_MAX) };
+
+		check_written(driver,
+			      events_write_event(recorder->file,
+						 probe_by_id(&driver->probes, PROBE_END), &end));
+	}
+	if (recorder->file)
+		check_written(driver, fflush(recorder->file));
+}
+
+void recorder_note_symbol(struct driver *driver, const struct driver_symbol *symbol)
+{
+	struct recorder *recorder = &driver->recorder;
+	const uint64_t key[] = { (uint64_t)symbol->pid, symbol->address };
+
+	if (!recorder->file || table_get(&recorder->symbols, key, sizeof(key)))
+		return;
+
+	void *kept = arena_copy(&recorder->arena, key, sizeof(key));
+
+	/* Short of memory, the line is merely written again. */
+	if (kept)
+		table_put(&recorder->symbols, kept, sizeof(key), kept);
+	check_written(driver, events_write_symbol(recorder->file, symbol) < 0
+				      ? -1
+				      : fflush(recorder->file));
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (recorder->file)
+		fclose(recorder->file);
+	arena_free(&recorder->arena);
+}

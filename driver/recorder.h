@@ -1,0 +1,41 @@
+/* --record: drains the runtime's journal into an event file. Without a file, all of it is idle. */
+#ifndef DRIVER_RECORDER_H
+#define DRIVER_RECORDER_H
+
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "base/table.h"
+#include "driver/driver.h"
+
+struct recorder {
+	char *path;
+	FILE *file; /* open from GO until the driver closes, or a write fails */
+	struct arena arena;
+	struct table symbols; /* those that have been written */
+	void *copy;	      /* of one trail */
+	size_t declared;      /* how many enablings' probes have been written */
+	uint64_t tail;
+	uint64_t timestamp;
+	uint64_t skipped_seen;
+	uint64_t overflows_seen;
+	uint64_t unmarked; /* losses that no line shows yet */
+	uint64_t lost;	   /* that have not been reported */
+	bool consumer_has_seen;
+};
+
+int recorder_set(struct driver *driver, const char *path);
+/* Once the image and segment exist, and before anything fires. */
+int recorder_start(struct driver *driver);
+/* True if there were trails. A failure to write ends the run, through a DRIVER_FAILURE. */
+bool recorder_drain(struct driver *driver);
+bool recorder_awaits_consumer(const struct driver *driver);
+/* Around each DRIVERIOC_WAIT: between two of those, the consumer has looked at every record. */
+void recorder_before_wait(struct driver *driver);
+void recorder_after_wait(struct driver *driver);
+/* After END. */
+void recorder_finish(struct driver *driver);
+void recorder_note_symbol(struct driver *driver, const struct driver_symbol *symbol);
+void recorder_free(struct recorder *recorder);
+
+#endif

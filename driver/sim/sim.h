@@ -1,0 +1,95 @@
+/* The simulator's state, as its parts share it. A zeroed one has no event file. */
+#ifndef DRIVER_SIM_SIM_H
+#define DRIVER_SIM_SIM_H
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/table.h"
+#include "driver/events/read.h"
+
+/* The events, already checked, in a temporary file: memory need not hold them. */
+struct spool {
+	FILE *file;
+	struct buffer packed;
+};
+
+/* The variables of the threads, or the CPUs, whose turn it is not. */
+struct stash {
+	struct table saved;
+	uint64_t owner;
+};
+
+struct alias {
+	struct probe *probe;
+	const char *module; /* either may be NULL */
+	const char *function;
+};
+
+struct sim {
+	struct arena arena;
+	uint64_t time;
+	bool has_file;
+	bool has_events;
+	struct events_header header;
+	uint32_t last_cpu; /* the highest that an event names */
+	uint64_t drops;	   /* that the recording is marked with */
+
+	struct spool spool;
+	struct buffer next; /* the trail of the next event; empty at the end */
+	struct buffer begin;
+	struct buffer end;
+	const struct trail *current; /* NULL for a probe that has no event */
+	uint64_t read_position;	     /* in that trail: after the block that was last read */
+	bool needs_consumer;
+	uint64_t ticks_in_a_row;
+	uint64_t idle_since;
+	uint32_t cpu; /* of the last firing */
+
+	struct stash threads;
+	struct stash cpus;
+	struct table processes;
+	VECTOR(struct alias) aliases;
+	struct table programs;	/* the provider and module of each that a.out stands for */
+	struct table symbols;	/* recorded: by pid and address */
+	struct table functions; /* named in stacks: by "module`function" */
+	VECTOR(struct driver_symbol *) functions_by_address;
+	uint8_t *clauses_run; /* by EPID */
+	bool *has_run;	      /* the same, by clause */
+};
+
+/* sim.c */
+void sim_free(struct sim *sim);
+/* The first clause from index on whose actions have not run, as DRIVERIOC_IDLE gives it. */
+int sim_find_idle(struct driver *driver, struct driver_idle *idle);
+
+/* load.c: reads the whole file, so that every error comes before any output. */
+int sim_load(struct driver *driver, const char *path);
+
+/* spool.c. These return -1 with errno set. At the end spool_take leaves the trail empty. */
+int spool_put(struct spool *spool, const struct trail *trail);
+int spool_take(struct spool *spool, struct buffer *trail);
+
+/* host.c */
+extern const struct host sim_host;
+/* Notes what an event says of its process, for the later ones that do not say it again. */
+bool sim_remember_process(struct sim *sim, const struct trail *trail);
+
+/* probes.c: the probes that the file names. */
+extern const struct provider named_provider;
+const struct probe *sim_probe(void *driver, const char *const *fields, struct error *error);
+int sim_declare(void *driver, const struct probe_line *line, struct error *error);
+/* Makes a.out stand for the module that has the name of the event's program. */
+int sim_note_program(struct driver *driver, const struct probe *probe, const struct trail *trail);
+
+/* symbols.c */
+uint64_t sim_frame(void *driver, const char *text, struct error *error);
+int sim_add_symbol(void *driver, const struct driver_symbol *symbol, struct error *error);
+int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol);
+
+/* threads.c: gives the one slot the variables of this thread and CPU. False without memory. */
+bool sim_switch(struct driver *driver, uint64_t thread, uint32_t cpu);
+void sim_forget_thread(struct driver *driver);
+void stash_free(struct stash *stash);
+
+#endif

@@ -1,0 +1,101 @@
+/* Names for addresses: those that a recording saved, and those made up for frames given by name. */
+#include <errno.h>
+#include <string.h>
+
+#include "driver/core.h"
+
+/* Each named function gets a stretch of addresses that no real program or kernel has. */
+#define FIRST_ADDRESS UINT64_C(0x100000000000000)
+enum { FUNCTION_SIZE = 1 << 24 };
+
+static struct driver_symbol *keep_symbol(struct sim *sim, const struct driver_symbol *symbol)
+{
+	struct driver_symbol *kept = arena_copy(&sim->arena, symbol, sizeof(*symbol));
+
+	if (!kept)
+		return NULL;
+	kept->object = arena_strdup(&sim->arena, symbol->object);
+	kept->name = symbol->name ? arena_strdup(&sim->arena, symbol->name) : NULL;
+	return kept->object && !kept->name == !symbol->name ? kept : NULL;
+}
+
+int sim_add_symbol(void *driver, const struct driver_symbol *symbol, struct error *error)
+{
+	struct sim *sim = &((struct driver *)driver)->sim;
+	const uint64_t key[] = { (uint64_t)symbol->pid, symbol->address };
+	const void *kept_key = arena_copy(&sim->arena, key, sizeof(key));
+	struct driver_symbol *kept = keep_symbol(sim, symbol);
+
+	return kept_key && kept && table_put(&sim->symbols, kept_key, sizeof(key), kept)
+		       ? 0
+		       : error_no_memory(error);
+}
+
+/* name is "module`function", of the given length. */
+static const struct driver_symbol *add_function(struct sim *sim, const char *name, size_t length)
+{
+	char *key = arena_strndup(&sim->arena, name, length);
+	struct driver_symbol *symbol = ARENA_NEW(&sim->arena, struct driver_symbol);
+
+	if (!key || !symbol)
+		return NULL;
+	*symbol = (struct driver_symbol){
+		.object = arena_strndup(&sim->arena, key, strcspn(key, "`")),
+		.name = strchr(key, '`') + 1,
+		.start = FIRST_ADDRESS + sim->functions_by_address.count * FUNCTION_SIZE,
+		.size = FUNCTION_SIZE,
+	};
+	return symbol->object && table_put(&sim->functions, key, length, symbol) &&
+			       arena_push(&sim->arena, &sim->functions_by_address, symbol)
+		       ? symbol
+		       : NULL;
+}
+
+/* Returns the length of the text before any "+0x1f" at its end. */
+static size_t split_offset(const char *text, uint64_t *offset)
+{
+	const char *plus = strrchr(text, '+');
+	char *end = NULL;
+
+	*offset = plus && plus[1] >= '0' && plus[1] <= '9' ? strtoull(plus + 1, &end, 0) : 0;
+	if (end && *end == '\0')
+		return (size_t)(plus - text);
+	*offset = 0;
+	return strlen(text);
+}
+
+uint64_t sim_frame(void *driver, const char *text, struct error *error)
+{
+	struct sim *sim = &((struct driver *)driver)->sim;
+	uint64_t offset;
+	const size_t length = split_offset(text, &offset);
+	const struct driver_symbol *symbol = table_get(&sim->functions, text, length);
+
+	if (!memchr(text, '`', length) || offset >= FUNCTION_SIZE) {
+		error_set(error, EINVAL,
+			  "expected an address, or module`function with an optional +offset under "
+			  "16 MiB");
+		return 0;
+	}
+	if (!symbol)
+		symbol = add_function(sim, text, length);
+	if (!symbol)
+		error_no_memory(error);
+	return symbol ? symbol->start + offset : 0;
+}
+
+int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol)
+{
+	const struct sim *sim = &driver->sim;
+	const uint64_t key[] = { (uint64_t)symbol->pid, symbol->address };
+	const uint64_t index = (symbol->address - FIRST_ADDRESS) / FUNCTION_SIZE;
+	const struct driver_symbol *found = index < sim->functions_by_address.count
+						    ? sim->functions_by_address.items[index]
+						    : table_get(&sim->symbols, key, sizeof(key));
+
+	if (!found)
+		return error_set(&driver->error, ENOENT, "the events do not name this address");
+	*symbol = (struct driver_symbol){ symbol->pid, symbol->address, found->object,
+					  found->name, found->start,	found->size };
+	return 0;
+}

@@ -1,0 +1,72 @@
+#!/bin/bash
+# A recording replays to the same bytes, whatever the threads and the consumer were doing.
+# shellcheck disable=SC2016
+source "$(dirname "$0")/../support/live.sh"
+
+# same_replay NAME SCRIPT: after a recorded run whose output is in live.out.
+same_replay() {
+	run "$DTRACE" --sim run.jsonl -n "$2"
+	if ((status == 0)) && [[ $(wc -l <live.out) -gt 3 ]] && cmp -s live.out stdout; then
+		pass "$1"
+	else
+		fail "$1" "status $status" "$stderr" "$(diff -a live.out stdout | head -n 20)"
+	fi
+}
+
+# replays NAME SCRIPT COMMAND
+replays() {
+	rm -f live.out
+	run "$DTRACE" --record run.jsonl -o live.out -n "$2" -c "$3"
+	if ((status != 0)) || [[ $stderr == *drop* ]]; then
+		fail "$1" "status $status" "$stderr"
+	else
+		same_replay "$1" "$2"
+	fi
+}
+
+replays 'arguments, memory, stacks and the process' '
+	BEGIN { printf("%d %d", $target, rand()); }
+	pid$target:a.out::entry { printf("%d %d %s %d", id, arg0, execname, walltimestamp); ustack(); }
+	pid$target::greet:entry { trace(copyinstr(arg0)); trace(curpsinfo->pr_psargs); trace(vtimestamp); }
+	pid$target::eight:entry { trace(arg7); trace(uregs[R_RDI]); @[ufunc(ucaller)] = count(); }
+	ERROR { trace(arg4); }
+	pid$target::leaf:entry { trace(copyinstr(8)); }
+	syscall::write:return { trace(errno); trace(fds[1].fi_pathname); }
+	END { trace(timestamp); }' "$PROGRAMS/calls"
+expect_like 'an edited script may read what was read' 0 '^[0-9]+$' '^$' \
+	"$DTRACE" --sim run.jsonl -qn 'pid$target::eight:entry { trace(arg7 + arg0); }'
+expect_like 'but nothing else' 0 '^$' 'value not in the recording' \
+	"$DTRACE" --sim run.jsonl -qn 'pid$target::greet:entry { trace(copyin(arg0 + 64, 1) != NULL); }'
+
+replays 'flow' '#pragma D option flowindent
+	pid$target:a.out::entry, pid$target:a.out::return {}' "$PROGRAMS/calls"
+replays 'variables that threads share' '
+	pid$target::work:entry { order[tid] = ++calls; printf("%d %d %d", tid, calls, rand()); @[cpu] = sum(calls); }
+	syscall:::entry { printf("%d %d", ++calls, self->mine++); }' "$PROGRAMS/hazards crowd"
+replays 'printa() and trunc() at ticks' '#pragma D option switchrate=10hz
+	#pragma D option aggrate=1s
+	syscall:::entry { @[probefunc, ustack()] = count(); } pid$target:libc:malloc:entry { @[probefunc, ustack()] = count(); }
+	tick-1ms { printa(@); trunc(@); }' 'ls -lR /usr/include/linux'
+
+script='pid$target::leaf:entry { trace(arg0); @ = count(); } BEGIN { printf("tracing\n"); }'
+serve "$PROGRAMS/calls" serve
+rm -f live.out
+start "$DTRACE" --record run.jsonl -o live.out -n "$script" -p "$server" 2>tracer.err 7>&-
+tracer=$started
+wait_for grep -qs tracing live.out
+echo 5 >&7
+wait_for grep -qs '^24 ' server.out
+interrupt
+same_replay 'a run that Ctrl-C ends' "$script"
+finish_server 'and its target goes on'
+
+run "$DTRACE" --record run.jsonl -qn 'pid$target::leaf:entry { tracemem(alloca(512), 512); }
+	pid$target::main:entry { trace(1); }' -c "$PROGRAMS/calls" -b 200
+like 'drops are reported' "$stderr" 'drop'
+expect_like 'and marked' 0 '' 'the recording is marked with [0-9]+ drop' "$DTRACE" --sim run.jsonl -qn BEGIN
+
+expect_like 'a file that cannot be written stops the run before it starts' 1 '^$' \
+	'failed to write /dev/full: No space' "$DTRACE" --record /dev/full -qn 'BEGIN { trace(1); }' -c "$PROGRAMS/calls"
+expect_like 'only the user engine records' 1 '^$' 'only the user engine can record' \
+	"$DTRACE" --record run.jsonl -x engine=sim -n BEGIN
+done_testing
