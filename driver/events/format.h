@@ -13,8 +13,13 @@ enum {
 	EVENT_ARGUMENTS_MAX = 64
 };
 
-/* Where the strings and structs of an event's arguments appear to lie. */
+/*
+ * Where the strings and structs of an event's arguments appear to lie. The kernel's all start at
+ * one address, and last for the event. A process's follow one another, and stay: scripts save a
+ * pointer at entry, and copy from it at return.
+ */
 #define EVENT_WINDOW_ADDRESS UINT64_C(0x7f0000000000)
+#define EVENT_TEXT_ADDRESS UINT64_C(0x7e0000000000)
 
 enum key_form {
 	KEY_FIELD,	/* a number in the trail itself, at offset index */

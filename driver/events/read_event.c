@@ -161,6 +161,17 @@ static int read_map(struct reader *reader, const struct event_key *key, struct j
 	return 0;
 }
 
+static bool has_arguments_in_process(const struct probe *probe)
+{
+	return probe->provider == &syscall_provider || probe_is_in_process(probe);
+}
+
+static uint64_t window_address(const struct reader *reader)
+{
+	return has_arguments_in_process(reader->probe) ? EVENT_TEXT_ADDRESS + reader->text_size
+						       : EVENT_WINDOW_ADDRESS;
+}
+
 /* What the argument points at goes into the window. A NULL value is a zeroed struct or "". */
 static int place_argument(struct reader *reader, uint64_t index, struct json_object *value)
 {
@@ -169,7 +180,7 @@ static int place_argument(struct reader *reader, uint64_t index, struct json_obj
 	struct buffer *window = &reader->window;
 
 	buffer_repeat(window, 0, -window->size % sizeof(uint64_t));
-	add_value(reader, HOST_ARGUMENT, index, EVENT_WINDOW_ADDRESS + window->size);
+	add_value(reader, HOST_ARGUMENT, index, window_address(reader) + window->size);
 	if (type)
 		return append_struct(reader, window, type, value);
 	if (json_object_is_type(value, json_type_object) && !json_holds_bytes(value))
@@ -366,8 +377,10 @@ int read_event(struct reader *reader, struct json_object *line)
 	if (window->size > 0)
 		add_item(reader,
 			 (struct trail_item){ (uint32_t)window->size, TRAIL_WINDOW, 0,
-					      EVENT_WINDOW_ADDRESS },
+					      window_address(reader) },
 			 window->bytes);
+	if (has_arguments_in_process(reader->probe))
+		reader->text_size += align_up(window->size, sizeof(uint64_t));
 	if (trail->failed || window->failed || reader->bytes.failed)
 		return error_no_memory(reader->error);
 	reader->head.size = (uint32_t)trail->size;

@@ -13,6 +13,7 @@ struct reader {
 	struct events_header header;
 	bool has_header;
 	uint64_t timestamp; /* of the last event */
+	uint64_t text_size; /* that processes' arguments have taken so far */
 
 	/* Of the line in hand. */
 	struct buffer name;

@@ -246,6 +246,8 @@ static size_t host_read(struct firing *firing, uint64_t address, void *to, size_
 		if (firing->is_reading_text && memchr(to, '\0', done))
 			return done;
 	}
+	if (done == 0)
+		done = spool_read_text(&sim->spool, address, to, size);
 	firing->lacks_answer = done < size && sim->current && sim->header.is_recording &&
 			       distance_to_fault(sim->current, address + done, 1) > 0;
 	return done;

@@ -60,12 +60,11 @@ static int read_file(struct driver *driver, FILE *file)
 						 take_event };
 	struct sim *sim = &driver->sim;
 
-	sim->spool.file = tmpfile();
-	if (!sim->spool.file)
+	if (spool_open(&sim->spool) < 0)
 		return error_from_errno(&driver->error, "cannot make a temporary file");
 	if (events_read(file, &listener, &driver->error) < 0)
 		return -1;
-	if (fseek(sim->spool.file, 0, SEEK_SET) != 0 || spool_take(&sim->spool, &sim->next) < 0)
+	if (spool_rewind(&sim->spool) < 0 || spool_take(&sim->spool, &sim->next) < 0)
 		return error_from_errno(&driver->error, "cannot use a temporary file");
 	return 0;
 }

@@ -50,12 +50,11 @@ static void abandon(struct driver *driver, int cause)
 }
 
 /* As on a live engine, only copyin() reaches what a process's own arguments point at. */
-static struct argument_window window_of(const struct probe *probe, const struct trail *event)
+static struct argument_window window_of(const struct trail *event)
 {
 	struct trail_walk walk = trail_walk(event, event ? event->size : 0);
 
-	if (probe->provider == &syscall_provider || probe_is_in_process(probe) ||
-	    !trail_find(&walk, TRAIL_WINDOW, 0, EVENT_WINDOW_ADDRESS))
+	if (!trail_find(&walk, TRAIL_WINDOW, 0, EVENT_WINDOW_ADDRESS))
 		return (struct argument_window){ 0 };
 	return (struct argument_window){ EVENT_WINDOW_ADDRESS, walk.data, walk.item.size };
 }
@@ -65,7 +64,7 @@ static void fire_event(struct own_firing *own, const struct probe *probe, const 
 {
 	struct driver *driver = own->driver;
 	struct sim *sim = &driver->sim;
-	const struct argument_window window = window_of(probe, event);
+	const struct argument_window window = window_of(event);
 	const bool is_own = probe->provider == &dtrace_provider || probe_is_tick(probe);
 
 	if (event && (!is_own || driver->run.memory.image->only_cpu == IMAGE_ANY_CPU))
@@ -273,9 +272,7 @@ int sim_find_idle(struct driver *driver, struct driver_idle *idle)
 
 void sim_free(struct sim *sim)
 {
-	if (sim->spool.file)
-		fclose(sim->spool.file);
-	buffer_free(&sim->spool.packed);
+	spool_close(&sim->spool);
 	buffer_free(&sim->next);
 	buffer_free(&sim->begin);
 	buffer_free(&sim->end);

@@ -11,6 +11,7 @@
 /* The events, already checked, in a temporary file: memory need not hold them. */
 struct spool {
 	FILE *file;
+	FILE *text; /* the simulated memory from EVENT_TEXT_ADDRESS on */
 	struct buffer packed;
 };
 
@@ -67,8 +68,14 @@ int sim_find_idle(struct driver *driver, struct driver_idle *idle);
 int sim_load(struct driver *driver, const char *path);
 
 /* spool.c. These return -1 with errno set. At the end spool_take leaves the trail empty. */
+int spool_open(struct spool *spool);
 int spool_put(struct spool *spool, const struct trail *trail);
+/* Between the last put and the first take. */
+int spool_rewind(struct spool *spool);
 int spool_take(struct spool *spool, struct buffer *trail);
+/* Returns how many bytes it has at the address. */
+size_t spool_read_text(const struct spool *spool, uint64_t address, void *to, size_t size);
+void spool_close(struct spool *spool);
 
 /* host.c */
 extern const struct host sim_host;

@@ -1,6 +1,7 @@
 /* Keeps trails on disk. Structs are mostly zeros, so runs of zero words are left out. */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "driver/sim/sim.h"
 
@@ -9,6 +10,24 @@ struct stretch {
 	uint32_t zeros;
 	uint32_t words;
 };
+
+int spool_open(struct spool *spool)
+{
+	spool->file = tmpfile();
+	spool->text = spool->file ? tmpfile() : NULL;
+	return spool->text ? 0 : -1;
+}
+
+static bool put_text(struct spool *spool, const struct trail *trail)
+{
+	for (struct trail_walk walk = trail_walk(trail, trail->size); trail_step(&walk);) {
+		if (walk.item.kind == TRAIL_WINDOW && walk.item.index != EVENT_WINDOW_ADDRESS)
+			return fwrite_unlocked(walk.data,
+					       align_up(walk.item.size, sizeof(uint64_t)), 1,
+					       spool->text) == 1;
+	}
+	return true;
+}
 
 int spool_put(struct spool *spool, const struct trail *trail)
 {
@@ -32,9 +51,16 @@ int spool_put(struct spool *spool, const struct trail *trail)
 		word += stretch.words;
 	}
 	errno = ENOMEM;
-	return !packed->failed && fwrite_unlocked(packed->bytes, packed->size, 1, spool->file) == 1
+	return !packed->failed &&
+			       fwrite_unlocked(packed->bytes, packed->size, 1, spool->file) == 1 &&
+			       put_text(spool, trail)
 		       ? 0
 		       : -1;
+}
+
+int spool_rewind(struct spool *spool)
+{
+	return fflush(spool->text) == 0 ? fseek(spool->file, 0, SEEK_SET) : -1;
 }
 
 int spool_take(struct spool *spool, struct buffer *trail)
@@ -56,4 +82,24 @@ int spool_take(struct spool *spool, struct buffer *trail)
 			return -1;
 	}
 	return 0;
+}
+
+size_t spool_read_text(const struct spool *spool, uint64_t address, void *to, size_t size)
+{
+	if (!spool->text || address < EVENT_TEXT_ADDRESS || address >= EVENT_WINDOW_ADDRESS)
+		return 0;
+
+	const ssize_t count =
+		pread(fileno(spool->text), to, size, (off_t)(address - EVENT_TEXT_ADDRESS));
+
+	return count < 0 ? 0 : (size_t)count;
+}
+
+void spool_close(struct spool *spool)
+{
+	if (spool->file)
+		fclose(spool->file);
+	if (spool->text)
+		fclose(spool->text);
+	buffer_free(&spool->packed);
 }

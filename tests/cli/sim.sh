@@ -38,6 +38,11 @@ events '{"probe": "read:entry", "pid": 5, "execname": "a"}' '{"probe": "read:ent
 prints 'defaults' '1/5/5/a/1 2/1/1//0 10/5/5/a/1 11/6/6//1' \
 	'read:entry { printf("%d/%d/%d/%s/%d ", timestamp, pid, tid, execname, progenyof(5)); }'
 
+events '{"probe": "openat:entry", "tid": 1, "args": [0, "/first"]}' '{"probe": "openat:entry", "tid": 2, "args": [0, "/second"]}' \
+	'{"probe": "openat:return", "tid": 1}' '{"probe": "openat:return", "tid": 2}'
+prints 'text is still there at the return' '/first /second' \
+	'openat:entry { self->path = arg1; } openat:return { printf("%s\n", copyinstr(self->path)); }'
+
 events '{"probe": "write:entry", "args": [3, 4096], "memory": [{"address": 4096, "bytes": {"hex": "01020000"}}], "fds": {"3": "/var/log/x", "4": {"fi_fs": "ext4"}}, "curpsinfo": {"pr_psargs": "cat x"}}'
 prints 'memory, files and structs' '513 /var/log/x x /var/log ext4 <none> cat x' \
 	'write:entry { printf("%d %s %s %s %s %s %s", *(int *)copyin(arg1, 4), fds[arg0].fi_pathname,
