@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/table.h"
 #include "driver/driver.h"
+#include "driver/runtime/runtime.h"
 #include "driver/runtime/segment.h"
 #include "driver/user/agent.h"
 #include "driver/user/machine.h"
@@ -173,6 +174,10 @@ void escort_begin(struct task *task, const struct registers *registers);
 /* Calls visit with each place that one of the thread's signal handlers will return to. */
 void visit_signal_frames(const struct task *task, void (*visit)(void *context, uint64_t pc),
 			 void *context);
+
+/* firing.c: the caller sets the firing's entry, arguments and window. */
+void fire_for_task(struct supervisor *supervisor, struct task *task, uint64_t pc,
+		   struct firing firing);
 
 /* syscalls.c */
 void handle_syscall(struct supervisor *supervisor, struct task *task);
