@@ -62,6 +62,10 @@ static int start_listing(struct driver *driver, const dtrace_probedesc_t *descri
 
 	if (probes_match(driver, &driver->probes, &pattern, &driver->error) != 0)
 		return -1;
+	for (size_t i = 0; driver->probes.matches.count == 0 && i < provider_count; i++)
+		if (providers[i]->explain &&
+		    providers[i]->explain(driver, &pattern, &driver->error))
+			return -1;
 
 	const struct probe_list spare = listing->matches;
 
