@@ -90,6 +90,7 @@ static struct object *adopt(Elf *elf, const char *name, struct error *error)
 		return NULL;
 	}
 	object->elf = elf;
+	object->entry = header.e_entry;
 	object->is_fixed = header.e_type == ET_EXEC;
 	find_extent(object);
 	if (!find_sections(object)) {

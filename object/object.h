@@ -57,6 +57,7 @@ struct object {
 	struct Dwarf_CFI_s *call_frames; /* read on first use */
 	const char *soname;		 /* NULL if it has none */
 	bool is_fixed;			 /* linked for one address, so code may hold addresses */
+	uint64_t entry;
 	struct range extent;		 /* of all that is loaded */
 	VECTOR(struct section) sections; /* those that are loaded from the file */
 

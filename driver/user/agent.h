@@ -26,8 +26,9 @@
 #include <stdint.h>
 
 #include "driver/user/lineage.h"
+#include "driver/user/unwind/unwind.h"
 
-/* Each thread has a block of this size: a stack, with its agent_thread on top. */
+/* Each thread has a block of this size: an unwind_cache, a stack, and its agent_thread on top. */
 #define AGENT_BLOCK_SIZE 0x10000ULL
 #define AGENT_BLOCK_COUNT 4096
 #define AGENT_THREAD_OFFSET (AGENT_BLOCK_SIZE - 64)
@@ -52,6 +53,7 @@ struct agent_settings {
 	uint64_t clock_gettime; /* in the vDSO, or 0 */
 	uint64_t getcpu;
 	struct lineage lineage;
+	struct unwind_roots roots;
 	char execname[AGENT_NAME_SIZE];
 };
 
@@ -66,6 +68,7 @@ struct agent_thread {
 	int32_t own_tid; /* in the thread's own PID namespace; 0 until it is needed */
 };
 
+_Static_assert(sizeof(struct unwind_cache) <= AGENT_BLOCK_SIZE * 3 / 8, "the rest is the stack");
 _Static_assert(offsetof(struct agent_thread, is_holding) == AGENT_THREAD_IS_HOLDING, "layout");
 _Static_assert(offsetof(struct agent_thread, self) == AGENT_THREAD_SELF, "layout");
 _Static_assert(offsetof(struct agent_thread, signal_mask) == AGENT_THREAD_SIGNAL_MASK, "layout");

@@ -9,3 +9,9 @@ $(BUILD)/tests/programs/calls-unoptimised: PROGRAM_FLAGS += -O0
 $(CALLS_VARIANTS): tests/programs/calls.c tests/programs/target.h $(CONFIG)
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)
+
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/stacks-static)
+
+$(BUILD)/tests/programs/stacks-static: tests/programs/stacks.c tests/programs/target.h $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -static

@@ -51,8 +51,9 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 
 	if (which == HOST_EXECNAME)
 		snprintf(to, size, "%s", task->process->execname);
-	else if (which == HOST_USER_STACK && size >= sizeof(uint64_t))
-		*(uint64_t *)to = ((struct stopped_hit *)firing)->pc;
+	else if (which == HOST_USER_STACK)
+		read_stack(((struct stopped_hit *)firing)->supervisor, task, firing, to,
+			   size / sizeof(uint64_t));
 	else
 		lineage_describe(((struct stopped_hit *)firing)->lineage, task->process->pid,
 				 task->tid, which, index, to, size);

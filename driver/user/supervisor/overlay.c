@@ -189,6 +189,7 @@ static bool write_agent(const struct injector *injector, const struct overlay *o
 		.pid = task->process->pid,
 		.segment = overlay->segment.start,
 		.lineage = injector->supervisor->lineage,
+		.roots = *unwind_roots_of(task),
 	};
 
 	memcpy(settings.execname, task->process->execname, sizeof(settings.execname));

@@ -156,6 +156,7 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 	}
 	*process = (struct process){ .pid = process->pid, .task_count = process->task_count };
 	process_read_name(process);
+	process->roots = (struct unwind_roots){ 0 };
 	if (had_probes)
 		post_notice(supervisor,
 			    "its pid probes have ended, because it has called exec to run %s",

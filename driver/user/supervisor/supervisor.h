@@ -54,6 +54,7 @@ struct process {
 	bool is_heir;		      /* its patches came from a parent, and fire nothing */
 	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
 	char execname[AGENT_NAME_SIZE];
+	struct unwind_roots roots; /* zeros until they are needed */
 };
 
 struct task {
@@ -112,6 +113,7 @@ struct supervisor {
 	bool has_reported_blocks;
 	bool has_reported_slots;
 
+	struct unwind_cache unwind_cache;
 	struct remains remains[REMAINS_COUNT];
 	size_t remains_made;
 };
@@ -178,6 +180,11 @@ void visit_signal_frames(const struct task *task, void (*visit)(void *context, u
 /* firing.c: the caller sets the firing's entry, arguments and window. */
 void fire_for_task(struct supervisor *supervisor, struct task *task, uint64_t pc,
 		   struct firing firing);
+
+/* stacks.c */
+const struct unwind_roots *unwind_roots_of(const struct task *task);
+void read_stack(struct supervisor *supervisor, const struct task *task, struct firing *firing,
+		uint64_t *frames, size_t count);
 
 /* syscalls.c */
 void handle_syscall(struct supervisor *supervisor, struct task *task);

@@ -2,7 +2,8 @@
 # The build's own flags stay out, since sanitizers, stack protectors and fortified calls need a libc.
 AGENT_HOME = driver/user/x86_64/agent
 AGENT_IMAGE = $(BUILD)/gen/agent.bin
-AGENT_SOURCES = $(wildcard $(AGENT_HOME)/*.S $(AGENT_HOME)/*.c driver/runtime/*.c)
+AGENT_SOURCES = $(wildcard $(AGENT_HOME)/*.S $(AGENT_HOME)/*.c driver/runtime/*.c \
+	driver/user/unwind/*.c)
 AGENT_OBJECTS = $(AGENT_SOURCES:%=$(BUILD)/obj/agent/%.o)
 AGENT_FLAGS = -O2 -g -fPIE -fvisibility=hidden -include $(AGENT_HOME)/hidden.h -ffreestanding \
 	-mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \

@@ -156,20 +156,29 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 	}
 }
 
+static void read_stack(struct hit *hit, uint64_t *frames, size_t count)
+{
+	struct unwind unwind;
+
+	unwind.firing = &hit->firing;
+	unwind.roots = &hit->settings->roots;
+	unwind.cache = (struct unwind_cache *)((char *)&hit->saved->thread - AGENT_THREAD_OFFSET);
+	unwind.is_at_boundary = hit->site->is_return || hit->site->address == hit->site->function;
+	for (unsigned int i = 0; i < DWARF_REGISTER_COUNT; i++)
+		unwind.registers[i] = user_register(hit, ureg_from_dwarf(i));
+	unwind_stack(&unwind, frames, count);
+}
+
 static void describe(struct firing *firing, enum host_object which, uint64_t index, void *to,
 		     size_t size)
 {
 	struct hit *hit = (struct hit *)firing;
-	uint64_t *frames = to;
 
 	if (which == HOST_EXECNAME) {
 		for (size_t i = 0; i + 1 < size && i < AGENT_NAME_SIZE; i++)
 			((char *)to)[i] = hit->settings->execname[i];
 	} else if (which == HOST_USER_STACK) {
-		if (size >= sizeof(*frames))
-			frames[0] = hit->site->address;
-		if (size >= 2 * sizeof(*frames))
-			frames[1] = stack_word(hit, 0);
+		read_stack(hit, to, size / sizeof(uint64_t));
 	} else {
 		lineage_describe(hit->settings->lineage, 0, 0, which, index, to, size);
 	}

@@ -1,0 +1,48 @@
+/* What the parts of the unwinder share: a cursor in the target's memory, and the look-ups. */
+#ifndef DRIVER_USER_UNWIND_TABLES_H
+#define DRIVER_USER_UNWIND_TABLES_H
+
+#include "driver/user/unwind/unwind.h"
+
+enum { CURSOR_CHUNK = 1024 };
+
+/* Each read is a system call, so it takes a chunk at a time. After a bad address it gives zeros. */
+struct cursor {
+	struct firing *firing;
+	uint64_t at;
+	uint64_t chunk_address;
+	bool has_chunk;
+	bool has_failed;
+	uint8_t chunk[CURSOR_CHUNK];
+};
+
+/* cursor.c */
+void cursor_start(struct cursor *cursor, struct firing *firing);
+uint64_t cursor_unsigned(struct cursor *cursor, unsigned int size);
+/* Moves to the address first. */
+uint64_t cursor_unsigned_at(struct cursor *cursor, uint64_t address, unsigned int size);
+uint64_t cursor_leb128(struct cursor *cursor, bool is_signed);
+/* encoding is a DW_EH_PE_* value. */
+uint64_t cursor_pointer(struct cursor *cursor, uint8_t encoding);
+
+/* modules.c: the address of the .eh_frame_hdr of the module that holds pc, or 0. */
+uint64_t find_frame_index(struct cursor *cursor, const struct unwind_roots *roots, uint64_t pc);
+
+/* A frame description entry, with what it takes from its common entry. */
+struct description {
+	uint64_t start; /* of the code */
+	uint64_t size;
+	uint64_t code_scale;
+	int64_t data_scale;
+	bool is_signal_frame;
+	uint64_t instructions[2][2]; /* the start and end of the common ones, and then of its own */
+};
+
+/* descriptions.c */
+bool find_description(struct cursor *cursor, const struct unwind_roots *roots, uint64_t pc,
+		      struct description *description);
+/* rules.c */
+bool work_out_rule(struct cursor *cursor, const struct description *description, uint64_t pc,
+		   struct unwind_rule *rule);
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * Walks a thread's stack by the .eh_frame tables in its process's memory. It runs in the agent as
+ * well as in the supervisor, so it is freestanding and cannot use libdw. Nothing that it reads is
+ * trusted: a bad table or stack only ends the walk.
+ */
+#ifndef DRIVER_USER_UNWIND_UNWIND_H
+#define DRIVER_USER_UNWIND_UNWIND_H
+
+#include "driver/runtime/runtime.h"
+#include "driver/user/x86_64/registers.h"
+
+/* Where to start looking for a process's modules. Any may be 0. */
+struct unwind_roots {
+	uint64_t headers; /* the program's: AT_PHDR and AT_PHNUM */
+	uint64_t header_count;
+	uint64_t bias;
+	uint64_t loader; /* the ELF headers of these two */
+	uint64_t vdso;
+	uint64_t frames_start; /* the program's .eh_frame, which a static one has no index to */
+	uint64_t frames_end;
+};
+
+enum unwind_place {
+	PLACE_UNCHANGED,
+	PLACE_UNKNOWN,
+	PLACE_BY_FRAME,	   /* in memory, at the frame's address plus offset */
+	PLACE_BY_REGISTER, /* in memory, at base plus offset */
+	PLACE_IN_REGISTER,
+};
+
+/* Where the caller's value of a register is. */
+struct saved_register {
+	uint8_t place;
+	uint8_t base;
+	int16_t offset;
+};
+
+/* How to get from one instruction's registers to its caller's. */
+struct unwind_rule {
+	int32_t offset; /* the frame's address is base plus this; or, if indirect, is stored there
+			 */
+	uint8_t base;
+	bool is_indirect;
+	bool is_signal_frame;
+	struct saved_register saved[DWARF_REGISTER_COUNT];
+};
+
+enum { UNWIND_CACHE_SIZE = 256 };
+
+/* Zeros are empty. An entry holds a word of its code, so that one for an unloaded library misses.
+ */
+struct unwind_cache {
+	struct unwind_cache_entry {
+		uint64_t pc;
+		uint64_t code;
+		struct unwind_rule rule;
+	} entries[UNWIND_CACHE_SIZE];
+};
+
+struct unwind {
+	struct firing *firing; /* whose host reads the memory */
+	const struct unwind_roots *roots;
+	struct unwind_cache *cache;
+	uint64_t registers[DWARF_REGISTER_COUNT];
+	bool is_at_boundary; /* at an entry or an exit, where the return address is on top */
+};
+
+/* Fills in at most count frames, innermost first, and leaves the rest alone. */
+void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count);
+
+#endif

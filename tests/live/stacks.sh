@@ -1,0 +1,32 @@
+#!/bin/bash
+# ustack() is complete through optimised code with no frame pointers, wherever the probe is.
+# shellcheck disable=SC2016
+source "$(dirname "$0")/../support/live.sh"
+
+# stack PROBE COMMAND: the program's own functions on the first stack, but for libc's, on one line.
+stack() {
+	trace "$1 /!seen++/ { ustack(1000); }" "$2" |
+		sed -En 's/.*`(inner|compare|on_signal|worker|descend|through_[a-z_]*|main|_start)(\+.*)?$/\1/p' |
+		uniq -c | awk '{ printf "%s%s ", $2, ($1 > 1 ? "*" $1 : "") }'
+}
+
+for program in stacks stacks-static; do
+	for probe in 'pid$target::inner:entry' 'pid$target::inner:return' syscall::getppid:entry; do
+		while read -r mode expected; do
+			is "$program $mode at $probe" "$(stack "$probe" "$PROGRAMS/$program $mode")" "$expected "
+		done <<-END
+			libc inner compare through_libc main _start
+			handler inner on_signal through_handler main _start
+			odd inner through_odd_frame main _start
+			thread inner worker
+			deep inner descend*500 through_recursion main _start
+		END
+	done
+done
+
+expect_like 'ucaller and ustackdepth' 0 'stacks`descend +50[0-9]$' "$NO_COMPLAINT" \
+	trace 'pid$target::inner:entry { ufunc(ucaller); printf(" %d", ustackdepth); }' "$PROGRAMS/stacks deep"
+is 'a process that has called exec has tables of its own' \
+	"$(stack 'syscall:::entry { depth = ustackdepth; } syscall::getppid:entry' "env $PROGRAMS/stacks libc")" \
+	'inner compare through_libc main _start '
+done_testing
