@@ -91,6 +91,25 @@ static int check_probe(const struct driver *driver, const struct probe *probe, s
 	return 0;
 }
 
+/* A description such as proc::: serves if the engine can fire any of its probes. */
+static bool has_live_sibling(const struct driver *driver, const struct enabling *enabling)
+{
+	VECTOR_EACH (other, &driver->enablings.list)
+		if (other->clause == enabling->clause &&
+		    other->probe->provider == enabling->probe->provider &&
+		    (other->probe->engines & ENGINE_BIT(driver->engine)))
+			return true;
+	return false;
+}
+
+static int check_enabling_probe(struct driver *driver, const struct enabling *enabling)
+{
+	if (!(enabling->probe->engines & ENGINE_BIT(driver->engine)) &&
+	    has_live_sibling(driver, enabling))
+		return 0;
+	return check_probe(driver, enabling->probe, &driver->error);
+}
+
 static int build_image(struct driver *driver)
 {
 	struct engine_memory *memory = &driver->run.memory;
@@ -221,7 +240,7 @@ static int prepare(struct driver *driver)
 	    enablings_rematch(driver, false) < 0)
 		return -1;
 	VECTOR_EACH (enabling, &driver->enablings.list)
-		if (check_probe(driver, enabling->probe, &driver->error) != 0)
+		if (check_enabling_probe(driver, enabling) != 0)
 			return -1;
 	if (options_settle(&options, driver->enablings.demands, driver->run.cpu_count,
 			   &driver->error) != 0)

@@ -10,33 +10,36 @@ struct declaration {
 	const struct provider *provider;
 	const char *name;
 	const char *arguments[ARGUMENTS_MAX];
+	enum proc_probe data;
 };
 
 #define THREAD "lwpsinfo_t *", "psinfo_t *"
 #define REQUEST "bufinfo_t *", "devinfo_t *", "fileinfo_t *"
-#define PROBE(owner, name, ...)                                                                    \
+#define PROBE(owner, text, ...)                                                                    \
 	{                                                                                          \
-		&owner##_provider, name,                                                           \
-		{                                                                                  \
-			__VA_ARGS__                                                                \
-		}                                                                                  \
+		.provider = &owner##_provider, .name = (text), .arguments = { __VA_ARGS__ }        \
+	}
+#define LIVE_PROC(number, text, ...)                                                               \
+	{                                                                                          \
+		.provider = &proc_provider, .name = (text), .arguments = { __VA_ARGS__ },          \
+		.data = (number)                                                                   \
 	}
 
 static const struct declaration declarations[] = {
-	PROBE(proc, "create", "psinfo_t *"),
-	PROBE(proc, "exec", "string"),
-	PROBE(proc, "exec-failure", "int"),
-	PROBE(proc, "exec-success", NULL),
-	PROBE(proc, "exit", "int"),
+	LIVE_PROC(PROC_CREATE, "create", "psinfo_t *"),
+	LIVE_PROC(PROC_EXEC, "exec", "string"),
+	LIVE_PROC(PROC_EXEC_FAILURE, "exec-failure", "int"),
+	LIVE_PROC(PROC_EXEC_SUCCESS, "exec-success", NULL),
+	LIVE_PROC(PROC_EXIT, "exit", "int"),
 	PROBE(proc, "fault", "int", "siginfo_t *"),
-	PROBE(proc, "lwp-create", THREAD),
-	PROBE(proc, "lwp-exit", NULL),
-	PROBE(proc, "lwp-start", NULL),
+	LIVE_PROC(PROC_LWP_CREATE, "lwp-create", THREAD),
+	LIVE_PROC(PROC_LWP_EXIT, "lwp-exit", NULL),
+	LIVE_PROC(PROC_LWP_START, "lwp-start", NULL),
 	PROBE(proc, "signal-clear", "int", "siginfo_t *"),
 	PROBE(proc, "signal-discard", THREAD, "int"),
-	PROBE(proc, "signal-handle", "int", "siginfo_t *", "void (*)(void)"),
-	PROBE(proc, "signal-send", THREAD, "int"),
-	PROBE(proc, "start", NULL),
+	LIVE_PROC(PROC_SIGNAL_HANDLE, "signal-handle", "int", "siginfo_t *", "void (*)(void)"),
+	LIVE_PROC(PROC_SIGNAL_SEND, "signal-send", THREAD, "int"),
+	LIVE_PROC(PROC_START, "start", NULL),
 
 	PROBE(sched, "change-pri", THREAD, "pri_t"),
 	PROBE(sched, "dequeue", THREAD, "cpuinfo_t *"),
@@ -97,7 +100,9 @@ static int populate(struct probe_table *table, struct error *error)
 		const struct probe model = {
 			.provider = declarations[i].provider,
 			.fields = { declarations[i].provider->name, "", "", declarations[i].name },
-			.engines = ENGINE_BIT(ENGINE_SIM),
+			.data = declarations[i].data,
+			.engines = declarations[i].data == PROC_SIMULATED ? ENGINE_BIT(ENGINE_SIM)
+									  : EVERY_ENGINE,
 			.needs_process = true,
 		};
 

@@ -84,7 +84,9 @@ static void fire_event(struct own_firing *own, const struct probe *probe, const 
 	sim->current = NULL;
 	sim->idle_since = sim->time;
 	sim->cpu = own->cpu;
-	if (probe->provider == &proc_provider && strcmp(probe->fields[PROBE_NAME], "lwp-exit") == 0)
+	/* In a recording proc:::exit may follow, and no later thread has the same identity. */
+	if (!sim->header.is_recording && probe->provider == &proc_provider &&
+	    strcmp(probe->fields[PROBE_NAME], "lwp-exit") == 0)
 		sim_forget_thread(driver);
 }
 

@@ -161,6 +161,8 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 		if (probes[i]->provider == &syscall_provider &&
 		    probes[i]->data < COUNT_OF(activation->syscall_entries))
 			activation->syscall_entries[probes[i]->data] = probes[i]->entry;
+		if (probes[i]->provider == &proc_provider && probes[i]->data < PROC_PROBE_COUNT)
+			activation->proc_entries[probes[i]->data] = probes[i]->entry;
 	}
 	if (count > 0 && share_memory(target, memory, error) != 0)
 		return -1;

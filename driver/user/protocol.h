@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "driver/provider.h"
 #include "driver/user/plan.h"
 
 enum message_kind {
@@ -42,6 +43,7 @@ struct shared_memory {
 
 struct activation {
 	uint32_t syscall_entries[2 * SYSCALL_LIMIT]; /* by SYSCALL_PROBE_DATA; 0 if not enabled */
+	uint32_t proc_entries[PROC_PROBE_COUNT];
 	bool refuses_breakpoints;
 };
 

@@ -106,13 +106,30 @@ static int serve_stage(struct supervisor *supervisor, struct exchange *exchange)
 	return 0;
 }
 
+static bool has_any(const uint32_t *entries, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (entries[i])
+			return true;
+	return false;
+}
+
+static bool needs_syscall_stops(const struct activation *activation)
+{
+	const uint32_t *proc = activation->proc_entries;
+
+	return has_any(activation->syscall_entries, COUNT_OF(activation->syscall_entries)) ||
+	       proc[PROC_EXEC] || proc[PROC_EXEC_FAILURE] || proc[PROC_SIGNAL_SEND];
+}
+
 static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 {
 	struct activation *activation = &supervisor->activation;
 
 	memcpy(activation, exchange->payload.bytes, sizeof(*activation));
-	for (size_t i = 0; i < COUNT_OF(activation->syscall_entries); i++)
-		supervisor->traces_syscalls |= activation->syscall_entries[i] != 0;
+	supervisor->traces_syscalls = needs_syscall_stops(activation);
+	supervisor->follows_descendants =
+		supervisor->traces_syscalls || has_any(activation->proc_entries, PROC_PROBE_COUNT);
 	supervisor->is_active = true;
 	if (!supervisor->staged && !supervisor->traces_syscalls)
 		return 0;

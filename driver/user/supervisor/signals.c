@@ -12,7 +12,6 @@
 
 /* glibc cancels a thread with the first real-time signal, and unwinds from its handler. */
 #define SIGNAL_CANCEL 32
-#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 /* The kernel's own code for: restart the call, unless a handler runs. */
 #define ERESTARTNOHAND 514
 #define MAX_STACK_SCAN (1 << 20)
@@ -236,8 +235,10 @@ void handle_signal(struct supervisor *supervisor, struct task *task, int signal)
 {
 	if (task->process->overlay)
 		signal = route_signal(supervisor, task, signal);
-	if (signal)
+	if (signal) {
 		hide_interruption(task);
+		announce_signal(supervisor, task, signal);
+	}
 	task_resume(supervisor, task, signal);
 }
 

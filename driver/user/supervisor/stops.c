@@ -54,6 +54,7 @@ static void unpark(struct supervisor *supervisor, struct task *task)
 static void welcome(struct supervisor *supervisor, struct task *task)
 {
 	thread_admit(supervisor, task);
+	announce_start(supervisor, task);
 
 	struct task *creator = task_find(supervisor, task->creator);
 	if (creator && !creator->is_exiting)
@@ -70,6 +71,7 @@ static void handle_event_stop(struct supervisor *supervisor, struct task *task)
 	else
 		hide_interruption(task);
 	task->is_new = false;
+	announce_handler(supervisor, task);
 
 	/* A trap of ours that is still queued would kill the task if we left now. */
 	if (should_park(supervisor, task) && has_pending_trap(task))
@@ -97,12 +99,13 @@ static void adopt(struct supervisor *supervisor, struct task *child, struct proc
 		handle_event_stop(supervisor, child);
 }
 
-static pid_t event_tid(const struct task *task)
+/* A tid; or, from a thread that is exiting, its status. */
+static int event_message(const struct task *task)
 {
-	unsigned long tid = 0;
+	unsigned long message = 0;
 
-	ptrace(PTRACE_GETEVENTMSG, task->tid, NULL, &tid);
-	return (pid_t)tid;
+	ptrace(PTRACE_GETEVENTMSG, task->tid, NULL, &message);
+	return (int)message;
 }
 
 /*
@@ -111,10 +114,11 @@ static pid_t event_tid(const struct task *task)
  */
 static void handle_birth(struct supervisor *supervisor, struct task *parent, bool is_vfork)
 {
-	pid_t tid = event_tid(parent);
+	pid_t tid = event_message(parent);
 	struct task *child = task_find(supervisor, tid);
 	siginfo_t unused;
 
+	announce_birth(supervisor, parent, tid);
 	/* A child may have been killed, and reaped, before its parent got this far. */
 	if (!child && tid > 0 &&
 	    waitid(P_PID, (id_t)tid, &unused, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
@@ -146,7 +150,7 @@ void report_lost_privilege(struct supervisor *supervisor, const struct process *
 static void handle_exec(struct supervisor *supervisor, struct task *task)
 {
 	struct process *process = task->process;
-	struct task *caller = task_find(supervisor, event_tid(task));
+	struct task *caller = task_find(supervisor, event_message(task));
 	bool had_probes = process->batches && !process->is_heir;
 
 	if (caller && caller != task) {
@@ -162,8 +166,9 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 			    "its pid probes have ended, because it has called exec to run %s",
 			    process->execname);
 	report_lost_privilege(supervisor, process);
+	announce_exec_success(supervisor, task);
 
-	if (supervisor->is_active && !supervisor->traces_syscalls &&
+	if (supervisor->is_active && !supervisor->follows_descendants &&
 	    process->pid != supervisor->target) {
 		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
 		task_remove(supervisor, task);
@@ -176,10 +181,11 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 {
 	const struct process *process = task->process;
 
+	announce_exit(supervisor, task, event_message(task));
 	task->is_exiting = true;
 	task->is_escorted = false;
 	if (process && (task->tid == process->pid || process->task_count <= 2) &&
-	    (process->pid == supervisor->target || supervisor->traces_syscalls)) {
+	    (process->pid == supervisor->target || supervisor->follows_descendants)) {
 		keep_remains(supervisor, task);
 		check_privilege(supervisor, task);
 	}
@@ -209,6 +215,8 @@ static void handle_death(struct supervisor *supervisor, struct task *task, int s
 		.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
 	};
 
+	/* A thread that is killed as it exits does not stop to say so. */
+	announce_exit(supervisor, task, status);
 	if (is_last)
 		adopt_orphans(supervisor, process);
 	task_remove(supervisor, task);
@@ -228,7 +236,7 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	}
 	if (!task && event == PTRACE_EVENT_EXEC) {
 		/* The leader had already exited when we attached, so its tid is new to us. */
-		task = task_find(supervisor, event_tid(&(struct task){ .tid = stop.tid }));
+		task = task_find(supervisor, event_message(&(struct task){ .tid = stop.tid }));
 		if (task)
 			task_renumber(supervisor, task, stop.tid);
 	}

@@ -21,6 +21,8 @@
 /* How many ended processes keep their maps, so that their addresses still have names. */
 #define REMAINS_COUNT 4096
 
+#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+
 #define SUPERVISOR_NAME "dt-supervisor"
 #define LIFE_FILE_NAME "dtrace-life"
 
@@ -53,6 +55,7 @@ struct process {
 	uint64_t syscall_instruction; /* the last that was found for a borrowed thread, or 0 */
 	bool is_heir;		      /* its patches came from a parent, and fire nothing */
 	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
+	bool has_dumped;
 	char execname[AGENT_NAME_SIZE];
 	struct unwind_roots roots; /* zeros until they are needed */
 };
@@ -65,9 +68,10 @@ struct task {
 	int64_t syscall;	 /* the one that it is in, or -1 */
 	int last_errno;
 	pid_t creator; /* a thread that is kept stopped until this one has its memory, or 0 */
-	uint64_t signal_mask; /* its own, while it is escorted */
-	bool is_new;	      /* it has not stopped yet */
-	bool is_parked;	      /* in PTRACE_EVENT_STOP, and kept there */
+	uint64_t signal_mask;	   /* its own, while it is escorted */
+	struct dif_siginfo caught; /* the signal whose handler it is about to enter, if any */
+	bool is_new;		   /* it has not stopped yet */
+	bool is_parked;		   /* in PTRACE_EVENT_STOP, and kept there */
 	bool is_job_stopped;
 	bool is_escorted; /* being stepped out of our code */
 	bool is_exiting;
@@ -99,6 +103,7 @@ struct supervisor {
 	bool is_leaving;
 	bool is_active;
 	bool traces_syscalls;
+	bool follows_descendants;
 	bool has_been_demoted; /* the target was once less privileged than we are */
 	unsigned notice_count;
 
@@ -188,6 +193,19 @@ void read_stack(struct supervisor *supervisor, const struct task *task, struct f
 
 /* syscalls.c */
 void handle_syscall(struct supervisor *supervisor, struct task *task);
+
+/* lifecycle.c: each fires the proc probes of an event, in the thread that is stopped at it. */
+void announce_birth(struct supervisor *supervisor, struct task *parent, pid_t tid);
+void announce_start(struct supervisor *supervisor, struct task *task);
+void announce_exec_success(struct supervisor *supervisor, struct task *task);
+/* Does nothing if the task is already exiting. status is as waitpid gives it. */
+void announce_exit(struct supervisor *supervisor, struct task *task, int status);
+void announce_call(struct supervisor *supervisor, struct task *task,
+		   const uint64_t arguments[SYSCALL_ARGUMENTS]);
+void announce_return(struct supervisor *supervisor, struct task *task);
+void announce_signal(struct supervisor *supervisor, struct task *task, int signal);
+/* At each PTRACE_EVENT_STOP, which follows a signal that has a handler. */
+void announce_handler(struct supervisor *supervisor, struct task *task);
 
 /* inject.c: makes a parked thread run system calls for us. */
 struct injector {

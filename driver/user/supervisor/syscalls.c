@@ -45,6 +45,7 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 			arguments[i] = info.entry.args[i];
 		task->syscall = (int64_t)info.entry.nr;
 		fire(supervisor, task, false, info.instruction_pointer, arguments);
+		announce_call(supervisor, task, arguments);
 		return;
 	}
 	if (info.op == PTRACE_SYSCALL_INFO_EXIT && task->syscall >= 0) {
@@ -53,6 +54,7 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 		task->last_errno =
 			code >= FIRST_RESTART_CODE && code <= LAST_RESTART_CODE ? EINTR : code;
 		arguments[0] = arguments[1] = code ? UINT64_MAX : (uint64_t)info.exit.rval;
+		announce_return(supervisor, task);
 		fire(supervisor, task, true, info.instruction_pointer, arguments);
 	}
 	task->syscall = -1;
