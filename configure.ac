@@ -35,11 +35,13 @@ NEED_PROGRAM([bison], [bison])
 NEED_HEADER([libc6-dev], [stdio.h])
 NEED_HEADER([libelf-dev], [gelf.h])
 NEED_HEADER([libdw-dev], [elfutils/libdw.h])
+NEED_HEADER([libiberty-dev], [libiberty/demangle.h])
+NEED_HEADER([zlib1g-dev], [zlib.h])
 NEED_HEADER([libjson-c-dev], [json-c/json_object.h])
 WANT_PROGRAM([jq], [jq])
 WANT_PROGRAM([pkgconf], [pkg-config])
 WANT_HEADER([check], [check.h])
-libraries='-ldw -lelf -ljson-c -lpthread -lm'
+libraries='-ldw -lelf -liberty -lz -ljson-c -lpthread -lm'
 
 AC_MSG_CHECKING([whether to trace real processes])
 machine=`$CC -dumpmachine 2>/dev/null || uname -m`

@@ -22,6 +22,22 @@ int list_provider(struct driver *driver, dtrace_providerdesc_t *description)
 	return error_set(&driver->error, ESRCH, "there is no provider %s", description->dtvd_name);
 }
 
+/* Names that differ only past the end of the field are told apart by a hash of the whole. */
+static void put_function(char field[DTRACE_FUNCNAMELEN], const char *name)
+{
+	size_t length = strlen(name), kept = DTRACE_FUNCNAMELEN - sizeof("...01234567");
+
+	if (length < DTRACE_FUNCNAMELEN) {
+		memcpy(field, name, length + 1);
+		return;
+	}
+	/* The cut falls between the characters of UTF-8. */
+	while (kept > 0 && ((unsigned char)name[kept] & 0xc0) == 0x80)
+		kept--;
+	snprintf(field, DTRACE_FUNCNAMELEN, "%.*s...%08x", (int)kept, name,
+		 hash_bytes(name, length));
+}
+
 static int describe_probe(struct driver *driver, const struct probe *probe,
 			  dtrace_probedesc_t *description)
 {
@@ -30,7 +46,7 @@ static int describe_probe(struct driver *driver, const struct probe *probe,
 	*description = (dtrace_probedesc_t){ .dtpd_id = probe->id };
 	PUT_FIELD(description->dtpd_provider, probe->fields[PROBE_PROVIDER]);
 	PUT_FIELD(description->dtpd_mod, probe->fields[PROBE_MODULE]);
-	PUT_FIELD(description->dtpd_func, probe->fields[PROBE_FUNCTION]);
+	put_function(description->dtpd_func, probe->fields[PROBE_FUNCTION]);
 	PUT_FIELD(description->dtpd_name, probe->fields[PROBE_NAME]);
 	return 0;
 }

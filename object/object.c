@@ -133,6 +133,7 @@ void object_close(struct object *object)
 		return;
 	if (object->call_frames)
 		dwarf_cfi_end(object->call_frames);
+	object_close(object->debug_file);
 	elf_end(object->elf);
 	arena_free(&object->arena);
 	free(object);

@@ -30,7 +30,9 @@ enum symbol_kind {
 };
 
 struct symbol {
-	const char *name; /* without a version */
+	const char *name;  /* without a version */
+	const char *title; /* demangled, or else the same pointer */
+	const char *stem;  /* the title without its parameters */
 	uint64_t address;
 	uint64_t size;
 	enum symbol_kind kind;
@@ -51,6 +53,13 @@ struct section {
 	bool is_code;
 };
 
+/* Where to look for an object's debug file. Each may be NULL, and none is owned. */
+struct origin {
+	const char *root;	/* of the process that has it mapped */
+	const char *directory;	/* of the file, under that root */
+	const char *debug_tree; /* laid out as /usr/lib/debug is, and searched first */
+};
+
 struct object {
 	struct arena arena;
 	struct Elf *elf;
@@ -60,11 +69,14 @@ struct object {
 	uint64_t entry;
 	struct range extent;		 /* of all that is loaded */
 	VECTOR(struct section) sections; /* those that are loaded from the file */
+	struct origin origin;
 
 	/* Filled by object_load_symbols. Among aliases, the name that people know comes first. */
 	bool has_symbols;
 	VECTOR(struct symbol) symbols; /* by address */
 	const struct symbol **by_name;
+	const struct symbol **by_title; /* the same array, if no name is mangled */
+	struct object *debug_file;
 };
 
 /* These return NULL with error set. The bytes of an image must outlive the object. */
@@ -79,16 +91,23 @@ const struct section *object_section_named(const struct object *object, const ch
 /* NULL unless the file holds all of them. */
 const uint8_t *object_bytes(const struct object *object, uint64_t address, size_t size);
 
-/* Merges .symtab and .dynsym, once. False when memory runs out. */
+/* Merges .symtab, which may be in a debug file, and .dynsym, once. False when memory runs out. */
 bool object_load_symbols(struct object *object);
-/* Whether it lacks .symtab, and so names only what it exports. */
+/* Whether it lacks both .symtab and a debug file, and so names only what it exports. */
 bool object_is_stripped(const struct object *object);
 /* The symbol that holds an address, or NULL. */
 const struct symbol *object_symbol_at(const struct object *object, uint64_t address);
 /* The symbols of one name: versions of a function, or static functions of several files. */
 const struct symbol *const *object_symbols_named(const struct object *object, const char *name,
 						 size_t *count);
-/* The address of the first of them, or 0. */
+/* The same by title, which the variants of a C++ destructor also share. */
+const struct symbol *const *object_symbols_titled(const struct object *object, const char *title,
+						  size_t *count);
+/* The address of the first symbol of a name, or 0. */
 uint64_t object_address_of(struct object *object, const char *name);
+
+/* Steps of object_load_symbols. False when memory runs out. */
+bool object_find_debug_file(struct object *object);
+bool symbol_demangle(struct symbol *symbol, struct arena *arena);
 
 #endif

@@ -22,14 +22,14 @@ static bool classify(const GElf_Sym *entry, const char *name, enum symbol_kind *
 	}
 }
 
-static bool read_table(struct object *object, Elf_Scn *section, size_t strings)
+static bool read_table(struct object *object, Elf *elf, Elf_Scn *section, size_t strings)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym entry;
 
 	for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
 		struct symbol symbol = {
-			.name = elf_strptr(object->elf, strings, entry.st_name),
+			.name = elf_strptr(elf, strings, entry.st_name),
 			.address = entry.st_value,
 			.size = entry.st_size,
 			.is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
@@ -73,6 +73,35 @@ static int compare_names(const void *left, const void *right)
 	return order ? order : compare_u64(a->address, b->address);
 }
 
+static int compare_titles(const void *left, const void *right)
+{
+	const struct symbol *a = *(const struct symbol *const *)left;
+	const struct symbol *b = *(const struct symbol *const *)right;
+	int order = strcmp(a->title, b->title);
+
+	return order ? order : compare_u64(a->address, b->address);
+}
+
+static bool index_titles(struct object *object)
+{
+	size_t count = object->symbols.count;
+	bool has_mangled = false;
+
+	VECTOR_EACH (symbol, &object->symbols) {
+		if (!symbol_demangle(symbol, &object->arena))
+			return false;
+		has_mangled |= symbol->title != symbol->name;
+	}
+	object->by_title = object->by_name;
+	if (!has_mangled)
+		return true;
+	object->by_title = arena_copy(&object->arena, object->by_name, count * sizeof(void *));
+	if (!object->by_title)
+		return false;
+	qsort(object->by_title, count, sizeof(void *), compare_titles);
+	return true;
+}
+
 static bool build_indexes(struct object *object)
 {
 	struct symbol *symbols = object->symbols.items;
@@ -92,21 +121,29 @@ static bool build_indexes(struct object *object)
 	for (size_t i = 0; i < kept; i++)
 		object->by_name[i] = &symbols[i];
 	qsort(object->by_name, kept, sizeof(void *), compare_names);
+	return index_titles(object);
+}
+
+static bool read_tables(struct object *object, Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));)
+		if (gelf_getshdr(at, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) &&
+		    !read_table(object, elf, at, header.sh_link))
+			return false;
 	return true;
 }
 
 bool object_load_symbols(struct object *object)
 {
-	bool has_memory = true;
-	GElf_Shdr header;
-
 	if (object->has_symbols)
 		return true;
-	for (Elf_Scn *at = NULL; has_memory && (at = elf_nextscn(object->elf, at));)
-		if (gelf_getshdr(at, &header) &&
-		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			has_memory = read_table(object, at, header.sh_link);
-	object->has_symbols = has_memory && build_indexes(object);
+	object->has_symbols =
+		object_find_debug_file(object) && read_tables(object, object->elf) &&
+		(!object->debug_file || read_tables(object, object->debug_file->elf)) &&
+		build_indexes(object);
 	if (!object->has_symbols)
 		object->symbols.count = 0;
 	return object->has_symbols;
@@ -119,7 +156,7 @@ bool object_is_stripped(const struct object *object)
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(object->elf, at));)
 		if (gelf_getshdr(at, &header) && header.sh_type == SHT_SYMTAB)
 			return false;
-	return true;
+	return !object->debug_file;
 }
 
 const struct symbol *object_symbol_at(const struct object *object, uint64_t address)
@@ -136,22 +173,40 @@ const struct symbol *object_symbol_at(const struct object *object, uint64_t addr
 	return address - found->address < max_u64(found->size, 1) ? found : NULL;
 }
 
-const struct symbol *const *object_symbols_named(const struct object *object, const char *name,
-						 size_t *count)
+static const char *key_of(const struct symbol *symbol, bool is_title)
 {
+	return is_title ? symbol->title : symbol->name;
+}
+
+static const struct symbol *const *look_up(const struct object *object, bool is_title,
+					   const char *name, size_t *count)
+{
+	const struct symbol *const *index = is_title ? object->by_title : object->by_name;
 	size_t low = 0, high = object->symbols.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		if (strcmp(object->by_name[middle]->name, name) < 0)
+		if (strcmp(key_of(index[middle], is_title), name) < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	while (high < object->symbols.count && strcmp(object->by_name[high]->name, name) == 0)
+	while (high < object->symbols.count && strcmp(key_of(index[high], is_title), name) == 0)
 		high++;
 	*count = high - low;
-	return *count ? object->by_name + low : NULL;
+	return *count ? index + low : NULL;
+}
+
+const struct symbol *const *object_symbols_named(const struct object *object, const char *name,
+						 size_t *count)
+{
+	return look_up(object, false, name, count);
+}
+
+const struct symbol *const *object_symbols_titled(const struct object *object, const char *title,
+						  size_t *count)
+{
+	return look_up(object, true, title, count);
 }
 
 uint64_t object_address_of(struct object *object, const char *name)

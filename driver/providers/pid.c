@@ -47,7 +47,7 @@ static bool add_probes(const struct search *search, const struct symbol *symbol)
 	for (size_t i = 0; i < COUNT_OF(probe_names); i++) {
 		const struct probe model = {
 			.provider = &pid_provider,
-			.fields = { search->provider, search->places[i].module->name, symbol->name,
+			.fields = { search->provider, search->places[i].module->name, symbol->title,
 				    probe_names[i] },
 			.data = (uintptr_t)&search->places[i],
 			.engines = ENGINE_BIT(ENGINE_USER),
@@ -64,13 +64,20 @@ static bool add_probes(const struct search *search, const struct symbol *symbol)
 	return true;
 }
 
+static bool function_matches(const char *pattern, const struct symbol *symbol)
+{
+	return probe_glob(pattern, symbol->name) ||
+	       (symbol->title != symbol->name &&
+		(probe_glob(pattern, symbol->title) || probe_glob(pattern, symbol->stem)));
+}
+
 /* A glob takes one name for each function, so that aliases do not count a call twice. */
 static bool add_matching(const struct search *search, const struct object *object)
 {
 	const char *pattern = search->pattern->function;
 	const struct symbol *taken = NULL;
 
-	if (is_exact(pattern)) {
+	if (is_exact(pattern) && object->by_title == object->by_name) {
 		size_t count;
 		const struct symbol *const *symbols = object_symbols_named(object, pattern, &count);
 
@@ -81,7 +88,7 @@ static bool add_matching(const struct search *search, const struct object *objec
 	}
 	VECTOR_EACH (symbol, &object->symbols) {
 		if (!symbol_is_callable(symbol) || (taken && taken->address == symbol->address) ||
-		    !probe_glob(pattern, symbol->name))
+		    !function_matches(pattern, symbol))
 			continue;
 		taken = symbol;
 		if (!add_probes(search, symbol))

@@ -28,8 +28,8 @@ static bool gather_requests(const struct enabling_run *run, const struct module 
 		if (probe->provider != &pid_provider || place->target != run->target ||
 		    place->module->object != module->object)
 			continue;
-		const struct symbol *const *symbols =
-			object_symbols_named(module->object, probe->fields[PROBE_FUNCTION], &count);
+		const struct symbol *const *symbols = object_symbols_titled(
+			module->object, probe->fields[PROBE_FUNCTION], &count);
 		for (size_t j = 0; j < count; j++)
 			if (symbol_is_callable(symbols[j]) &&
 			    !vector_push(requests, (struct plan_request){ symbols[j], probe->entry,

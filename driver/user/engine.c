@@ -51,6 +51,14 @@ static int set_hold_point(struct user *user, const char *value, struct error *er
 	return error_set(error, EINVAL, "evaltime must be exec, preinit, postinit or main");
 }
 
+static int set_debug_tree(struct user *user, const char *value, struct error *error)
+{
+	if (!value || !*value)
+		return error_set(error, EINVAL, "debugdir must be a directory");
+	user->debug_tree = arena_strdup(&user->arena, value);
+	return user->debug_tree ? 0 : error_no_memory(error);
+}
+
 static int user_set(void *self, const struct driver_setting *setting, struct error *error)
 {
 	struct user *user = self;
@@ -60,6 +68,8 @@ static int user_set(void *self, const struct driver_setting *setting, struct err
 
 	if (strcmp(setting->name, "evaltime") == 0)
 		return set_hold_point(user, setting->value, error);
+	if (strcmp(setting->name, "debugdir") == 0)
+		return set_debug_tree(user, setting->value, error);
 	if (!flag)
 		return error_set(error, ENOENT, "there is no option %s", setting->name);
 	if (setting->value)

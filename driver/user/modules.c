@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "driver/user/user.h"
@@ -65,6 +66,22 @@ static struct object *open_mapped(const struct survey *survey, const struct mapp
 	return object;
 }
 
+static bool note_origin(const struct survey *survey, const struct mapping *mapping,
+			struct object *object)
+{
+	const char *slash = memrchr(mapping->path, '/', mapping->path_length);
+	char root[64];
+
+	snprintf(root, sizeof(root), "/proc/%d/root", survey->tid);
+	object->origin = (struct origin){
+		.root = arena_strdup(&object->arena, root),
+		.directory = arena_strndup(&object->arena, mapping->path,
+					   (size_t)(slash - mapping->path)),
+		.debug_tree = survey->user->debug_tree,
+	};
+	return object->origin.root && object->origin.directory;
+}
+
 /* Sets *object to NULL for a file that cannot be read as ELF. False when memory runs out. */
 static bool find_object(const struct survey *survey, const struct mapping *mapping,
 			struct object **object)
@@ -79,7 +96,8 @@ static bool find_object(const struct survey *survey, const struct mapping *mappi
 	if (!*object && (*object = open_mapped(survey, mapping, &has_memory))) {
 		const char *kept = key.failed ? NULL : arena_strdup(&user->arena, key.bytes);
 
-		has_memory = kept && table_put_name(&user->objects, kept, *object);
+		has_memory = kept && note_origin(survey, mapping, *object) &&
+			     table_put_name(&user->objects, kept, *object);
 		if (!has_memory)
 			object_close(*object);
 	}
@@ -257,7 +275,7 @@ int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct 
 		object_symbol_at(module->object, symbol->address - module->bias);
 	struct range extent = module->object->extent;
 	symbol->object = module->name;
-	symbol->name = found ? found->name : NULL;
+	symbol->name = found ? found->title : NULL;
 	symbol->start = module->bias + (found ? found->address : extent.start);
 	symbol->size = found ? found->size : extent.end - extent.start;
 	return 0;

@@ -56,6 +56,7 @@ struct user {
 	uint64_t generation;	   /* grows whenever processes may have changed their mappings */
 	int poller;		   /* of the targets' event sockets, or -1 */
 	enum hold_point hold_point;
+	const char *debug_tree; /* or NULL */
 	bool refuses_breakpoints;
 	bool implies_pid; /* a description that names no provider matches pid probes too */
 };

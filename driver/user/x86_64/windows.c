@@ -90,7 +90,7 @@ static void grow_backwards(struct planner *planner, struct window *window)
 static void fall_short(struct plan_shortfall *shortfall, const struct site *site)
 {
 	if (shortfall->count++ == 0)
-		shortfall->example = site->request->symbol->name;
+		shortfall->example = site->request->symbol->title;
 }
 
 static bool place(struct planner *planner, const struct site *site)
@@ -168,12 +168,21 @@ static void find_sharing(const site_vector *sites, struct plan_names *sharing)
 		if (!site->request->is_named)
 			continue;
 		if (last && last->address == site->address && last->kind == site->kind &&
-		    strcmp(last->request->symbol->name, site->request->symbol->name) != 0) {
-			add_name(sharing, last->request->symbol->name);
-			add_name(sharing, site->request->symbol->name);
+		    strcmp(last->request->symbol->title, site->request->symbol->title) != 0) {
+			add_name(sharing, last->request->symbol->title);
+			add_name(sharing, site->request->symbol->title);
 		}
 		last = site;
 	}
+}
+
+/* glibc has local IFUNCs that choose nothing, and are there only to be run at relocation. */
+static bool is_missed(const struct plan_request *request)
+{
+	const struct symbol *symbol = request->symbol;
+
+	return !request->is_return &&
+	       (request->is_named || symbol->kind != SYMBOL_RESOLVER || !symbol->is_local);
 }
 
 bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
@@ -190,7 +199,7 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 		has_memory = sites_find(&code, &requests[i], &sites);
 		if (sites_lead_to_vdso(&code, requests[i].symbol))
 			add_name(&report->in_vdso, requests[i].symbol->name);
-		if (sites.count == before && !requests[i].is_return)
+		if (sites.count == before && is_missed(&requests[i]))
 			fall_short(&report->skipped, &(struct site){ .request = &requests[i] });
 	}
 	sort_sites(&sites);
