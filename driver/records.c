@@ -91,14 +91,33 @@ static bool enqueue(const struct driver *driver, struct cpu_queue *queue, const 
 	return true;
 }
 
-/* Reads from position up to head, or to the end of the lap. False if the ring is corrupt. */
+/*
+ * A record from after the sweep began waits for the next, as a slot that has been passed may now
+ * hold an earlier one. A time that has not yet come is a forged one, and must not block the ring.
+ */
+static bool is_too_new(const struct driver *driver, const char *record)
+{
+	dtrace_rechdr_t header;
+
+	memcpy(&header, record, sizeof(header));
+
+	const uint64_t timestamp = DTRACE_RECORD_LOAD_TIMESTAMP(&header);
+
+	return driver->phase == PHASE_RUNNING && timestamp > driver->run.records.gathered_at &&
+	       timestamp <= driver_timebase(driver)->now(driver);
+}
+
+/*
+ * Reads from position up to *end, which it may bring forward, or to the end of the lap. False if
+ * the ring is corrupt.
+ */
 static bool read_lap(const struct driver *driver, const struct slot *slot, uint64_t position,
-		     uint64_t head, bool may_command)
+		     uint64_t *end, bool may_command)
 {
 	const struct span ring = driver->run.memory.image->ring;
 	struct record_prefix prefix;
 
-	for (; position < head; position += record_stride(prefix.size)) {
+	for (; position < *end; position += record_stride(prefix.size)) {
 		const uint64_t offset = (uint32_t)position;
 
 		if (offset % sizeof(uint64_t) || offset + sizeof(prefix) > ring.size)
@@ -113,6 +132,10 @@ static bool read_lap(const struct driver *driver, const struct slot *slot, uint6
 		if (prefix.size < sizeof(dtrace_rechdr_t) ||
 		    offset + record_stride(prefix.size) > ring.size)
 			return false;
+		if (is_too_new(driver, bytes + sizeof(prefix))) {
+			*end = position;
+			break;
+		}
 
 		struct cpu_queue *queue = queue_of(&driver->run, prefix.cpu);
 
@@ -127,7 +150,7 @@ static void gather_slot(const struct driver *driver, uint32_t number, bool may_c
 	const struct run *run = &driver->run;
 	struct slot *slot = run_slot(run, number);
 	struct ring_reader *reader = &run->records.readers[number];
-	const uint64_t head = SHARED_LOAD(slot->ring.head);
+	uint64_t head = SHARED_LOAD(slot->ring.head);
 	const uint64_t start = max_u64(SHARED_LOAD(slot->ring.start), reader->tail);
 	struct cpu_queue *queue = queue_of(run, SHARED_LOAD(slot->drop_cpu));
 
@@ -135,8 +158,8 @@ static void gather_slot(const struct driver *driver, uint32_t number, bool may_c
 	queue->errors += (uint32_t)count_since(&slot->counters[COUNT_ERRORS], &reader->errors_seen);
 	if (start >= head)
 		return;
-	if (!read_lap(driver, slot, start, head, may_command) ||
-	    !read_lap(driver, slot, ring_next_lap(start), head, may_command))
+	if (!read_lap(driver, slot, start, &head, may_command) ||
+	    !read_lap(driver, slot, ring_next_lap(start), &head, may_command))
 		queue->drops++;
 	reader->tail = head;
 	SHARED_STORE(slot->ring.tail, head);
