@@ -24,6 +24,8 @@ enum {
 	LONG_VERSION
 };
 
+enum { INTERPRETER_LINE_MAX = 512 };
+
 /* The leading '-' returns operands in order, and the ':' leaves the messages to us. */
 static const char short_flags[] = "-:3:6:aAb:Bc:CD:ef:FGhHi:I:lL:m:n:o:p:P:qs:SU:vVwx:X:Z";
 
@@ -164,18 +166,11 @@ static enum status take_flag(struct arguments *arguments, int letter, char *valu
 /* Linux passes all that follows the interpreter on a "#!" line as one word, even a final CR. */
 static bool came_from_interpreter_line(const char *word, const char *script)
 {
-	char line[512];
-	FILE *file = word[0] == '-' && strpbrk(word, " \t\r") && is_regular_file(script)
-			     ? fopen(script, "re")
-			     : NULL;
+	char line[INTERPRETER_LINE_MAX];
 
-	if (!file)
-		return false;
-
-	const bool has_line = fgets(line, sizeof(line), file) != NULL;
-
-	fclose(file);
-	return has_line && strncmp(line, "#!", 2) == 0 && strstr(line, word);
+	return word[0] == '-' && strpbrk(word, " \t\r") &&
+	       read_first_line(script, line, sizeof(line)) && strncmp(line, "#!", 2) == 0 &&
+	       strstr(line, word);
 }
 
 /* Returns the count of words, or -1 when memory runs out. */
@@ -204,19 +199,60 @@ static int gather_words(struct arguments *arguments, int argc, char **argv)
 	return count;
 }
 
-static bool make_room(struct arguments *arguments, int count)
+/* For count words, and for the flags that others has. */
+static bool make_room(struct arguments *arguments, int count, const struct arguments *others)
 {
-	size_t most = 1;
+	size_t most = 1 + others->options.count;
 
 	/* One word can hold many flags, as in -qwF. */
 	for (int i = 0; i < count; i++)
 		most += strlen(arguments->words[i]) + 1;
 	arguments->options.items = calloc(most, sizeof(struct flag));
-	arguments->processes.items = calloc((size_t)count + 1, sizeof(struct flag));
+	arguments->processes.items =
+		calloc((size_t)count + 1 + others->processes.count, sizeof(struct flag));
 	arguments->programs.items = calloc((size_t)count + 1, sizeof(struct flag));
 	arguments->macros = calloc((size_t)count + 2, sizeof(char *));
 	return arguments->options.items && arguments->processes.items &&
 	       arguments->programs.items && arguments->macros;
+}
+
+static enum status take_flags(struct arguments *arguments, int count)
+{
+	enum status status = STATUS_SUCCESS;
+
+	/* 0 makes getopt start afresh. */
+	optind = 0;
+	arguments->macro_count = 1;
+	for (int letter;
+	     status == STATUS_SUCCESS && arguments->mode != MODE_HELP &&
+	     (letter = getopt_long(count, arguments->words, short_flags, long_flags, NULL)) != -1;)
+		status = take_flag(arguments, letter, optarg);
+	while (optind < count)
+		arguments->macros[arguments->macro_count++] = arguments->words[optind++];
+	return status;
+}
+
+static bool would_replace_script(const struct arguments *arguments, const char *path)
+{
+	for (size_t i = 0; path && i < arguments->programs.count; i++) {
+		if (arguments->programs.items[i].letter == 's' &&
+		    are_same_file(path, arguments->programs.items[i].value))
+			return true;
+	}
+	return false;
+}
+
+static bool names_live_engine(const struct flags *options)
+{
+	for (size_t i = 0; i < options->count; i++) {
+		const char *setting = options->items[i].value;
+
+		if (options->items[i].letter == 'x' &&
+		    strncmp(setting, "engine=", strlen("engine=")) == 0 &&
+		    strcmp(setting, "engine=sim") != 0)
+			return true;
+	}
+	return false;
 }
 
 static enum status check_combination(const struct arguments *arguments)
@@ -228,6 +264,11 @@ static enum status check_combination(const struct arguments *arguments)
 				   "macro argument");
 	if (arguments->recording_path && (arguments->events_path || arguments->mode != MODE_TRACE))
 		return usage_error("--record goes only with tracing live");
+	if (would_replace_script(arguments, arguments->dof_path) ||
+	    would_replace_script(arguments, arguments->recording_path))
+		return usage_error("the file to be written is one of the scripts");
+	if (arguments->events_path && names_live_engine(&arguments->options))
+		return usage_error("only the sim engine runs a file of events");
 	if (arguments->updates_tests && !is_test)
 		return usage_error("--update goes only with --test");
 	if (is_test && arguments->macro_count == 1)
@@ -242,24 +283,68 @@ static enum status check_combination(const struct arguments *arguments)
 enum status arguments_read(struct arguments *arguments, int argc, char **argv)
 {
 	const int count = gather_words(arguments, argc, argv);
-	enum status status = STATUS_SUCCESS;
 
-	if (count < 0 || !make_room(arguments, count))
+	if (count < 0 || !make_room(arguments, count, &(struct arguments){ 0 }))
 		return fail_with_errno("failed to read the command line");
 	if (count <= 1) {
 		print_usage(stderr);
 		return STATUS_USAGE;
 	}
-	arguments->macro_count = 1;
-	for (int letter;
-	     status == STATUS_SUCCESS && arguments->mode != MODE_HELP &&
-	     (letter = getopt_long(count, arguments->words, short_flags, long_flags, NULL)) != -1;)
-		status = take_flag(arguments, letter, optarg);
-	while (optind < count)
-		arguments->macros[arguments->macro_count++] = arguments->words[optind++];
+
+	const enum status status = take_flags(arguments, count);
+
 	return status == STATUS_SUCCESS && arguments->mode != MODE_HELP
 		       ? check_combination(arguments)
 		       : status;
+}
+
+/* The words of a "#!" line, from the one that names dtrace. NULL if the script has no such line. */
+static char **interpreter_words(struct arguments *arguments, const char *script)
+{
+	char line[INTERPRETER_LINE_MAX];
+	const char *problem;
+	const char *command =
+		read_first_line(script, line, sizeof(line)) ? strstr(line, "#!") : NULL;
+	/* A byte-order mark may come first. */
+	char **word = command && command - line <= 3 ? split_words(command, &problem) : NULL;
+
+	arguments->interpreter_words = word;
+	while (word && *word && !strstr(basename(*word), "dtrace"))
+		word++;
+	return word && *word ? word : NULL;
+}
+
+enum status arguments_read_script(struct arguments *arguments, const struct arguments *shared,
+				  char *script)
+{
+	char **own = interpreter_words(arguments, script);
+	int count = 0;
+
+	while (own && own[count])
+		count++;
+	arguments->words = calloc((size_t)count + 2, sizeof(char *));
+	if (!arguments->words)
+		return fail_with_errno("failed to read %s", script);
+	for (int i = 0; i < count; i++)
+		arguments->words[i] = own[i];
+	arguments->words[count++] = script;
+	if (!make_room(arguments, count, shared))
+		return fail_with_errno("failed to read %s", script);
+
+	const enum status status = take_flags(arguments, count);
+
+	for (size_t i = 0; i < shared->options.count; i++)
+		arguments->options.items[arguments->options.count++] = shared->options.items[i];
+	for (size_t i = 0; i < shared->processes.count; i++)
+		arguments->processes.items[arguments->processes.count++] =
+			shared->processes.items[i];
+	arguments->programs.items[0] = (struct flag){ 's', script };
+	arguments->programs.count = 1;
+	arguments->macro_count = 1;
+	arguments->mode = shared->mode;
+	arguments->compile_flags |= shared->compile_flags;
+	arguments->output_path = arguments->recording_path = arguments->image_path = NULL;
+	return status;
 }
 
 void arguments_free(struct arguments *arguments)

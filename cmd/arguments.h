@@ -51,6 +51,9 @@ struct arguments {
 
 /* Says what is wrong unless it returns STATUS_SUCCESS. Free the result either way. */
 enum status arguments_read(struct arguments *arguments, int argc, char **argv);
+/* The same for one script of a test run: the flags of its "#!" line, and then the shared ones. */
+enum status arguments_read_script(struct arguments *arguments, const struct arguments *shared,
+				  char *script);
 void arguments_free(struct arguments *arguments);
 
 #endif

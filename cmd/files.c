@@ -2,16 +2,36 @@
 #include "cmd/files.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool is_regular_file(const char *path)
+static bool is_regular_file(const char *path)
 {
 	struct stat status;
 
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool read_first_line(const char *path, char *line, int size)
+{
+	FILE *file = is_regular_file(path) ? fopen(path, "re") : NULL;
+	const bool has_line = file && fgets(line, size, file);
+
+	if (file)
+		fclose(file);
+	return has_line;
+}
+
+bool are_same_file(const char *one, const char *other)
+{
+	struct stat a;
+	struct stat b;
+
+	return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 /* Returns 0 or an errno value. */
@@ -92,6 +112,8 @@ static int write_and_rename(const char *path, const void *bytes, size_t size)
 
 int replace_file(const char *path, const void *bytes, size_t size)
 {
+	/* Past the limit on file size, the write is to fail so that we can tidy up. */
+	signal(SIGXFSZ, SIG_IGN);
 	/* A device or a pipe must be written to, not replaced. */
 	if (access(path, F_OK) == 0 && !is_regular_file(path))
 		return write_file(path, "we", bytes, size);

@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-bool is_regular_file(const char *path);
+/* False for a pipe, whose line would then be lost to the next reader. */
+bool read_first_line(const char *path, char *line, int size);
+bool are_same_file(const char *one, const char *other);
 /* The bytes and a NUL, which the caller frees; or NULL with errno set, to EFBIG past 256 MiB. */
 void *read_file(const char *path, size_t *size);
 void *read_stream(FILE *file, size_t *size);

@@ -1,4 +1,6 @@
 /* dtrace(1). Everything here goes through libdtrace's public headers. */
+#include <string.h>
+
 #include "cmd/dump.h"
 #include "cmd/files.h"
 #include "cmd/messages.h"
@@ -20,7 +22,9 @@ static int emit_dof(struct session *session)
 	if (!image)
 		return fail_with_handle(session->dtp, "failed to create DOF image for '%s'",
 					arguments->dof_path);
-	if (replace_file(arguments->dof_path, image, image->dofh_filesz) < 0)
+	if (strcmp(arguments->dof_path, "-") == 0)
+		fwrite(image, 1, image->dofh_filesz, session->out);
+	else if (replace_file(arguments->dof_path, image, image->dofh_filesz) < 0)
 		status = fail_with_errno("failed to write %s", arguments->dof_path);
 	dtrace_dof_destroy(session->dtp, image);
 	return status;

@@ -159,7 +159,7 @@ static enum status load_image(struct session *session, const char *path)
 {
 	const bool is_lenient = session->arguments->compile_flags & DTRACE_C_ZDEFS;
 	size_t size;
-	void *image = read_file(path, &size);
+	void *image = strcmp(path, "-") == 0 ? read_stream(stdin, &size) : read_file(path, &size);
 
 	if (!image)
 		return fail_with_errno("failed to read %s", path);
@@ -175,7 +175,8 @@ static enum status choose_events(const struct session *session)
 	const struct arguments *arguments = session->arguments;
 	dtrace_hdl_t *dtp = session->dtp;
 
-	if (arguments->events_path && dtrace_simulate(dtp, arguments->events_path) < 0)
+	if ((arguments->events_path || arguments->mode == MODE_TEST) &&
+	    dtrace_simulate(dtp, arguments->events_path) < 0)
 		return fail_with_handle(dtp, "failed to read events");
 	if (arguments->recording_path && dtrace_record(dtp, arguments->recording_path) < 0)
 		return fail_with_handle(dtp, "failed to record");
@@ -205,8 +206,7 @@ static enum status open_handle(struct session *session)
 		if (set_option(session->dtp, &options->items[i]) != STATUS_SUCCESS)
 			return STATUS_FAILURE;
 	}
-	return session->arguments->mode == MODE_TEST ? set_named_option(session->dtp, "engine=sim")
-						     : STATUS_SUCCESS;
+	return STATUS_SUCCESS;
 }
 
 static enum status session_open(struct session *session)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,14 +49,19 @@ static int trace_and_note(struct session *session)
 
 static int run_script(const struct test *test)
 {
-	struct arguments arguments = *test->arguments;
-	struct flag script = { 's', test->script };
+	struct arguments arguments = { 0 };
+	struct stat unused;
+	int status = arguments_read_script(&arguments, test->arguments, test->script);
 
-	arguments.programs = (struct flags){ &script, 1 };
-	arguments.macro_count = 1;
-	arguments.events_path = access(test->events_path, F_OK) == 0 ? test->events_path : NULL;
+	/* A file that is there but cannot be read, such as a broken link, is an error. */
+	arguments.events_path = lstat(test->events_path, &unused) == 0 || errno != ENOENT
+					? test->events_path
+					: NULL;
 	arguments.compile_flags |= test->tag ? DTRACE_C_ETAGS : 0;
-	return session_run(&arguments, trace_and_note);
+	if (status == STATUS_SUCCESS)
+		status = session_run(&arguments, trace_and_note);
+	arguments_free(&arguments);
+	return status;
 }
 
 /* The expected text comes through a descriptor too, since it has been tidied. */

@@ -142,5 +142,8 @@ bool dof_program_uses_target(const struct dof_program *program);
  * unbound. False when memory runs out.
  */
 bool dof_program_bind_target(struct dof_program *program, pid_t pid);
+/* The same for a macro such as "$pid", which only code can hold. */
+bool dof_program_uses_macro(const struct dof_program *program, const char *macro);
+void dof_program_bind_macro(struct dof_program *program, const char *macro, int32_t value);
 
 #endif

@@ -114,7 +114,8 @@ static int check_aggregation(const struct dof_action *actions, uint32_t index, s
 	const struct dof_action *action = &actions[index];
 
 	if (!has_valid_parameters(action))
-		return error_set(error, EINVAL, "a histogram's parameters are not valid");
+		return error_set(error, EINVAL,
+				 "ACTDESC section: a histogram's parameters are not valid");
 	if (action->tuple_count == 0 || action->tuple_count > index)
 		return error_set(error, EINVAL, "an aggregation claims a key of %u actions",
 				 action->tuple_count);
@@ -151,7 +152,8 @@ static int check_kind(const struct dof_action *action, struct error *error)
 	case DTRACEAGG_COUNT ... DTRACEAGG_LLQUANTIZE:
 		return 0;
 	default:
-		return error_set(error, EINVAL, "there is no action of kind %#x", action->kind);
+		return error_set(error, EINVAL, "ACTDESC section: there is no action of kind %#x",
+				 action->kind);
 	}
 }
 

@@ -13,13 +13,17 @@
 
 /* Notices past this many unread events are not kept. */
 enum { EVENT_BACKLOG_MAX = 4096 };
+/* Room that notices leave free, so that the end of a process is heard of even without memory. */
+enum { EVENTS_SPARE = 8 };
 
 struct driver *driver_open(void)
 {
 	struct driver *driver = calloc(1, sizeof(*driver));
 
-	if (!driver)
+	if (!driver || !vector_reserve(&driver->events, EVENTS_SPARE)) {
+		free(driver);
 		return NULL;
+	}
 	driver->engine = access(DEV_DEFAULT_PATH, F_OK) == 0 ? ENGINE_DEV : ENGINE_USER;
 	options_init(&driver->options);
 	return driver;
@@ -71,7 +75,8 @@ bool driver_may_use(const struct driver *driver, enum engine_kind kind)
 
 void driver_post(struct driver *driver, const struct driver_event *event)
 {
-	if (event->kind != DRIVER_NOTICE || driver->events.count < EVENT_BACKLOG_MAX)
+	if (event->kind != DRIVER_NOTICE || (driver->events.count < EVENT_BACKLOG_MAX &&
+					     vector_reserve(&driver->events, 1 + EVENTS_SPARE)))
 		vector_push(&driver->events, *event);
 }
 
@@ -124,6 +129,8 @@ static int choose_engine(struct driver *driver, const char *name)
 	for (int kind = 0; kind < ENGINE_KIND_COUNT; kind++) {
 		if (strcmp(name, engines[kind].name) != 0)
 			continue;
+		if (driver->sim.is_imposed)
+			return 0;
 		if (kind != (int)driver->engine &&
 		    (driver->phase != PHASE_LOADING || driver->has_process))
 			return error_set(&driver->error, EBUSY,
@@ -131,9 +138,7 @@ static int choose_engine(struct driver *driver, const char *name)
 		if ((kind == ENGINE_DEV) != (driver->engine == ENGINE_DEV) && driver->has_program)
 			return error_set(&driver->error, EBUSY,
 					 "the engine must be chosen before a program is enabled");
-		if (kind != ENGINE_SIM && driver->sim.has_file)
-			return error_set(&driver->error, EBUSY,
-					 "only the sim engine runs a file of events");
+
 		if (kind != ENGINE_USER && driver->recorder.path)
 			return error_set(&driver->error, ENOTSUP,
 					 "only the user engine can record");
@@ -150,8 +155,9 @@ static int choose_engine(struct driver *driver, const char *name)
 
 static int simulate(struct driver *driver, const char *path)
 {
-	if (choose_engine(driver, "sim") != 0 || sim_load(driver, path) != 0)
+	if (choose_engine(driver, "sim") != 0 || (path[0] != '\0' && sim_load(driver, path) != 0))
 		return -1;
+	driver->sim.is_imposed = true;
 	if (!driver->target)
 		driver->target = driver->sim.header.target;
 	return 0;
@@ -164,6 +170,7 @@ static int report_facts(const struct driver *driver, struct driver_facts *facts)
 	*facts = (struct driver_facts){
 		.target = driver->target,
 		.cpu_count = is_simulated ? virtual_timebase.cpu_count(driver) : 0,
+		.identity = is_simulated ? sim_identity(&driver->sim) : identity_of_self(),
 		.is_simulated = is_simulated,
 		.must_repeat = driver->recorder.path || driver->sim.header.is_recording,
 	};

@@ -11,6 +11,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/identity.h"
 
 struct dof_enabling;
 struct driver;
@@ -36,7 +37,8 @@ enum driver_request {
 	DRIVERIOC_CLOCK,		   /* uint64_t: now, on the clock of timestamp */
 	DRIVERIOC_EVENT,		   /* struct driver_event; fails with EAGAIN if none */
 	DRIVERIOC_SYMBOL,		   /* struct driver_symbol; fails with ENOENT if none */
-	DRIVERIOC_SIMULATE, /* char: the path of an event file; it must come before any program */
+	DRIVERIOC_SIMULATE, /* char: the path of an event file; it must come before any program. ""
+			       is none */
 	DRIVERIOC_RECORD,   /* char: the path of the event file to write */
 	DRIVERIOC_FACTS,    /* struct driver_facts */
 	DRIVERIOC_IDLE,	    /* struct driver_idle; fails with ESRCH after the last */
@@ -45,6 +47,7 @@ enum driver_request {
 struct driver_facts {
 	pid_t target;	    /* or 0 */
 	uint32_t cpu_count; /* 0 if it is the host's */
+	struct identity identity;
 	bool is_simulated;
 	bool must_repeat; /* it is recorded or replayed, so no output may depend on a rate */
 };

@@ -17,6 +17,8 @@
 /* A traced thread makes no system call to announce a record, so the tracer has to look. */
 #define LOOK_INTERVAL_MIN (NANOSECONDS_PER_SECOND / 1000)
 #define LOOK_INTERVAL_MAX (NANOSECONDS_PER_SECOND / 50)
+/* Few enough that the consumer soon has its turn again, since firings may be waiting for it. */
+#define TRAILS_AT_ONCE 4096
 /* Late ticks are made up for, unless the tracer has been held up for longer than this. */
 #define TICK_BACKLOG_MAX NANOSECONDS_PER_SECOND
 
@@ -202,7 +204,7 @@ static int wait_for(struct driver *driver, struct driver_wait *wait)
 	for (uint64_t look = LOOK_INTERVAL_MIN;; look = min_u64(2 * look, LOOK_INTERVAL_MAX)) {
 		if (engine)
 			engine->service(driver->engine_states[driver->engine]);
-		if (recorder_drain(driver))
+		if (recorder_drain(driver, TRAILS_AT_ONCE))
 			look = LOOK_INTERVAL_MIN;
 
 		const uint64_t time = now(driver);

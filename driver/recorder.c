@@ -82,7 +82,8 @@ int recorder_start(struct driver *driver)
 {
 	struct recorder *recorder = &driver->recorder;
 	const struct events_header header = { driver->target, true,
-					      driver->run.memory.image->random_seed };
+					      driver->run.memory.image->random_seed,
+					      identity_of_self() };
 
 	if (!recorder->path)
 		return 0;
@@ -121,7 +122,7 @@ static int write_trail(struct driver *driver, struct trail *trail)
 	return events_write_event(recorder->file, probe, trail);
 }
 
-static int write_trails(struct driver *driver)
+static int write_trails(struct driver *driver, size_t most)
 {
 	struct recorder *recorder = &driver->recorder;
 	struct segment *segment = driver->run.memory.segment;
@@ -129,7 +130,7 @@ static int write_trails(struct driver *driver)
 	const uint64_t head = SHARED_LOAD(segment->journal.head);
 	struct trail *trail = recorder->copy;
 
-	while (recorder->tail < head && head - recorder->tail <= JOURNAL_SIZE) {
+	for (; most > 0 && recorder->tail < head && head - recorder->tail <= JOURNAL_SIZE; most--) {
 		const uint64_t position = journal_place(recorder->tail);
 		const uint32_t size =
 			SHARED_LOAD(*(const uint32_t *)(ring + position % JOURNAL_SIZE));
@@ -143,15 +144,15 @@ static int write_trails(struct driver *driver)
 		if (write_trail(driver, trail) < 0)
 			return -1;
 	}
-	if (recorder->tail != head) {
+	if (most > 0 && recorder->tail != head) {
 		lose(recorder, 1);
 		recorder->tail = align_up(head, sizeof(uint64_t));
 		SHARED_STORE(segment->journal.tail, recorder->tail);
 	}
-	return 0;
+	return fflush(recorder->file);
 }
 
-bool recorder_drain(struct driver *driver)
+bool recorder_drain(struct driver *driver, size_t most)
 {
 	struct recorder *recorder = &driver->recorder;
 	const uint64_t tail = recorder->tail;
@@ -161,7 +162,7 @@ bool recorder_drain(struct driver *driver)
 
 	struct journal *journal = &driver->run.memory.segment->journal;
 
-	check_written(driver, declare_new_probes(driver) < 0 ? -1 : write_trails(driver));
+	check_written(driver, declare_new_probes(driver) < 0 ? -1 : write_trails(driver, most));
 	SHARED_STORE(journal->is_stalled, 0);
 	lose(recorder, count_since(&journal->skipped, &recorder->skipped_seen));
 	recorder->lost += count_since(&journal->overflows, &recorder->overflows_seen);
@@ -194,7 +195,7 @@ void recorder_finish(struct driver *driver)
 {
 	struct recorder *recorder = &driver->recorder;
 
-	recorder_drain(driver);
+	recorder_drain(driver, SIZE_MAX);
 	/* Losses after the last firing still need a line, and END is harmless to add. */
 	if (recorder->file && recorder->unmarked > 0) {
 		struct trail end = { .size = sizeof(end),

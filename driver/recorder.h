@@ -27,8 +27,9 @@ struct recorder {
 int recorder_set(struct driver *driver, const char *path);
 /* Once the image and segment exist, and before anything fires. */
 int recorder_start(struct driver *driver);
-/* True if there were trails. A failure to write ends the run, through a DRIVER_FAILURE. */
-bool recorder_drain(struct driver *driver);
+/* Writes at most so many trails; true if there were any. A failure to write ends the run, through a
+ * DRIVER_FAILURE. */
+bool recorder_drain(struct driver *driver, size_t most);
 bool recorder_awaits_consumer(const struct driver *driver);
 /* Around each DRIVERIOC_WAIT: between two of those, the consumer has looked at every record. */
 void recorder_before_wait(struct driver *driver);

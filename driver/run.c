@@ -291,7 +291,7 @@ int run_stop(struct driver *driver, processorid_t *cpu)
 		timebase->stop(driver);
 	if (engine)
 		engine->disable(driver->engine_states[driver->engine]);
-	recorder_drain(driver);
+	recorder_drain(driver, SIZE_MAX);
 	SHARED_STORE(segment->activity, ACTIVITY_COOLDOWN);
 	*cpu = (processorid_t)fire_own_probe(driver, probe_by_id(&driver->probes, PROBE_END));
 	SHARED_STORE(segment->activity, ACTIVITY_STOPPED);

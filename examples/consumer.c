@@ -39,11 +39,19 @@ static int show_entry(const dtrace_aggdata_t *entry, void *arg)
 	return DTRACE_AGGWALK_NEXT;
 }
 
+static int show_fault(const dtrace_errdata_t *data, void *arg)
+{
+	(void)arg;
+	fprintf(stderr, "consumer: %s", data->dteda_msg);
+	return DTRACE_HANDLE_OK;
+}
+
 static int trace(dtrace_hdl_t *dtp, const char *source, const char *engine)
 {
 	dtrace_workstatus_t status = DTRACE_WORKSTATUS_OKAY;
 
 	if (dtrace_setopt(dtp, "bufsize", "1m") < 0 || dtrace_setopt(dtp, "aggsize", "1m") < 0 ||
+	    dtrace_handle_err(dtp, show_fault, NULL) < 0 ||
 	    (engine && dtrace_setopt(dtp, "engine", engine) < 0))
 		return -1;
 

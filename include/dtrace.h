@@ -230,7 +230,7 @@ typedef struct dtrace_errdata {
 	const char *dteda_msg; /* a whole line, ready to print */
 } dtrace_errdata_t;
 
-/* Without an error handler or a drop handler, a fault or a drop makes dtrace_work() fail. */
+/* With no handler a fault in a probe goes unreported, and a drop makes dtrace_work() fail. */
 typedef int dtrace_handle_err_f(const dtrace_errdata_t *data, void *arg);
 int dtrace_handle_err(dtrace_hdl_t *dtp, dtrace_handle_err_f *func, void *arg);
 

@@ -5,8 +5,10 @@
 
 #include "dof/read.h"
 #include "dof/write.h"
+#include "driver/driver.h"
 #include "libdtrace/compile/compile.h"
 #include "libdtrace/handle.h"
+#include "libdtrace/image.h"
 
 /* ---- Adopting ---- */
 
@@ -172,7 +174,7 @@ void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size
 dtrace_prog_t *dtrace_dof_load(dtrace_hdl_t *dtp, const void *image, size_t size)
 {
 	struct error error = { .code = EINVAL, .message = "no image was given" };
-	struct dof_program *code = image ? dof_read(image, size, &error) : NULL;
+	struct dof_program *code = image ? read_whole_image(image, size, &error) : NULL;
 
 	if (!code) {
 		handle_fail(dtp, error.code == ENOMEM ? EDT_NOMEM : error.code, "%s",
@@ -228,17 +230,39 @@ int program_fail_without_target(dtrace_hdl_t *dtp)
 	return handle_fail(dtp, ESRCH, "$target needs a process: give one with -c or -p");
 }
 
+/* A simulated tracer has ids of its own. A DTrace kernel does not know the request. */
+static void bind_identity(dtrace_hdl_t *dtp, struct dof_program *code)
+{
+	struct driver_facts facts = { .identity = identity_of_self() };
+
+	handle_ioctl(dtp, DRIVERIOC_FACTS, &facts);
+	for (int part = 0; part < IDENTITY_PART_COUNT; part++)
+		dof_program_bind_macro(code, identity_macros[part],
+				       (int32_t)facts.identity.ids[part]);
+}
+
+static bool needs_binding(const struct dof_program *code)
+{
+	for (int part = 0; part < IDENTITY_PART_COUNT; part++) {
+		if (dof_program_uses_macro(code, identity_macros[part]))
+			return true;
+	}
+	return dof_program_uses_target(code);
+}
+
 struct dof_program *program_bind(dtrace_hdl_t *dtp, const struct dof_program *code)
 {
-	if (dtp->target == 0) {
+	if (dtp->target == 0 && dof_program_uses_target(code)) {
 		program_fail_without_target(dtp);
 		return NULL;
 	}
 
 	struct dof_program *copy = dof_program_new();
 
-	if (copy && dof_program_append(copy, code) && dof_program_bind_target(copy, dtp->target))
+	if (copy && dof_program_append(copy, code) && dof_program_bind_target(copy, dtp->target)) {
+		bind_identity(dtp, copy);
 		return copy;
+	}
 	dof_program_free(copy);
 	handle_fail_code(dtp, EDT_NOMEM);
 	return NULL;
@@ -246,7 +270,7 @@ struct dof_program *program_bind(dtrace_hdl_t *dtp, const struct dof_program *co
 
 static void *write_bound_image(dtrace_hdl_t *dtp, const struct dof_program *code, uint32_t base)
 {
-	if (!dof_program_uses_target(code))
+	if (!needs_binding(code))
 		return write_image(dtp, code, base);
 
 	struct dof_program *bound = program_bind(dtp, code);

@@ -153,6 +153,7 @@ int dtrace_go(dtrace_hdl_t *dtp)
 	run->is_simulated = facts.is_simulated;
 	run->must_repeat = facts.must_repeat;
 	run->cpu_count = facts.cpu_count && !dtp->vector ? (int)facts.cpu_count : count_cpus(dtp);
+	run->per_cpu_count = (int)max_u64((uint64_t)run->cpu_count, (uint64_t)count_cpus(dtp));
 	run->end_cpu = DTRACE_CPUALL;
 
 	const uint64_t now = clock_now(dtp);

@@ -18,7 +18,9 @@ struct run {
 	bool must_repeat;	   /* it is recorded or replayed, so rates are ignored */
 	bool aggregations_are_due; /* ahead of their rate, or the buffer would fill */
 	int cpu_count;
-	int end_cpu;		       /* where END fired */
+	int per_cpu_count; /* callers take it for the host's, which the simulator may have fewer
+			      than */
+	int end_cpu;	   /* where END fired */
 	uint64_t last_done[JOB_COUNT]; /* on the driver's clock */
 	dtrace_status_t reported;      /* the totals that the drop handler has been told of */
 	uint64_t cpu_drops[DTRACEDROP_AGGREGATION + 1]; /* the same, for the kinds counted by CPU */

@@ -16,7 +16,9 @@ int dtrace_simulate(dtrace_hdl_t *dtp, const char *path)
 {
 	struct driver_facts facts;
 
-	if (send_path(dtp, DRIVERIOC_SIMULATE, path) < 0)
+	if (path && path[0] == '\0')
+		return handle_fail_code(dtp, ENOENT);
+	if (send_path(dtp, DRIVERIOC_SIMULATE, path ? path : "") < 0)
 		return -1;
 	if (handle_ioctl(dtp, DRIVERIOC_FACTS, &facts) < 0)
 		return handle_fail_driver(dtp);

@@ -11,7 +11,7 @@
 enum node_kind {
 	NODE_INTEGER,	  /* value, of type */
 	NODE_STRING,	  /* text */
-	NODE_TARGET,	  /* $target */
+	NODE_TARGET,	  /* text: $target, $pid or their kin */
 	NODE_NAME,	  /* text, in scope */
 	NODE_CALL,	  /* left(right...) */
 	NODE_INDEX,	  /* left[right...] */

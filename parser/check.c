@@ -27,8 +27,8 @@ static const struct expr *check_string(struct checker *checker, const struct nod
 
 static const struct expr *check_target(struct checker *checker, const struct node *node)
 {
-	(void)node;
 	return expr_new(checker, (struct expr){ .kind = EXPR_TARGET,
+						.text = node->text,
 						.type = checker->parser->types.integer });
 }
 

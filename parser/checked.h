@@ -34,7 +34,7 @@ struct variable {
 enum expr_kind {
 	EXPR_CONSTANT, /* value */
 	EXPR_STRING,   /* text */
-	EXPR_TARGET,   /* $target, which the loader fills in */
+	EXPR_TARGET,   /* text: $target, $pid or another that the loader fills in */
 	EXPR_SYMBOL,   /* the address of the symbol named text */
 	EXPR_VARIABLE, /* variable, under the key in arguments if it has one */
 	EXPR_ELEMENT,  /* item left of the built-in array variable */

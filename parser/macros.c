@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/identity.h"
 #include "parser/context.h"
 
 static const char *argument_value(struct parser *parser, const char *name, bool as_string)
@@ -24,22 +24,13 @@ static const char *argument_value(struct parser *parser, const char *name, bool 
 
 static const char *variable_value(struct parser *parser, const char *name)
 {
-	/* Linux has no projects or tasks; 0 is the system's own on illumos. */
-	const struct {
-		const char *name;
-		long value;
-	} variables[] = {
-		{ "egid", getegid() }, { "euid", geteuid() }, { "gid", getgid() },
-		{ "pgid", getpgrp() }, { "pid", getpid() },   { "ppid", getppid() },
-		{ "projid", 0 },       { "sid", getsid(0) },  { "taskid", 0 },
-		{ "uid", getuid() },
-	};
+	const int part = identity_part_named(name);
 
-	for (size_t i = 0; i < COUNT_OF(variables); i++) {
-		if (strcmp(name, variables[i].name) == 0)
-			return arena_printf(&parser->scratch, "%ld", variables[i].value);
-	}
-	return NULL;
+	if (part >= 0)
+		return arena_printf(&parser->scratch, "%lu",
+				    (unsigned long)identity_of_self().ids[part]);
+	/* Linux has no projects or tasks; 0 is the system's own on illumos. */
+	return strcmp(name, "projid") == 0 || strcmp(name, "taskid") == 0 ? "0" : NULL;
 }
 
 static const char *find_macro(struct parser *parser, const char *macro)
@@ -62,10 +53,17 @@ const char *macro_value(struct parser *parser, struct position position, const c
 	return value;
 }
 
-struct node *target_node(struct parser *parser, struct position position, bool as_string)
+struct node *late_macro_node(struct parser *parser, struct position position, const char *name,
+			     bool as_string)
 {
+	const int part = identity_part_named(name);
+
+	if (part < 0 && strcmp(name, "target") != 0)
+		return NULL;
+
 	struct node *target = node_new(parser, NODE_TARGET, position, NULL, NULL);
 
+	target->text = part < 0 ? "$target" : identity_macros[part];
 	if (!as_string)
 		return target;
 	return node_new(parser, NODE_CALL, position,

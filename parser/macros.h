@@ -6,7 +6,9 @@
 
 /* The text of a macro, given with its dollar signs. $target has none until the program loads. */
 const char *macro_value(struct parser *parser, struct position position, const char *macro);
-struct node *target_node(struct parser *parser, struct position position, bool as_string);
+/* For $target, $pid and the others that the loader fills in; else NULL. name has no '$'. */
+struct node *late_macro_node(struct parser *parser, struct position position, const char *name,
+			     bool as_string);
 /* Fails if the source ignored one of its arguments. */
 void check_arguments_used(struct parser *parser);
 

@@ -224,10 +224,9 @@ int scanner_macro(struct scanner *scanner, const char *text, D_STYPE *value)
 	const bool as_string = text[1] == '$';
 	const char *name = text + 1 + as_string;
 
-	if (strcmp(name, "target") == 0) {
-		value->TOKEN_CONSTANT = target_node(parser, scanner->start, as_string);
+	value->TOKEN_CONSTANT = late_macro_node(parser, scanner->start, name, as_string);
+	if (value->TOKEN_CONSTANT)
 		return TOKEN_CONSTANT;
-	}
 
 	const char *expansion = macro_value(parser, scanner->start, text);
 

@@ -4,8 +4,6 @@
 enum { REGISTER_BITS = 64 };
 
 /* $target is a relocation under the name that dof/program.h gives it. */
-static const char target_symbol[] = "$target";
-
 static bool is_zero(const struct expr *expr)
 {
 	return expr->kind == EXPR_CONSTANT && expr->value == 0;
@@ -213,7 +211,7 @@ static uint8_t generate_constant(struct generator *generator, const struct expr 
 	else if (expr->kind == EXPR_SYMBOL)
 		emit_relocated(generator->code, expr->text, expr->is_userland, result);
 	else if (expr->kind == EXPR_TARGET)
-		emit_relocated(generator->code, target_symbol, true, result);
+		emit_relocated(generator->code, expr->text, true, result);
 	else
 		emit_integer(generator->code, expr->value, result);
 	return result;

@@ -119,12 +119,14 @@ static int announce_header(struct reader *reader)
 
 static int read_header(struct reader *reader, struct json_object *line)
 {
-	enum { VERSION, TARGET, SEED, RECORDED };
-	struct slot_of_line slots[] = { COUNT("version", UINT64_MAX),
-					COUNT("target", INT32_MAX),
-					COUNT("seed", UINT64_MAX),
-					OF_TYPE("recorded", boolean),
-					{ 0 } };
+	enum { VERSION, TARGET, SEED, RECORDED, IDS };
+	struct slot_of_line slots[IDS + IDENTITY_PART_COUNT + 1] = { COUNT("version", UINT64_MAX),
+								     COUNT("target", INT32_MAX),
+								     COUNT("seed", UINT64_MAX),
+								     OF_TYPE("recorded", boolean) };
+
+	for (int part = 0; part < IDENTITY_PART_COUNT; part++)
+		slots[IDS + part] = (struct slot_of_line)COUNT(identity_macros[part], UINT32_MAX);
 
 	if (reader->has_header)
 		return error_set(reader->error, EINVAL, "only the first line may be a header");
@@ -138,8 +140,11 @@ static int read_header(struct reader *reader, struct json_object *line)
 				 slots[VERSION].number, EVENTS_VERSION);
 	if (fill_slots(reader, line, slots) < 0)
 		return -1;
-	reader->header = (struct events_header){ (pid_t)slots[TARGET].number,
-						 slots[RECORDED].number, slots[SEED].number };
+	reader->header = (struct events_header){ .target = (pid_t)slots[TARGET].number,
+						 .is_recording = slots[RECORDED].number,
+						 .seed = slots[SEED].number };
+	for (int part = 0; part < IDENTITY_PART_COUNT; part++)
+		reader->header.identity.ids[part] = (uint32_t)slots[IDS + part].number;
 	return announce_header(reader);
 }
 
@@ -196,7 +201,7 @@ static int read_symbol(struct reader *reader, struct json_object *line)
 					      names->bytes,
 					      slots[FUNCTION].value ? names->bytes + function_start
 								    : NULL,
-					      slots[START].number,
+					      slots[slots[START].value ? START : ADDRESS].number,
 					      slots[SIZE].number };
 
 	return reader->listener->symbol(reader->listener->context, &symbol, reader->error);
@@ -228,12 +233,13 @@ static int read_object(struct reader *reader, struct json_object *line)
 static const char *find_huge_number(const char *text)
 {
 	enum { DIGITS_ALWAYS_SAFE = 18 };
+	const char *const start = text;
 
 	for (bool in_string = false; *text != '\0'; text++) {
 		const size_t digits = in_string ? 0 : strspn(text, "0123456789");
 
 		errno = 0;
-		if (digits > DIGITS_ALWAYS_SAFE && text[-1] == '-')
+		if (digits > DIGITS_ALWAYS_SAFE && text > start && text[-1] == '-')
 			(void)strtoll(text - 1, NULL, 10);
 		else if (digits > DIGITS_ALWAYS_SAFE)
 			(void)strtoull(text, NULL, 10);
@@ -250,17 +256,24 @@ static int read_line(struct reader *reader, struct json_tokener *tokener, const 
 {
 	/* The NUL is included, or a line that ends too soon would be waiting for more. */
 	json_tokener_reset(tokener);
+	errno = 0;
 
 	struct json_object *line = json_tokener_parse_ex(tokener, text, (int)length + 1);
 	const enum json_tokener_error problem = json_tokener_get_error(tokener);
+	/* json-c has no code of its own for this, and may leave members out. */
+	const bool ran_out = errno == ENOMEM;
 	const char *huge =
 		json_object_is_type(line, json_type_object) ? find_huge_number(text) : NULL;
 	int result;
 
-	if (problem != json_tokener_success)
-		result = error_set(reader->error, EINVAL, "bad JSON at column %zu: %s",
-				   min_u64(json_tokener_get_parse_end(tokener), length) + 1,
-				   json_tokener_error_desc(problem));
+	if (ran_out)
+		result = error_no_memory(reader->error);
+	else if (problem != json_tokener_success)
+		result =
+			error_set(reader->error, EINVAL,
+				  "bad JSON at column %zu: %s (each line must be one whole object)",
+				  min_u64(json_tokener_get_parse_end(tokener), length) + 1,
+				  json_tokener_error_desc(problem));
 	else if (huge)
 		result = error_set(reader->error, ERANGE,
 				   "the number at column %td does not fit in 64 bits",
@@ -315,7 +328,7 @@ int events_read(FILE *file, const struct event_listener *listener, struct error 
 {
 	struct reader reader = { .listener = listener, .error = error };
 	struct json_tokener *tokener = json_tokener_new();
-	char *text = malloc(EVENT_LINE_MAX + 1);
+	char *text = calloc(1, EVENT_LINE_MAX + 1);
 	bool has_memory = tokener && text;
 
 	for (size_t i = 0; i < event_key_count && has_memory; i++)

@@ -12,6 +12,7 @@ struct events_header {
 	pid_t target;
 	bool is_recording;
 	uint64_t seed; /* of rand() */
+	struct identity identity;
 };
 
 /* A line that says a probe exists, whether or not it fires. */

@@ -192,6 +192,12 @@ static int place_argument(struct reader *reader, uint64_t index, struct json_obj
 	return 0;
 }
 
+/* type is NULL if the probe declares none. */
+static bool may_point(const char *type)
+{
+	return !type || strchr(type, '*') || strcmp(type, "string") == 0;
+}
+
 static int read_argument(struct reader *reader, const struct event_key *key,
 			 struct json_object *value)
 {
@@ -200,8 +206,9 @@ static int read_argument(struct reader *reader, const struct event_key *key,
 	if (reader->arguments_given & bit)
 		return error_set(reader->error, EINVAL, "the event gives this argument twice");
 	reader->arguments_given |= bit;
-	if (json_object_is_type(value, json_type_string) ||
-	    json_object_is_type(value, json_type_object))
+	if (may_point(probe_argument_type(reader->probe, (uint32_t)key->index)) &&
+	    (json_object_is_type(value, json_type_string) ||
+	     json_object_is_type(value, json_type_object)))
 		return place_argument(reader, key->index, value);
 	return read_number(reader, key, value);
 }
@@ -364,7 +371,8 @@ int read_event(struct reader *reader, struct json_object *line)
 	struct buffer *window = &reader->window;
 	struct buffer *trail = &reader->trail;
 
-	if (find_probe(reader, line) < 0)
+	reader->probe = NULL;
+	if (find_probe(reader, line) < 0 || !reader->probe)
 		return -1;
 	reader->head = (struct trail){ .probe_id = reader->probe->id };
 	reader->fields_given = reader->arguments_given = 0;

@@ -11,10 +11,14 @@
 /* Takes over line, which is whole only if is_whole. */
 static int write_line(FILE *file, struct json_object *line, bool is_whole)
 {
+	errno = 0;
+
+	/* Short of memory, json-c leaves pieces out and says nothing. */
 	const char *text =
 		is_whole ? json_object_to_json_string_ext(line, JSON_C_TO_STRING_NOSLASHESCAPE)
 			 : NULL;
-	const int cause = text ? (fprintf(file, "%s\n", text) < 0 ? errno : 0) : ENOMEM;
+	const int cause =
+		text && errno != ENOMEM ? (fprintf(file, "%s\n", text) < 0 ? errno : 0) : ENOMEM;
 
 	json_object_put(line);
 	errno = cause;
@@ -34,13 +38,15 @@ static bool put_text(struct json_object *line, const char *name, const char *tex
 int events_write_header(FILE *file, const struct events_header *header)
 {
 	struct json_object *line = json_object_new_object();
-
-	return write_line(
-		file, line,
-		put_count(line, "version", EVENTS_VERSION) &&
+	bool is_whole = put_count(line, "version", EVENTS_VERSION) &&
 			json_put(line, "recorded", json_object_new_boolean(header->is_recording)) &&
 			put_count(line, "target", (uint64_t)header->target) &&
-			put_count(line, "seed", header->seed));
+			put_count(line, "seed", header->seed);
+
+	for (int part = 0; part < IDENTITY_PART_COUNT; part++)
+		is_whole = is_whole &&
+			   put_count(line, identity_macros[part], header->identity.ids[part]);
+	return write_line(file, line, is_whole);
 }
 
 /* As one string, unless a field could not be told from the next or is not text. */

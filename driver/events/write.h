@@ -5,7 +5,7 @@
 #include "driver/events/read.h"
 
 int events_write_header(FILE *file, const struct events_header *header);
-int events_write_declaration(FILE *file, const struct probe_line *line);
+int events_write_declaration(FILE *file, const struct probe_line *probe);
 int events_write_symbol(FILE *file, const struct driver_symbol *symbol);
 /* The trail's items may be anything: what makes no sense is left out. */
 int events_write_event(FILE *file, const struct probe *probe, const struct trail *trail);

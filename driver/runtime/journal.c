@@ -51,14 +51,26 @@ static bool try_turn(struct journal *journal, uint64_t holder, bool needs_tracer
 	return false;
 }
 
+/* A firing that lost its record could not be replayed, so it waits for the consumer. */
+static bool has_room_for_records(const struct firing *firing)
+{
+	const struct ring *ring = &firing->slot->ring;
+	const uint64_t tail = SHARED_LOAD(ring->tail);
+
+	return firing->image->policy != DTRACEOPT_BUFPOLICY_SWITCH ||
+	       ring->charged <= firing->image->buffer_size / 2 || tail != ring->tail_seen ||
+	       ring->head <= max_u64(ring->start, tail);
+}
+
 static bool take_turn(struct firing *firing, uint64_t holder)
 {
 	struct journal *journal = &firing->segment->journal;
 
 	for (uint32_t round = 0; round < YIELDS + PAUSES; round++) {
-		const uint32_t activity = SHARED_LOAD(firing->segment->activity);
+		const bool is_active = SHARED_LOAD(firing->segment->activity) == ACTIVITY_ACTIVE;
 
-		if (try_turn(journal, holder, activity == ACTIVITY_ACTIVE))
+		if ((!is_active || has_room_for_records(firing)) &&
+		    try_turn(journal, holder, is_active))
 			return true;
 		if (SHARED_LOAD(journal->is_stalled))
 			return false;

@@ -8,8 +8,8 @@
 #include "dif/structs.h"
 #include "driver/core.h"
 
-/* A probe that has no event fires in this process. 2000-01-01 00:00:00 UTC is its time 0. */
-enum { OWN_PID = 1, ANCESTORS_MAX = 1000, FIRST_VALID_ADDRESS = 4096, EXECNAME_SIZE = 64 };
+enum { ANCESTORS_MAX = 1000, FIRST_VALID_ADDRESS = 4096, EXECNAME_SIZE = 64 };
+/* A probe that has no event fires in the tracer. 2000-01-01 00:00:00 UTC is its time 0. */
 #define WALL_CLOCK_START (NANOSECONDS_PER_SECOND * 946684800)
 static const char own_name[] = "dtrace";
 
@@ -87,11 +87,29 @@ static bool descends_from(const struct sim *sim, uint64_t pid, uint64_t ancestor
 	return pid == ancestor;
 }
 
+/* A sample's arguments are where it found the kernel or, if it was not there, the program. */
+static uint64_t sampled_address(struct firing *firing, uint64_t index)
+{
+	const struct driver *driver = ((const struct own_firing *)firing)->driver;
+	const struct trail *event = driver->sim.current;
+	const enum host_object stacks[] = { HOST_KERNEL_STACK, HOST_USER_STACK };
+
+	if (probe_by_id(&driver->probes, event->probe_id)->provider != &profile_provider)
+		return 0;
+	for (uint64_t i = 0; i < COUNT_OF(stacks); i++) {
+		struct trail_walk walk = trail_walk(event, event->size);
+
+		if (trail_find(&walk, TRAIL_OBJECT, stacks[i], 0) && walk.item.size > 0)
+			return i == index ? *(const uint64_t *)walk.data : 0;
+	}
+	return 0;
+}
+
 static uint64_t host_value(struct firing *firing, enum host_value which, uint64_t index)
 {
 	const struct sim *sim = sim_of(firing);
 	const struct trail *event = sim->current;
-	const uint64_t pid = event ? event->pid : OWN_PID;
+	const uint64_t pid = event ? event->pid : sim_identity(sim).ids[IDENTITY_PID];
 	struct trail_walk walk;
 
 	if (which == HOST_TIMESTAMP)
@@ -103,6 +121,8 @@ static uint64_t host_value(struct firing *firing, enum host_value which, uint64_
 	if (look_up(firing, &walk,
 		    (struct trail_item){ .kind = TRAIL_VALUE, .which = which, .index = index }))
 		return *(const uint64_t *)walk.data;
+	if (event && which == HOST_ARGUMENT)
+		return sampled_address(firing, index);
 	if (which == HOST_PROGENY_OF)
 		return descends_from(sim, pid, index);
 	if (!event && (which == HOST_VTIMESTAMP || which == HOST_WALLTIMESTAMP))
@@ -135,7 +155,7 @@ static void complete_process(struct firing *firing, struct dif_psinfo *info)
 	supply_name(firing, HOST_EXECNAME, info->pr_psargs, sizeof(info->pr_psargs));
 	if (!sim_of(firing)->current) {
 		info->pr_nlwp = info->pr_argc = 1;
-		info->pr_pgid = info->pr_sid = OWN_PID;
+		info->pr_pgid = info->pr_sid = info->pr_pid;
 		info->pr_dmodel = DOF_MODEL_LP64;
 	}
 }

@@ -1,4 +1,5 @@
 /* Takes in an event file: its probes and symbols stay in memory, and its events go to the spool. */
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -24,6 +25,16 @@ static int take_own_event(struct buffer *kept, const struct trail *trail, struct
 	return kept->failed ? error_no_memory(error) : 0;
 }
 
+static pid_t process_of(const struct probe *probe, const struct trail *trail)
+{
+	const char *provider = probe->fields[PROBE_PROVIDER];
+	const char *digits = provider + strlen(provider);
+
+	while (digits > provider && isdigit((unsigned char)digits[-1]))
+		digits--;
+	return (pid_t)(*digits ? min_u64(strtoull(digits, NULL, 10), INT32_MAX) : trail->pid);
+}
+
 static int take_event(void *context, const struct probe *probe, const struct trail *trail,
 		      struct error *error)
 {
@@ -39,8 +50,8 @@ static int take_event(void *context, const struct probe *probe, const struct tra
 		return error_set(error, EINVAL, "no event may follow END");
 	if (is_first)
 		sim->time = sim->idle_since = trail->timestamp;
-	if (!sim->header.target && !sim->header.is_recording)
-		sim->header.target = (pid_t)trail->pid;
+	if (!sim->header.target && !sim->header.is_recording && probe->provider != &dtrace_provider)
+		sim->header.target = process_of(probe, trail);
 	sim->has_events = true;
 	sim->last_cpu = (uint32_t)max_u64(sim->last_cpu, trail->cpu);
 	sim->drops += trail->drops;
@@ -64,6 +75,7 @@ static int read_file(struct driver *driver, FILE *file)
 		return error_from_errno(&driver->error, "cannot make a temporary file");
 	if (events_read(file, &listener, &driver->error) < 0)
 		return -1;
+	sim_sort_symbols(sim);
 	if (spool_rewind(&sim->spool) < 0 || spool_take(&sim->spool, &sim->next) < 0)
 		return error_from_errno(&driver->error, "cannot use a temporary file");
 	return 0;

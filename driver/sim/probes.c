@@ -1,4 +1,5 @@
 /* The probes that exist because an event file names them, and the other names that they go by. */
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -34,6 +35,30 @@ static struct probe *resolve_short_name(struct driver *driver, const char *const
 	return NULL;
 }
 
+/* Such a probe exists like any other, but it is more often a misspelling. */
+static void remark_if_strange(struct driver *driver, const struct probe *probe)
+{
+	const char *const *fields = probe->fields;
+	const char *const plain[] = { fields[PROBE_PROVIDER], "",
+				      probe->provider == &syscall_provider ? fields[PROBE_FUNCTION]
+									   : "",
+				      fields[PROBE_NAME] };
+
+	if (probe->provider != &named_provider && !driver->sim.header.is_recording &&
+	    !probe_find(&driver->probes, plain))
+		driver_tell(driver, DRIVER_NOTICE,
+			    "the events name " PROBE_FORMAT
+			    ", which is not one of that provider's own probes",
+			    PROBE_FORMAT_ARGUMENTS(probe));
+}
+
+static bool has_control_character(const char *text)
+{
+	while (*text != '\0' && !iscntrl((unsigned char)*text))
+		text++;
+	return *text != '\0';
+}
+
 static struct probe *ensure(struct driver *driver, const char *const *fields, struct error *error)
 {
 	struct probe *probe = probe_find(&driver->probes, fields);
@@ -43,6 +68,10 @@ static struct probe *ensure(struct driver *driver, const char *const *fields, st
 	for (size_t i = 0; i < PROBE_FIELD_COUNT; i++) {
 		if (!fields[PROBE_NAME][0] || (i != PROBE_FUNCTION && strpbrk(fields[i], "*?"))) {
 			error_set(error, EINVAL, "expected the name of one probe, not a pattern");
+			return NULL;
+		}
+		if (has_control_character(fields[i])) {
+			error_set(error, EINVAL, "a probe's name cannot hold a control character");
 			return NULL;
 		}
 	}
@@ -60,6 +89,7 @@ static struct probe *ensure(struct driver *driver, const char *const *fields, st
 		return NULL;
 	}
 	memcpy(model.fields, fields, sizeof(model.fields));
+	remark_if_strange(driver, &model);
 	probe = probe_add(&driver->probes, &model);
 	if (!probe)
 		error_no_memory(error);

@@ -32,6 +32,20 @@ static uint64_t random_seed(const struct driver *driver)
 	return driver->sim.header.seed;
 }
 
+/* Beside events, it has a pid that Linux never gives out, so that /pid != $pid/ passes them all. */
+struct identity sim_identity(const struct sim *sim)
+{
+	enum { PID_MAX_LIMIT = 1 << 22 };
+	struct identity identity = sim->header.identity;
+
+	if (!identity.ids[IDENTITY_PID]) {
+		identity.ids[IDENTITY_PID] = sim->has_file ? PID_MAX_LIMIT : 1;
+		identity.ids[IDENTITY_PGID] = identity.ids[IDENTITY_SID] =
+			identity.ids[IDENTITY_PID];
+	}
+	return identity;
+}
+
 static const struct trail *trail_in(const struct buffer *buffer)
 {
 	return buffer->size > 0 ? (const struct trail *)buffer->bytes : NULL;

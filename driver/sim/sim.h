@@ -30,6 +30,7 @@ struct alias {
 struct sim {
 	struct arena arena;
 	uint64_t time;
+	bool is_imposed; /* so a script that names another engine is simulated all the same */
 	bool has_file;
 	bool has_events;
 	struct events_header header;
@@ -51,15 +52,17 @@ struct sim {
 	struct stash cpus;
 	struct table processes;
 	VECTOR(struct alias) aliases;
-	struct table programs;	/* the provider and module of each that a.out stands for */
-	struct table symbols;	/* recorded: by pid and address */
-	struct table functions; /* named in stacks: by "module`function" */
+	struct table programs; /* the provider and module of each that a.out stands for */
+	struct table symbols;  /* recorded: by pid and address */
+	VECTOR(struct driver_symbol) ranges; /* written by hand; sorted once all are read */
+	struct table functions;		     /* named in stacks: by "module`function" */
 	VECTOR(struct driver_symbol *) functions_by_address;
 	uint8_t *clauses_run; /* by EPID */
 	bool *has_run;	      /* the same, by clause */
 };
 
 /* sim.c */
+struct identity sim_identity(const struct sim *sim);
 void sim_free(struct sim *sim);
 /* The first clause from index on whose actions have not run, as DRIVERIOC_IDLE gives it. */
 int sim_find_idle(struct driver *driver, struct driver_idle *idle);
@@ -85,13 +88,14 @@ bool sim_remember_process(struct sim *sim, const struct trail *trail);
 /* probes.c: the probes that the file names. */
 extern const struct provider named_provider;
 const struct probe *sim_probe(void *driver, const char *const *fields, struct error *error);
-int sim_declare(void *driver, const struct probe_line *line, struct error *error);
+int sim_declare(void *context, const struct probe_line *line, struct error *error);
 /* Makes a.out stand for the module that has the name of the event's program. */
 int sim_note_program(struct driver *driver, const struct probe *probe, const struct trail *trail);
 
 /* symbols.c */
 uint64_t sim_frame(void *driver, const char *text, struct error *error);
 int sim_add_symbol(void *driver, const struct driver_symbol *symbol, struct error *error);
+void sim_sort_symbols(struct sim *sim);
 int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol);
 
 /* threads.c: gives the one slot the variables of this thread and CPU. False without memory. */

@@ -26,6 +26,8 @@ int sim_add_symbol(void *driver, const struct driver_symbol *symbol, struct erro
 	const void *kept_key = arena_copy(&sim->arena, key, sizeof(key));
 	struct driver_symbol *kept = keep_symbol(sim, symbol);
 
+	if (kept && !sim->header.is_recording && !arena_push(&sim->arena, &sim->ranges, *kept))
+		return error_no_memory(error);
 	return kept_key && kept && table_put(&sim->symbols, kept_key, sizeof(key), kept)
 		       ? 0
 		       : error_no_memory(error);
@@ -84,6 +86,33 @@ uint64_t sim_frame(void *driver, const char *text, struct error *error)
 	return symbol ? symbol->start + offset : 0;
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+	const struct driver_symbol *left = a;
+	const struct driver_symbol *right = b;
+
+	if (left->pid != right->pid)
+		return left->pid < right->pid ? -1 : 1;
+	return (left->start > right->start) - (left->start < right->start);
+}
+
+void sim_sort_symbols(struct sim *sim)
+{
+	if (sim->ranges.count > 0)
+		qsort(sim->ranges.items, sim->ranges.count, sizeof(*sim->ranges.items),
+		      compare_starts);
+}
+
+static int locate(const void *wanted, const void *range)
+{
+	const struct driver_symbol *place = wanted;
+	const struct driver_symbol *symbol = range;
+
+	return place->pid == symbol->pid && place->start - symbol->start < symbol->size
+		       ? 0
+		       : compare_starts(place, symbol);
+}
+
 int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 {
 	const struct sim *sim = &driver->sim;
@@ -93,6 +122,10 @@ int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 						    ? sim->functions_by_address.items[index]
 						    : table_get(&sim->symbols, key, sizeof(key));
 
+	if (!found && sim->ranges.count > 0)
+		found = bsearch(
+			&(struct driver_symbol){ .pid = symbol->pid, .start = symbol->address },
+			sim->ranges.items, sim->ranges.count, sizeof(*found), locate);
 	if (!found)
 		return error_set(&driver->error, ENOENT, "the events do not name this address");
 	*symbol = (struct driver_symbol){ symbol->pid, symbol->address, found->object,

@@ -126,7 +126,7 @@ void *dtrace_dof_combine(dtrace_hdl_t *dtp, dtrace_prog_t *const *programs, size
  */
 dtrace_prog_t *dtrace_dof_load(dtrace_hdl_t *dtp, const void *image, size_t size);
 
-/* Chooses the simulator, and reads its events from a file. Call it before compiling anything. */
+/* Chooses the simulator for good, and reads its events unless path is NULL. Call it first. */
 int dtrace_simulate(dtrace_hdl_t *dtp, const char *path);
 /* Has dtrace_go() start a file that dtrace_simulate() can replay. */
 int dtrace_record(dtrace_hdl_t *dtp, const char *path);

@@ -60,7 +60,7 @@ static void tidy_entry(dtrace_hdl_t *dtp, char *to, const dtrace_aggdesc_t *layo
 
 static char **per_cpu_values(const dtrace_hdl_t *dtp, struct value value)
 {
-	const size_t count = (size_t)dtp->run.cpu_count;
+	const size_t count = (size_t)dtp->run.per_cpu_count;
 	char **values = calloc(count, sizeof(char *) + value.size);
 
 	for (size_t cpu = 0; values && cpu < count; cpu++) {
@@ -82,7 +82,7 @@ void aggregate_entry_clear(const dtrace_hdl_t *dtp, struct aggregate_entry *entr
 	const dtrace_recdesc_t *record = aggregate_value_record(entry->data.dtada_desc);
 
 	statistic_clear(entry->data.dtada_data + record->dtrd_offset, record);
-	for (int cpu = 0; entry->data.dtada_percpu && cpu < dtp->run.cpu_count; cpu++)
+	for (int cpu = 0; entry->data.dtada_percpu && cpu < dtp->run.per_cpu_count; cpu++)
 		statistic_clear(entry->data.dtada_percpu[cpu], record);
 }
 
@@ -105,7 +105,7 @@ static struct aggregate_entry *entry_new(dtrace_hdl_t *dtp, dtrace_aggdesc_t *la
 		handle_fail_code(dtp, EDT_NOMEM);
 		return NULL;
 	}
-	for (int other = 0; per_cpu && other < dtp->run.cpu_count; other++) {
+	for (int other = 0; per_cpu && other < dtp->run.per_cpu_count; other++) {
 		if (other != cpu)
 			statistic_clear(per_cpu[other], value.record);
 	}

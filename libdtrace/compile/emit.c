@@ -58,7 +58,8 @@ static int check_relocations(const struct emitter *emitter, const struct expr *e
 	for (uint32_t i = 0; i < count; i++) {
 		const char *name = object->dtdo_strtab + table[i].dofr_name;
 
-		if (strcmp(name, DOF_TARGET_SYMBOL) == 0)
+		/* No symbol starts so: it is a macro that the loader fills in. */
+		if (name[0] == '$')
 			continue;
 		error_set(&error, EDT_COMPILER, "relocation remains against %s symbol %s%s",
 			  of_user ? "user" : "kernel", of_user ? "``" : "`", name);

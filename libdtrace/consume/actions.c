@@ -148,22 +148,34 @@ static const struct library_action {
 	{ DOF_LIBACT_SETOPT, 2, act_setopt },
 };
 
+static const struct library_action *find_library_action(uint64_t number)
+{
+	for (size_t i = 0; i < COUNT_OF(library_actions); i++) {
+		if (library_actions[i].number == number)
+			return &library_actions[i];
+	}
+	return NULL;
+}
+
+unsigned int library_action_record_count(uint64_t number)
+{
+	const struct library_action *action = find_library_action(number);
+
+	return action ? action->record_count : 0;
+}
+
 int act_library(dtrace_hdl_t *dtp, struct arguments *arguments)
 {
+	const struct library_action *action = find_library_action(arguments->records->dtrd_arg);
 	struct value values[LIBRARY_RECORDS_MAX];
 
-	for (size_t i = 0; i < COUNT_OF(library_actions); i++) {
-		const struct library_action *action = &library_actions[i];
-
-		if (action->number != arguments->records->dtrd_arg)
-			continue;
-		for (size_t taken = 0; taken < action->record_count; taken++) {
-			if (!arguments_take(arguments, &values[taken]))
-				return handle_fail_code(dtp, EDT_DMISMATCH);
-		}
-		return action->act(dtp, values);
+	if (!action)
+		return handle_fail_code(dtp, EDT_DMISMATCH);
+	for (size_t taken = 0; taken < action->record_count; taken++) {
+		if (!arguments_take(arguments, &values[taken]))
+			return handle_fail_code(dtp, EDT_DMISMATCH);
 	}
-	return handle_fail_code(dtp, EDT_DMISMATCH);
+	return action->act(dtp, values);
 }
 
 /* ---- freopen() ---- */

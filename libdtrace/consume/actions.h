@@ -12,5 +12,7 @@ int act_library(dtrace_hdl_t *dtp, struct arguments *arguments);
 int act_printa(dtrace_hdl_t *dtp, const struct print_format *format, struct arguments *arguments);
 int act_system(dtrace_hdl_t *dtp, const struct print_format *format, struct arguments *arguments);
 int act_freopen(dtrace_hdl_t *dtp, const struct print_format *format, struct arguments *arguments);
+/* How many records a DTRACEACT_LIBACT with this argument takes; 0 if there is no such. */
+unsigned int library_action_record_count(uint64_t number);
 
 #endif

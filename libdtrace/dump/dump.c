@@ -99,10 +99,13 @@ static int describe_file(struct tree *tree, json_object *root, const dtrace_dof_
 
 static void print_json(struct buffer *out, json_object *root)
 {
+	errno = 0;
+
+	/* Short of memory, json-c leaves pieces out and says nothing. */
 	const char *text = json_object_to_json_string_ext(
 		root, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
 
-	if (text)
+	if (text && errno != ENOMEM)
 		buffer_printf(out, "%s\n", text);
 	else
 		out->failed = true;

@@ -1,6 +1,5 @@
 #!/bin/bash
 # Event files as people save them, bad ones, and the recordings of each released version.
-# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/tap.sh"
 
 sim() {
@@ -39,6 +38,8 @@ refuses 'unknown key "execnam".*execname' '{"probe": "read:entry", "execnam": "a
 refuses 'args: argument 0: bufinfo_t has no member "b_count".*b_bcount' '{"probe": "io:::start", "args": [{"b_count": 1}]}'
 refuses 'args: argument 0: b_flags: 4294967296 does not fit in 32 bits' '{"probe": "io:::start", "args": [{"b_flags": 4294967296}]}'
 refuses 'args: argument 0: the probe declares no struct' '{"probe": "read:entry", "args": [{"a": 1}]}'
+refuses 'args: argument 2: expected an integer, not a string' '{"probe": "proc:::signal-send", "args": [{}, {}, "SIGKILL"]}'
+refuses "probe: a probe's name cannot hold a control" '{"probe": "a\u001b:b:c:d"}'
 refuses 'pid: expected an integer, not a string' '{"probe": "read:entry", "pid": "42"}'
 refuses 'args: argument 0: expected an integer, not a number with a fraction' '{"probe": "read:entry", "args": [1.5]}'
 refuses 'the number at column 34 does not fit in 64 bits' '{"probe": "read:entry", "args": [18446744073709551616]}'
@@ -58,7 +59,9 @@ rm events.jsonl
 expect_like 'a missing file' 1 '^$' 'events.jsonl: No such file' sim
 expect 'a pipe' 0 7 '' "$DTRACE" --sim <(echo '{"probe": "read:entry", "pid": 7}') -qn 'read:entry { trace(pid); }'
 echo "$one" >events.jsonl
-expect_like 'another engine' 1 '^$' 'only the sim engine runs a file of events' sim -x engine=user
+expect_like 'another engine' 2 '^$' 'only the sim engine runs a file of events' sim -x engine=user
+echo '{"probe": "syscall::raed:entry"}' >events.jsonl
+expect_like 'a misspelt standard probe' 0 '' 'syscall::raed:entry, which is not one of' sim
 expect_like 'a command' 1 '^$' 'runs no commands' sim -c true
 expect_like '--record with --sim' 2 '^$' 'only with tracing live' sim --record out
 

@@ -44,4 +44,14 @@ head -c -40 two.dof >short.dof
 expect_like 'a truncated image runs nothing' 1 '^$' '^dtrace: failed to load short.dof: [^'$'\n'']*$' sim --load-dof short.dof
 sed 's/droptags/unsetenv/' drops.dof >forged.dof
 expect_like 'an image sets no option of the host' 1 '^$' 'SETTINGS: it names an option that no image may set' sim --load-dof forged.dof
+cat two.dof two.dof >joined.dof
+expect_like 'two images are not run as the first' 1 '^$' 'other data follows the image' sim --load-dof joined.dof
+sim --emit-dof - -qn 'BEGIN { printf("first"); printf("%d %u", 1, 2); exit(0); }' | sed 's/%d %u/%n %u/' >format.dof
+expect_like 'a bad format is found before anything runs' 1 '^$' 'ACTDESC section.*%n' sim --load-dof - <format.dof
+
+ids='BEGIN { printf("%d %d", $pid == pid, $ppid == ppid); exit(0); }'
+sim --emit-dof ids.dof -qn "$ids"
+check "dtrace's own ids are not in the image" cmp ids.dof <(sim --emit-dof - -qn "$ids")
+expect 'but are those of the one that loads it' 0 '1 1' '' "$DTRACE" -x engine=user --load-dof ids.dof
+expect_like 'an image never replaces its script' 2 '^$' 'one of the scripts' sim --emit-dof a.d -s a.d
 done_testing

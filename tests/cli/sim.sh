@@ -1,6 +1,5 @@
 #!/bin/bash
 # Scripts on the simulator: what an event can say, and how the virtual clock runs.
-# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/tap.sh"
 
 events() {
@@ -53,6 +52,11 @@ expect_like 'memory past a block is a fault' 0 '^$' 'invalid address \(0x1004\)'
 events '{"probe": "profile:::profile-97", "ustack": ["nginx`parse+0x1f", "nginx`main"], "stack": ["vmlinux`vfs_read", 4660]}'
 prints 'stacks' 'nginx`parse+0x1f nginx`main vmlinux`vfs_read 0x1234 2 2 nginx`main' \
 	'profile-97 { ustack(); stack(); printf("%d %d", ustackdepth, stackdepth); ufunc(ucaller); }'
+
+prints "a sample's arguments are its place" 'vmlinux`vfs_read 0' 'profile-97 { func(arg0); printf(" %d", arg1); }'
+events '{"symbol": 4096, "pid": 1, "module": "app", "function": "main", "size": 64}' '{"probe": "profile-97", "ustack": [4106, 4160]}'
+prints 'a symbol names its whole range' 'app`main+0xa 0x1040 app`main' 'profile-97 { ustack(); ufunc(arg1); }'
+prints 'dtrace has fixed ids' '4194304 1 0 1' 'BEGIN { printf("%d %d %d ", $pid, pid == $pid, $uid); } profile-97 /pid != $pid/ { trace(1); }'
 
 events '{"probe": "proc:::signal-send", "args": [{}, {"pr_fname": "bash"}, 9]}' \
 	'{"probe": "io:::start", "args": [{"b_bcount": 4096, "b_flags": 64}, {"dev_statname": "vda"}, {"fi_pathname": "/x"}]}' \

@@ -1,6 +1,5 @@
 #!/bin/bash
 # dtrace --test and --update.
-# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/tap.sh"
 
 mkdir -p suite/deeper suite/.hidden empty
@@ -58,6 +57,15 @@ echo 'BEGIN { printf("%d", N); system("touch ran"); }' >'a # SKIP.d'
 echo 4 >'a # SKIP.out'
 expect_like 'flags reach each test, and a name stays a name' 0 'ok 1 - a \\# SKIP.d.*would run "touch ran"' '^$' \
 	"$DTRACE" --test -qwC -DN=4 'a # SKIP.d'
+
+printf '%s\n' '#!/usr/bin/env -S dtrace -wqCs' '#pragma D option engine=user' '#define N 5' \
+	'BEGIN { printf("%d %d", N, $pid); system("touch ran"); }' >own.d
+echo '5 1' >own.out
+expect_like 'a "#!" line gives flags' 0 '1 passed' '^$' "$DTRACE" --test own.d
+check 'and no script can choose to run live' test ! -e ran
+ln -s nowhere own.events.jsonl
+expect_like 'events that cannot be read are not taken for none' 1 'own.events.jsonl: No such file' '^$' \
+	"$DTRACE" --test --update own.d
 
 expect_like 'no test is a failure' 1 '^$' 'found no test' "$DTRACE" --test empty
 expect_like 'so is a missing path' 1 '^$' 'missing: No such file' "$DTRACE" --test suite missing

@@ -1,6 +1,6 @@
 #!/bin/bash
 # A recording replays to the same bytes, whatever the threads and the consumer were doing.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2154
 source "$(dirname "$0")/../support/live.sh"
 
 # same_replay NAME SCRIPT: after a recorded run whose output is in live.out.
@@ -25,7 +25,7 @@ replays() {
 }
 
 replays 'arguments, memory, stacks and the process' '
-	BEGIN { printf("%d %d", $target, rand()); }
+	BEGIN { printf("%d %d %d %d", $target, rand(), $pid, $uid); }
 	pid$target:a.out::entry { printf("%d %d %s %d", id, arg0, execname, walltimestamp); ustack(); }
 	pid$target::greet:entry { trace(copyinstr(arg0)); trace(curpsinfo->pr_psargs); trace(vtimestamp); }
 	pid$target::eight:entry { trace(arg7); trace(uregs[R_RDI]); @[ufunc(ucaller)] = count(); }
@@ -43,6 +43,10 @@ replays 'flow' '#pragma D option flowindent
 replays 'variables that threads share' '
 	pid$target::work:entry { order[tid] = ++calls; printf("%d %d %d", tid, calls, rand()); @[cpu] = sum(calls); }
 	syscall:::entry { printf("%d %d", ++calls, self->mine++); }' "$PROGRAMS/hazards crowd"
+replays 'threads that run while records are drained' 'pid$target::work:entry { printf("%d %d", calls++, this->n++); }' \
+	"$PROGRAMS/hazards relay"
+replays 'more records than a buffer holds' '#pragma D option bufsize=16k
+	pid$target::work:entry { trace(calls++); tracemem(alloca(256), 256); }' "$PROGRAMS/hazards relay"
 replays 'printa() and trunc() at ticks' '#pragma D option switchrate=10hz
 	#pragma D option aggrate=1s
 	syscall:::entry { @[probefunc, ustack()] = count(); } pid$target:libc:malloc:entry { @[probefunc, ustack()] = count(); }

@@ -1,6 +1,5 @@
 #!/bin/bash
 # ustack() is complete through optimised code with no frame pointers, wherever the probe is.
-# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/live.sh"
 
 # stack PROBE COMMAND: the program's own functions on the first stack, but for libc's, on one line.

@@ -216,6 +216,28 @@ static void crowd(void)
 	work_in_crowd(CROWD);
 }
 
+static void *work_in_bursts(void *unused)
+{
+	for (int i = 0; i < 200; i++) {
+		REQUIRE(work(5) == 16);
+		usleep(100);
+	}
+	return unused;
+}
+
+/* Threads that overlap, and then others that take their places. */
+static void relay(void)
+{
+	pthread_t threads[BUSY_THREADS];
+
+	for (int leg = 0; leg < 3; leg++) {
+		for (int i = 0; i < BUSY_THREADS; i++)
+			REQUIRE(pthread_create(&threads[i], NULL, work_in_bursts, NULL) == 0);
+		for (int i = 0; i < BUSY_THREADS; i++)
+			pthread_join(threads[i], NULL);
+	}
+}
+
 static void crowd_on_request(void)
 {
 	puts("ready");
@@ -288,6 +310,7 @@ int main(int argc, char **argv)
 		{ "sandboxed", sandboxed },
 		{ "sandboxed-later", sandboxed_later },
 		{ "crowd", crowd },
+		{ "relay", relay },
 		{ "crowd-on-request", crowd_on_request },
 		{ "limited", limited },
 		{ "limited-crowd", limited_crowd },

@@ -43,7 +43,7 @@ extern "C" PROBED void spin()
 static void *victim(void *)
 {
 	Guard guard;
-	// Through a pointer, or the compiler would see that spin cannot throw and drop the clean-up.
+	// Through a pointer, or the compiler would see that spin cannot throw, and omit clean-up.
 	void (*volatile run)() = spin;
 
 	// NOLINTNEXTLINE(cert-pos47-c): the unwinder must be able to start anywhere.
