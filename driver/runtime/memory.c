@@ -32,7 +32,7 @@ static struct extent extent_in_cell(const struct context *context, uint64_t offs
 
 static struct extent extent_in_window(const struct argument_window *window, uint64_t address)
 {
-	if (!window)
+	if (!window || !window->bytes)
 		return (struct extent){ NULL, 0 };
 	return extent_in(window->bytes, (struct span){ 0, window->size },
 			 address - window->address);
