@@ -34,14 +34,18 @@ static void find_extent(struct object *object)
 	}
 }
 
-static void find_soname(struct object *object, Elf_Scn *section, const GElf_Shdr *header)
+static void read_dynamic(struct object *object, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Dyn entry;
 
-	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
 		if (entry.d_tag == DT_SONAME)
 			object->soname = elf_strptr(object->elf, header->sh_link, entry.d_un.d_val);
+		object->has_text_relocations |=
+			entry.d_tag == DT_TEXTREL ||
+			(entry.d_tag == DT_FLAGS && (entry.d_un.d_val & DF_TEXTREL));
+	}
 }
 
 static bool find_sections(struct object *object)
@@ -58,7 +62,7 @@ static bool find_sections(struct object *object)
 		    header.sh_addr > UINT64_MAX - header.sh_size)
 			continue;
 		if (header.sh_type == SHT_DYNAMIC)
-			find_soname(object, at, &header);
+			read_dynamic(object, at, &header);
 
 		const char *name = elf_strptr(object->elf, names, header.sh_name);
 		struct section section = {

@@ -67,6 +67,7 @@ struct object {
 	const char *soname;		 /* NULL if it has none */
 	bool is_fixed;			 /* linked for one address, so code may hold addresses */
 	uint64_t entry;
+	bool has_text_relocations;	 /* the loader rewrites its code */
 	struct range extent;		 /* of all that is loaded */
 	VECTOR(struct section) sections; /* those that are loaded from the file */
 	struct origin origin;

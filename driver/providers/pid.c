@@ -100,7 +100,7 @@ static bool add_matching(const struct search *search, const struct object *objec
 static int provide_for(struct search *search, struct target *target, struct error *error)
 {
 	const module_vector *modules = modules_of(search->user, target->pid);
-	bool is_named = is_exact(search->pattern->function);
+	bool is_named = is_exact(search->pattern->function), names_program = false;
 
 	if (!modules)
 		return error_no_memory(error);
@@ -111,11 +111,13 @@ static int provide_for(struct search *search, struct target *target, struct erro
 
 		if (!module->is_mapped || !module_matches(search->pattern->module, module))
 			continue;
+		names_program |= module->is_program && is_exact(search->pattern->module);
 		search->places = arena_copy(&search->user->arena, places, sizeof(places));
 		if (!search->places || !object_load_symbols(module->object) ||
 		    !add_matching(search, module->object))
 			return error_no_memory(error);
 	}
+	target->wants_hook |= !names_program;
 	return 0;
 }
 

@@ -59,11 +59,21 @@ static inline uint64_t journal_place(uint64_t position)
 		       : position;
 }
 
+enum { LOAD_PATIENCE_SECONDS = 5 };
+
+/* A process that loads or unloads a library waits until the tracer has answered. */
+struct loads {
+	uint32_t announced;
+	uint32_t answered;
+	uint32_t is_stalled; /* a thread gave up waiting, so others need not try */
+};
+
 struct segment {
 	uint32_t activity;
 	uint32_t slots_used; /* one past the highest slot ever claimed */
 	alignas(CACHE_LINE) uint64_t slotless_drops;
 	struct journal journal;
+	struct loads loads;
 	uint32_t slot_taken[SEGMENT_SLOTS_MAX];
 };
 

@@ -26,6 +26,9 @@
 #include <stdint.h>
 
 #include "driver/user/lineage.h"
+
+/* In place of a probe's entry, for the site at which the loader announces a change. */
+#define LOADER_HOOK_ENTRY 0
 #include "driver/user/unwind/unwind.h"
 
 /* Each thread has a block of this size: an unwind_cache, a stack, and its agent_thread on top. */
@@ -84,6 +87,9 @@ struct agent_site {
 	uint16_t is_return;
 	uint16_t checks_destination; /* it fires only if the jump leaves function and fragment */
 };
+
+/* What a site does whose entry is LOADER_HOOK_ENTRY. */
+void agent_announce_load(const struct agent_settings *settings);
 
 /* The linked image, in the library. */
 extern const uint8_t agent_image[];

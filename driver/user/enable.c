@@ -2,32 +2,38 @@
  */
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "driver/user/agent.h"
 #include "driver/user/user.h"
 
 struct enabling_run {
 	struct user *user;
 	struct target *target;
-	struct probe *const *probes;
-	size_t count;
+	size_t first_new; /* among the target's pid probes */
+	bool has_staged;
 	struct plan_report report;
 	struct error *error;
 };
 
 typedef VECTOR(struct plan_request) request_vector;
 
-/* One name may stand for several functions: versions, or static functions of several files. */
+/*
+ * One name may stand for several functions: versions, or static functions of several files. A probe
+ * belongs to any module of its name, since a library may come back elsewhere, or rebuilt.
+ */
 static bool gather_requests(const struct enabling_run *run, const struct module *module,
-			    request_vector *requests)
+			    size_t first, request_vector *requests)
 {
-	for (size_t i = 0; i < run->count; i++) {
-		const struct probe *probe = run->probes[i];
+	for (size_t i = first; i < run->target->pid_probes.count; i++) {
+		const struct probe *probe = run->target->pid_probes.items[i];
 		const struct pid_probe *place = (const struct pid_probe *)(uintptr_t)probe->data;
 		size_t count;
 
-		if (probe->provider != &pid_provider || place->target != run->target ||
-		    place->module->object != module->object)
+		if (strcmp(place->module->name, module->name) != 0)
 			continue;
+		if (!object_load_symbols(module->object))
+			return false;
 		const struct symbol *const *symbols = object_symbols_titled(
 			module->object, probe->fields[PROBE_FUNCTION], &count);
 		for (size_t j = 0; j < count; j++)
@@ -40,29 +46,90 @@ static bool gather_requests(const struct enabling_run *run, const struct module 
 	return true;
 }
 
-static int stage_module(struct enabling_run *run, const struct module *module)
+/* Loaders call this empty function, for debuggers, before and after each change. */
+static bool request_hook(struct enabling_run *run, const struct module *module,
+			 request_vector *requests)
 {
-	request_vector requests = { 0 };
+	size_t count;
+
+	if (!module->is_loader || !run->target->wants_hook || run->target->has_hook)
+		return true;
+	if (!object_load_symbols(module->object))
+		return false;
+	const struct symbol *const *hook =
+		object_symbols_named(module->object, "_dl_debug_state", &count);
+	run->target->has_hook = true;
+	if (hook && symbol_is_callable(*hook))
+		return vector_push(requests, (struct plan_request){ .symbol = *hook,
+								    .entry = LOADER_HOOK_ENTRY });
+	run->report.lacks_hook = true;
+	return true;
+}
+
+static int stage_plan(struct enabling_run *run, const struct plan *plan)
+{
 	struct buffer packed = { 0 };
-	struct plan plan = { 0 };
+
+	VECTOR_EACH (patch, &plan->patches)
+		run->target->has_patches |= !patch->is_hook;
+	run->target->has_plans = run->has_staged = true;
+	plan_pack(plan, &packed);
+
+	struct call call = { .kind = REQUEST_STAGE, .payload = packed.bytes, .size = packed.size };
+	int result = packed.failed ? error_no_memory(run->error)
+				   : target_call(run->target, &call, run->error);
+	buffer_free(&packed);
+	return result;
+}
+
+static int stage_module(struct enabling_run *run, struct module *module, bool is_patched)
+{
+	size_t first = is_patched ? run->first_new : module->probes_in_vain;
+	struct plan plan = { .file = module->file };
+	request_vector requests = { 0 };
 	int result = 0;
 
-	if (!gather_requests(run, module, &requests) ||
+	if (!gather_requests(run, module, first, &requests) ||
+	    !request_hook(run, module, &requests) ||
 	    (requests.count && !plan_build(&plan, module->object, module->bias, requests.items,
 					   requests.count, &run->report)))
 		result = error_no_memory(run->error);
-	if (result == 0 && plan.patches.count) {
-		run->target->has_patches = true;
-		plan_pack(&plan, &packed);
-		struct call call = { .kind = REQUEST_STAGE,
-				     .payload = packed.bytes,
-				     .size = packed.size };
-		result = packed.failed ? error_no_memory(run->error)
-				       : target_call(run->target, &call, run->error);
-	}
-	buffer_free(&packed);
+	else if (plan.patches.count == 0 && !is_patched)
+		module->probes_in_vain = run->target->pid_probes.count;
+	else if (plan.patches.count &&
+		 !(run->report.breakpoints.count && run->user->refuses_breakpoints))
+		result = stage_plan(run, &plan);
 	plan_free(&plan);
 	vector_free(&requests);
+	return result;
+}
+
+static bool is_listed(const struct buffer *starts, const struct module *module)
+{
+	uint64_t start = module->bias + module->object->extent.start;
+
+	for (size_t at = 0; at + sizeof(start) <= starts->size; at += sizeof(start))
+		if (memcmp(starts->bytes + at, &start, sizeof(start)) == 0)
+			return true;
+	return false;
+}
+
+/* Once the process has ended or called exec, there is nothing to do. */
+static int stage_modules(struct enabling_run *run)
+{
+	const module_vector *modules = modules_of(run->user, run->target->pid);
+	struct buffer patched = { 0 };
+	struct call survey = { .kind = REQUEST_SURVEY, .answer = &patched };
+	int result = modules ? 0 : error_no_memory(run->error);
+
+	if (result == 0 && run->target->has_plans &&
+	    target_call(run->target, &survey, run->error) != 0)
+		result = run->error->code == ENOMEM ? -1 : 0;
+	else if (modules)
+		VECTOR_EACH (module, modules)
+			if (result == 0 && (*module)->is_mapped)
+				result = stage_module(run, *module, is_listed(&patched, *module));
+	buffer_free(&patched);
 	return result;
 }
 
@@ -121,6 +188,13 @@ static int report_shortfalls(const struct enabling_run *run)
 				   &event);
 		driver_post(run->user->driver, &event);
 	}
+	if (report->lacks_hook) {
+		event = (struct driver_event){ .kind = DRIVER_NOTICE, .pid = run->target->pid };
+		snprintf(event.message, sizeof(event.message),
+			 "libraries that it loads from now on get no probes, because its loader "
+			 "cannot be patched");
+		driver_post(run->user->driver, &event);
+	}
 	report_names(run, "calls of", &report->in_vdso, "go to the vDSO, where no probe fires");
 	report_names(run, "the functions", &report->sharing,
 		     "share code, so a call of one may fire the probes of another");
@@ -145,35 +219,48 @@ static int share_memory(struct target *target, const struct engine_memory *memor
 	return 0;
 }
 
+static int apply(const struct enabling_run *run)
+{
+	struct call call = { .kind = REQUEST_APPLY,
+			     .payload = &run->target->activation,
+			     .size = sizeof(run->target->activation) };
+
+	return target_call(run->target, &call, run->error);
+}
+
+int target_restore(struct user *user, struct target *target, struct error *error)
+{
+	struct enabling_run run = { user, target, target->pid_probes.count, .error = error };
+
+	if (stage_modules(&run) != 0 || report_shortfalls(&run) != 0)
+		return -1;
+	return run.has_staged ? apply(&run) : 0;
+}
+
 int target_enable(struct user *user, struct target *target, const struct engine_memory *memory,
 		  struct probe *const *probes, size_t count, struct error *error)
 {
-	struct enabling_run run = { user, target, probes, count, .error = error };
+	struct enabling_run run = { user, target, target->pid_probes.count, .error = error };
 	struct activation *activation = &target->activation;
-	struct call apply = { .kind = REQUEST_APPLY,
-			      .payload = activation,
-			      .size = sizeof(*activation) };
-	bool has_pid_probes = false;
 
 	activation->refuses_breakpoints = user->refuses_breakpoints;
 	for (size_t i = 0; i < count; i++) {
-		has_pid_probes |= probes[i]->provider == &pid_provider;
+		if (probes[i]->provider == &pid_provider &&
+		    ((const struct pid_probe *)(uintptr_t)probes[i]->data)->target == target &&
+		    !arena_push(&user->arena, &target->pid_probes, probes[i]))
+			return error_no_memory(error);
 		if (probes[i]->provider == &syscall_provider &&
 		    probes[i]->data < COUNT_OF(activation->syscall_entries))
 			activation->syscall_entries[probes[i]->data] = probes[i]->entry;
 		if (probes[i]->provider == &proc_provider && probes[i]->data < PROC_PROBE_COUNT)
 			activation->proc_entries[probes[i]->data] = probes[i]->entry;
 	}
-	if (count > 0 && share_memory(target, memory, error) != 0)
+	if ((count > 0 || target->wants_hook) && share_memory(target, memory, error) != 0)
 		return -1;
-	if (has_pid_probes) {
-		const module_vector *modules = modules_of(user, target->pid);
-
-		if (!modules)
-			return error_no_memory(error);
-		VECTOR_EACH (module, modules)
-			if ((*module)->is_mapped && stage_module(&run, *module) != 0)
-				return -1;
-	}
-	return report_shortfalls(&run) == 0 ? target_call(target, &apply, error) : -1;
+	if ((target->pid_probes.count > 0 || target->wants_hook) && stage_modules(&run) != 0)
+		return -1;
+	if (report_shortfalls(&run) != 0 ||
+	    (target->has_hook && loads_watch(user, memory, error) != 0))
+		return -1;
+	return apply(&run);
 }

@@ -21,6 +21,7 @@ static void user_close(void *self)
 	struct user *user = self;
 	struct error unused;
 
+	loads_unwatch(user);
 	VECTOR_EACH (target, &user->targets) {
 		target_call(*target, &(struct call){ .kind = REQUEST_RELEASE }, &unused);
 		target_close(*target);
@@ -142,6 +143,7 @@ static void user_disable(void *self)
 {
 	struct user *user = self;
 
+	loads_unwatch(user);
 	user->generation++;
 }
 
@@ -161,6 +163,7 @@ static void user_service(void *self)
 	user->generation++;
 	VECTOR_EACH (target, &user->targets)
 		target_forward_events(user, *target);
+	loads_serve(user);
 }
 
 static bool user_is_trusted(void *self)

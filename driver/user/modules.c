@@ -7,7 +7,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "driver/user/user.h"
 #include "object/proc.h"
 
@@ -19,6 +21,7 @@ struct survey {
 	struct module_list *list;
 	pid_t tid; /* a live thread, or 0 */
 	uint64_t entry;
+	uint64_t loader; /* its bias, or 0 */
 };
 
 static bool holds_program(const struct survey *survey, const struct mapping *mapping)
@@ -84,14 +87,14 @@ static bool note_origin(const struct survey *survey, const struct mapping *mappi
 
 /* Sets *object to NULL for a file that cannot be read as ELF. False when memory runs out. */
 static bool find_object(const struct survey *survey, const struct mapping *mapping,
-			struct object **object)
+			uint64_t version, struct object **object)
 {
 	struct user *user = survey->user;
 	struct buffer key = { 0 };
 	bool has_memory = true;
 
-	buffer_printf(&key, "%llu %.*s", (unsigned long long)mapping->inode,
-		      (int)mapping->path_length, mapping->path);
+	buffer_printf(&key, "%llu %llu %.*s", (unsigned long long)mapping->inode,
+		      (unsigned long long)version, (int)mapping->path_length, mapping->path);
 	*object = table_get_name(&user->objects, buffer_text(&key));
 	if (!*object && (*object = open_mapped(survey, mapping, &has_memory))) {
 		const char *kept = key.failed ? NULL : arena_strdup(&user->arena, key.bytes);
@@ -153,29 +156,48 @@ static const char *started_name(const struct survey *survey)
 	return name;
 }
 
+/* Between a dlclose and a dlopen, a library may be rewritten and yet keep its inode. */
+static uint64_t version_of(const struct survey *survey, const struct mapping *mapping)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "/proc/%d/root%.*s", survey->tid, (int)mapping->path_length,
+		 mapping->path);
+	if (holds_program(survey, mapping) || stat(path, &status) != 0)
+		return 0;
+	return (uint64_t)status.st_mtim.tv_sec * NANOSECONDS_PER_SECOND +
+	       (uint64_t)status.st_mtim.tv_nsec;
+}
+
 static bool note_mapping(const struct survey *survey, const struct mapping *mapping)
 {
-	struct module found = { .inode = mapping->inode, .is_mapped = true };
+	struct module found = { .file = { mapping->inode, mapping->start - mapping->offset },
+				.version = version_of(survey, mapping),
+				.is_mapped = true };
 	struct arena *arena = &survey->user->arena;
 	uint64_t bias;
 
-	VECTOR_EACH (known, &survey->list->modules) {
-		struct module *module = *known;
+	for (size_t i = survey->list->modules.count; i-- > 0;) {
+		struct module *module = survey->list->modules.items[i];
 
-		if (module->inode == mapping->inode &&
+		if (module->file.inode == mapping->inode &&
+		    (!found.version || module->version == found.version) &&
 		    object_bias(module->object, mapping->start, mapping->offset, &bias) &&
 		    bias == module->bias) {
 			module->is_mapped = true;
 			return true;
 		}
 	}
-	if (!find_object(survey, mapping, &found.object))
+	if (!find_object(survey, mapping, found.version, &found.object))
 		return false;
 	if (!found.object)
 		return note_lost_file(survey, mapping);
 	if (!object_bias(found.object, mapping->start, mapping->offset, &found.bias))
 		return true;
 
+	survey->user->module_count++;
+	found.is_loader = survey->loader && found.bias == survey->loader;
 	found.is_program = holds_program(survey, mapping);
 	if (found.is_program && !(found.alias = started_name(survey)))
 		return false;
@@ -202,12 +224,14 @@ static pid_t fetch_maps(struct user *user, pid_t pid, struct buffer *maps)
 static bool look_again(struct user *user, struct module_list *list)
 {
 	struct buffer maps = { 0 };
-	struct survey survey = { user, list, fetch_maps(user, list->pid, &maps), 0 };
+	struct survey survey = { user, list, fetch_maps(user, list->pid, &maps), 0, 0 };
 	struct mapping mapping;
 	bool has_memory = !maps.failed;
 
-	if (survey.tid)
+	if (survey.tid) {
 		survey.entry = proc_auxiliary_value(survey.tid, AT_ENTRY);
+		survey.loader = proc_auxiliary_value(survey.tid, AT_BASE);
+	}
 	VECTOR_EACH (module, &list->modules)
 		(*module)->is_mapped = false;
 	for (const char *line = buffer_text(&maps); has_memory && mapping_next(&line, &mapping);)

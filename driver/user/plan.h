@@ -26,6 +26,7 @@ struct patch {
 	uint32_t vicinity_hash;
 	uint8_t original[PATCH_MAX_SIZE];
 	bool is_breakpoint;
+	bool is_hook;	 /* it serves the loader's hook, and no probe */
 	bool is_written; /* the supervisor's */
 };
 
@@ -36,7 +37,14 @@ struct moved {
 	uint64_t copy;	 /* where in the code it starts itself */
 };
 
+/* How a file is mapped: its byte at offset N lies at base + N. */
+struct file_place {
+	uint64_t inode;
+	uint64_t base;
+};
+
 struct plan {
+	struct file_place file;
 	struct range module;	      /* the code is written as though it lay at module.start */
 	struct buffer code;	      /* starts with room for the address of the agent's entry */
 	VECTOR(uint32_t) fixups;      /* where the code holds distances to the module */
@@ -47,7 +55,7 @@ struct plan {
 /* One enabled probe of one function. */
 struct plan_request {
 	const struct symbol *symbol;
-	uint32_t entry; /* of the probe */
+	uint32_t entry; /* of the probe, or LOADER_HOOK_ENTRY */
 	bool is_return;
 	bool is_named; /* exactly, and not by a glob */
 };
@@ -68,6 +76,7 @@ struct plan_names {
 struct plan_report {
 	struct plan_shortfall breakpoints;
 	struct plan_shortfall skipped; /* not even a breakpoint can serve them */
+	bool lacks_hook;
 	/* Each name once, as far as there is room. */
 	struct plan_names in_vdso; /* functions whose calls go to the vDSO instead */
 	struct plan_names sharing; /* named functions that have code in common with another */

@@ -120,6 +120,7 @@ bool plan_unpack(struct plan *plan, const struct buffer *packed)
 	    !vector_reserve(&plan->patches, header.patches.count) ||
 	    !vector_reserve(&plan->moved, header.moved.count))
 		return false;
+	plan->file = header.file;
 	plan->module = header.module;
 	plan->fixups.count = header.fixups.count;
 	plan->patches.count = header.patches.count;

@@ -16,13 +16,14 @@
 enum message_kind {
 	REQUEST_CONTINUE,
 	REQUEST_RELEASE,
-	REQUEST_SHARE, /* struct shared_memory; the image's and segment's descriptors follow */
-	REQUEST_STAGE, /* a packed plan, for the next REQUEST_APPLY */
-	REQUEST_APPLY, /* struct activation */
-	REQUEST_MAPS,  /* value: a pid. The reply has its maps, and a live thread of it or 0 */
-	REQUEST_TRUST, /* the reply's value is 1 if the target is as privileged as the tracer */
-	REPLY_DONE,    /* also sent unasked at the start, with the target's pid */
-	REPLY_FAILED,  /* value: an errno; the payload is the message */
+	REQUEST_SHARE,	/* struct shared_memory; the image's and segment's descriptors follow */
+	REQUEST_STAGE,	/* a packed plan, for the next REQUEST_APPLY */
+	REQUEST_APPLY,	/* struct activation */
+	REQUEST_MAPS,	/* value: a pid. The reply has its maps, and a live thread of it or 0 */
+	REQUEST_TRUST,	/* the reply's value is 1 if the target is as privileged as the tracer */
+	REQUEST_SURVEY, /* the reply has the start of each module that still has its patches */
+	REPLY_DONE,	/* also sent unasked at the start, with the target's pid */
+	REPLY_FAILED,	/* value: an errno; the payload is the message */
 };
 
 /* Followed by size bytes of payload. */

@@ -2,6 +2,8 @@
 #ifndef DRIVER_USER_USER_H
 #define DRIVER_USER_USER_H
 
+#include <pthread.h>
+
 #include "base/table.h"
 #include "driver/engine.h"
 #include "driver/user/protocol.h"
@@ -13,8 +15,11 @@ struct module {
 	const char *name;  /* of the file, without its directory */
 	const char *alias; /* the name by which a program was started, or NULL */
 	uint64_t bias;
-	uint64_t inode;
+	struct file_place file;
+	uint64_t version;      /* when the file was last written, or 0 */
+	size_t probes_in_vain; /* how many of the target's probes are known to give it no patch */
 	bool is_program;
+	bool is_loader;
 	bool is_mapped; /* when the process was last looked at */
 };
 
@@ -27,8 +32,12 @@ struct target {
 	int events;
 	bool is_held; /* started by us, and not yet continued */
 	bool has_memory;
-	bool has_patches;
-	bool has_ended; /* or has been released */
+	bool has_plans;
+	bool has_patches;			 /* for probes, and not just for the hook */
+	bool wants_hook;			 /* some description could match a library */
+	bool has_hook;				 /* or has been refused one */
+	bool has_ended;				 /* or has been released */
+	VECTOR(const struct probe *) pid_probes; /* all that are enabled */
 	struct activation activation;
 };
 
@@ -47,6 +56,17 @@ struct module_list {
 	uint64_t looked_at; /* the engine's generation then */
 };
 
+/* Listens for what the loaders' hooks announce. */
+struct load_watch {
+	const struct engine_memory *memory; /* NULL unless it is listening */
+	pthread_t thread;
+	int bell;
+	size_t modules_matched; /* the engine's module_count at the last matching */
+	bool is_over;
+	bool has_failed;
+	bool was_late;
+};
+
 struct user {
 	struct driver *driver;
 	struct arena arena;
@@ -55,6 +75,8 @@ struct user {
 	struct table objects;	   /* by inode and path */
 	uint64_t generation;	   /* grows whenever processes may have changed their mappings */
 	int poller;		   /* of the targets' event sockets, or -1 */
+	size_t module_count;
+	struct load_watch load_watch;
 	enum hold_point hold_point;
 	const char *debug_tree; /* or NULL */
 	bool refuses_breakpoints;
@@ -103,5 +125,12 @@ void modules_free(struct user *user);
 /* enable.c */
 int target_enable(struct user *user, struct target *target, const struct engine_memory *memory,
 		  struct probe *const *probes, size_t count, struct error *error);
+/* Patches the modules that have enabled probes but no patches, having been loaded again. */
+int target_restore(struct user *user, struct target *target, struct error *error);
+
+/* loads.c */
+int loads_watch(struct user *user, const struct engine_memory *memory, struct error *error);
+void loads_serve(struct user *user);
+void loads_unwatch(struct user *user);
 
 #endif

@@ -90,7 +90,8 @@ void restore_and_detach(struct supervisor *supervisor)
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (speaks_for_process(supervisor, task))
 			for (const struct batch *b = task->process->batches; b; b = b->older)
-				rewrite_batch(task->tid, b, false);
+				if (batch_is_present(task->tid, b))
+					rewrite_batch(task->tid, b, false);
 
 	escort_all(supervisor);
 	for (uint64_t wait = FIRST_HANDLER_WAIT;

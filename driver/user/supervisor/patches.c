@@ -143,7 +143,8 @@ static void demote_jump(void *context, uint64_t pc)
 	if (!patch || !patch->is_written)
 		return;
 	patch->is_breakpoint = true;
-	patch->is_written = !demotion->supervisor->activation.refuses_breakpoints;
+	patch->is_written =
+		!demotion->supervisor->activation.refuses_breakpoints && !patch->is_hook;
 	if (patch->is_written)
 		post_notice(demotion->supervisor,
 			    "the site at %#llx uses a breakpoint, because a signal handler "
@@ -195,17 +196,19 @@ struct installation {
 	bool has_leftovers;
 	size_t written;
 	size_t missed;
+	bool lacks_hook;
 };
 
 static void install_batch(struct supervisor *supervisor, const struct task *any,
 			  struct batch *batch, struct installation *installation)
 {
 	struct demotion demotion = { supervisor, batch };
+	bool has_file = batch_has_file(any->tid, batch);
 	const struct task *task;
 
 	VECTOR_EACH (patch, &batch->plan.patches)
-		patch->is_written =
-			!installation->has_leftovers || is_clear_of_leftovers(any->tid, patch);
+		patch->is_written = has_file && (!installation->has_leftovers ||
+						 is_clear_of_leftovers(any->tid, patch));
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		visit_signal_frames(task, demote_jump, &demotion);
 	rewrite_batch(any->tid, batch, true);
@@ -213,8 +216,9 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 		move_into_trampoline(task, batch);
 
 	VECTOR_EACH (patch, &batch->plan.patches) {
-		installation->written += patch->is_written;
-		installation->missed += !patch->is_written;
+		installation->written += patch->is_written && !patch->is_hook;
+		installation->missed += !patch->is_written && !patch->is_hook;
+		installation->lacks_hook |= !patch->is_written && patch->is_hook;
 	}
 }
 
@@ -231,8 +235,11 @@ static int install_batches(struct supervisor *supervisor, const struct task *any
 
 	for (struct batch *batch = any->process->batches; batch != installed; batch = batch->older)
 		install_batch(supervisor, any, batch, &done);
-	if (!done.written && !installed)
+	if (done.missed && !done.written && !installed)
 		return error_set(error, EBUSY, "no probe site could be patched, because %s", cause);
+	if (done.lacks_hook)
+		post_notice(supervisor,
+			    "libraries that it loads from now on get no probes, because %s", cause);
 	if (done.missed)
 		post_notice(supervisor, "%zu probe %s not fire, because %s", done.missed,
 			    done.missed == 1 ? "site will" : "sites will", cause);
@@ -310,6 +317,8 @@ int install_staged(struct supervisor *supervisor, struct error *error)
 
 	if (!any || !supervisor->staged)
 		return 0;
+	batches_prune(supervisor, any);
+
 	struct process *process = any->process;
 	const struct batch *installed = process->batches;
 	bool is_first = !process->overlay;

@@ -199,10 +199,16 @@ static int serve_trust(struct supervisor *supervisor, struct exchange *exchange)
 	return 0;
 }
 
+static int serve_survey(struct supervisor *supervisor, struct exchange *exchange)
+{
+	return batches_survey(supervisor, &exchange->payload, &exchange->error);
+}
+
 static bool reply(struct supervisor *supervisor, int result, const struct exchange *exchange)
 {
 	const struct error *error = &exchange->error;
-	bool has_payload = exchange->request.kind == REQUEST_MAPS;
+	bool has_payload =
+		exchange->request.kind == REQUEST_MAPS || exchange->request.kind == REQUEST_SURVEY;
 
 	if (result != 0)
 		return message_send(supervisor->requests, REPLY_FAILED, (uint64_t)error->code,
@@ -217,7 +223,7 @@ static bool serve_request(struct supervisor *supervisor)
 		[REQUEST_CONTINUE] = serve_continue, [REQUEST_RELEASE] = serve_release,
 		[REQUEST_SHARE] = serve_share,	     [REQUEST_STAGE] = serve_stage,
 		[REQUEST_APPLY] = serve_apply,	     [REQUEST_MAPS] = serve_maps,
-		[REQUEST_TRUST] = serve_trust,
+		[REQUEST_TRUST] = serve_trust,	     [REQUEST_SURVEY] = serve_survey,
 	};
 	struct exchange exchange = { .value = 0 };
 	bool is_open =

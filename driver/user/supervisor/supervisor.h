@@ -31,6 +31,7 @@ struct batch {
 	struct plan plan;
 	struct range code;
 	struct batch *older;
+	bool is_unloaded; /* its module has been seen to be gone from the target */
 };
 
 /* What the agent adds to an address space. A fork inherits the agent's code, but not the rest. */
@@ -261,6 +262,14 @@ bool is_patch_start(const struct process *process, uint64_t address);
 /* These need every task parked. */
 void rewrite_batch(pid_t tid, const struct batch *batch, bool installs);
 int install_staged(struct supervisor *supervisor, struct error *error);
+
+/* unloads.c */
+/* Whether the module is where the plan expects it; and whether the patches are. */
+bool batch_has_file(pid_t tid, const struct batch *batch);
+bool batch_is_present(pid_t tid, const struct batch *batch);
+int batches_survey(struct supervisor *supervisor, struct buffer *modules, struct error *error);
+/* Frees those that a survey has found unloaded. Every task must be parked. */
+void batches_prune(struct supervisor *supervisor, struct task *task);
 
 /* leave.c: lets the parked tasks go for good. */
 void restore_and_detach(struct supervisor *supervisor);

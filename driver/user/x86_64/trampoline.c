@@ -256,7 +256,9 @@ bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
 {
 	struct emitter emitter = { .plan = plan, .window = window, .bias = bias };
 	struct patch patch = { .address = window->range.start + bias,
-			       .is_breakpoint = window->is_breakpoint };
+			       .is_breakpoint = window->is_breakpoint,
+			       .is_hook = window->site_count == 1 &&
+					  window->sites->request->entry == LOADER_HOOK_ENTRY };
 	struct instruction at = { .end = window->range.start };
 	size_t size = window->is_breakpoint ? 1 : JUMP_SIZE;
 	bool runs_on = true;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sorted.h"
+#include "driver/user/agent.h"
 #include "driver/user/x86_64/sites.h"
 
 struct planner {
@@ -116,6 +117,11 @@ static bool place(struct planner *planner, const struct site *site)
 		grow_backwards(planner, &window);
 	}
 	if (!is_clear || !is_long_enough(window.range)) {
+		/* Nobody has asked for the hook, so it is not worth a breakpoint's risk. */
+		if (site->request->entry == LOADER_HOOK_ENTRY) {
+			planner->report->lacks_hook = true;
+			return true;
+		}
 		window.range = alone;
 		window.is_breakpoint = true;
 		fall_short(&planner->report->breakpoints, site);
@@ -196,7 +202,8 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 	for (size_t i = 0; has_memory && i < count; i++) {
 		size_t before = sites.count;
 
-		has_memory = sites_find(&code, &requests[i], &sites);
+		if (!object->has_text_relocations)
+			has_memory = sites_find(&code, &requests[i], &sites);
 		if (sites_lead_to_vdso(&code, requests[i].symbol))
 			add_name(&report->in_vdso, requests[i].symbol->name);
 		if (sites.count == before && is_missed(&requests[i]))

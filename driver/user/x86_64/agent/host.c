@@ -201,6 +201,10 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 	};
 	struct host host;
 
+	if (site->entry == LOADER_HOOK_ENTRY) {
+		agent_announce_load(settings);
+		return;
+	}
 	if (site->checks_destination && stays_within(site, saved->call->destination))
 		return;
 	if (site->is_return) {

@@ -1,0 +1,111 @@
+/* Tells which patches are still in a process that unloads libraries, and frees the rest. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
+
+bool batch_has_file(pid_t tid, const struct batch *batch)
+{
+	const struct plan *plan = &batch->plan;
+	struct buffer maps = { 0 };
+	struct mapping mapping;
+	bool is_mapped = false;
+
+	proc_read(tid, "maps", &maps);
+	for (const char *line = buffer_text(&maps); !is_mapped && mapping_next(&line, &mapping);)
+		is_mapped = mapping.inode == plan->file.inode &&
+			    mapping.start - mapping.offset == plan->file.base &&
+			    range_holds((struct range){ mapping.start, mapping.end },
+					plan->patches.items[0].address);
+	buffer_free(&maps);
+	return is_mapped;
+}
+
+static bool is_intact(int memory, const struct batch *batch, const struct patch *patch)
+{
+	uint8_t expected[PATCH_MAX_SIZE], found[PATCH_MAX_SIZE];
+	size_t size = machine_encode_patch(patch, batch->code.start, expected);
+
+	return pread(memory, found, size, (off_t)patch->address) == (ssize_t)size &&
+	       memcmp(found, expected, size) == 0;
+}
+
+/* A jump to our trampoline is proof. A breakpoint is one byte, which anything might hold. */
+bool batch_is_present(pid_t tid, const struct batch *batch)
+{
+	bool has_jumps = false, is_found = false;
+	int memory = proc_open_memory(tid);
+
+	VECTOR_EACH (patch, &batch->plan.patches)
+		has_jumps |= patch->is_written && !patch->is_breakpoint;
+	VECTOR_EACH (patch, &batch->plan.patches)
+		is_found = is_found || (patch->is_written && patch->is_breakpoint != has_jumps &&
+					is_intact(memory, batch, patch));
+	close(memory);
+	return is_found && (has_jumps || batch_has_file(tid, batch));
+}
+
+static bool was_written(const struct batch *batch)
+{
+	VECTOR_EACH (patch, &batch->plan.patches)
+		if (patch->is_written)
+			return true;
+	return false;
+}
+
+int batches_survey(struct supervisor *supervisor, struct buffer *modules, struct error *error)
+{
+	const struct task *task = task_alive_in(supervisor, supervisor->target);
+
+	if (!task || !task->process->overlay)
+		return error_set(error, ESRCH, "its pid probes have ended");
+	for (struct batch *batch = task->process->batches; batch; batch = batch->older) {
+		if (batch->is_unloaded)
+			continue;
+		/* Code that would not take any patch will not take one at a second try either. */
+		if (batch_is_present(task->tid, batch) ||
+		    (!was_written(batch) && batch_has_file(task->tid, batch)))
+			buffer_append(modules, &batch->plan.module.start, sizeof(uint64_t));
+		else
+			batch->is_unloaded = !batch_has_file(task->tid, batch);
+	}
+	return modules->failed ? error_no_memory(error) : 0;
+}
+
+/* A child shares the list of batches, and may still have the library. */
+static bool has_heirs(const struct supervisor *supervisor, const struct process *process)
+{
+	const struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (task->process != process &&
+		    (!task->process || task->process->overlay == process->overlay))
+			return true;
+	return false;
+}
+
+void batches_prune(struct supervisor *supervisor, struct task *task)
+{
+	struct batch **link = &task->process->batches;
+	struct injector injector;
+	struct error unused;
+
+	while (*link && !(*link)->is_unloaded)
+		link = &(*link)->older;
+	if (!*link || has_heirs(supervisor, task->process) || !overlay_may_borrow(task) ||
+	    inject_begin(&injector, supervisor, task, &unused) != 0)
+		return;
+	for (struct batch *batch; (batch = *link);) {
+		if (!batch->is_unloaded || batch_is_present(task->tid, batch)) {
+			link = &batch->older;
+			continue;
+		}
+		*link = batch->older;
+		inject_unmap(&injector, batch->code);
+		plan_free(&batch->plan);
+		free(batch);
+	}
+	inject_end(&injector);
+}

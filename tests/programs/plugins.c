@@ -1,0 +1,63 @@
+/* Loads and unloads the library that it is given, as each word of its input says. */
+#include <dlfcn.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+#include "tests/programs/target.h"
+
+#define PAGE 4096
+#define BREAKPOINT 0xcc
+
+static const char *path;
+static void *library;
+static char *old_page, *squatter;
+
+static void load(void)
+{
+	int (*work)(int);
+
+	REQUIRE((library = dlopen(path, RTLD_NOW)));
+	REQUIRE((work = (int (*)(int))dlsym(library, "plugin_work")) && work(1) == 8);
+	old_page = (char *)((uintptr_t)work & ~(uintptr_t)(PAGE - 1));
+}
+
+static void unload(void)
+{
+	REQUIRE(dlclose(library) == 0);
+}
+
+/* Fills the place of the library's code with what looks like our breakpoints. */
+static void squat(void)
+{
+	squatter = mmap(old_page, PAGE, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	REQUIRE(squatter == old_page);
+	memset(squatter, BREAKPOINT, PAGE);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct mode steps[] = {
+		{ "load", load }, { "unload", unload }, { "squat", squat }, { NULL, NULL }
+	};
+	char word[16];
+
+	REQUIRE(argc == 2);
+	path = argv[1];
+	puts("ready");
+	fflush(stdout);
+	while (scanf("%15s", word) == 1) {
+		const struct mode *step = steps;
+
+		while (step->name && strcmp(step->name, word) != 0)
+			step++;
+		if (step->name)
+			step->run();
+		else
+			puts(word);
+		fflush(stdout);
+	}
+	for (int i = 0; squatter && i < PAGE; i++)
+		REQUIRE((uint8_t)squatter[i] == BREAKPOINT);
+	return 0;
+}
