@@ -69,7 +69,7 @@ static int offer(struct probe_table *table, const char *name, struct error *erro
 		.provider = &profile_provider,
 		.fields = { profile_provider.name, "", "", name },
 		.data = parse_interval(strchr(name, '-') + 1),
-		.engines = is_tick ? EVERY_ENGINE : ENGINE_BIT(ENGINE_SIM),
+		.engines = EVERY_ENGINE,
 		.needs_process = !is_tick,
 	};
 

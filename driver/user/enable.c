@@ -237,6 +237,25 @@ int target_restore(struct user *user, struct target *target, struct error *error
 	return run.has_staged ? apply(&run) : 0;
 }
 
+/* Notes a probe that the supervisor fires itself. */
+static int activate(struct activation *activation, const struct probe *probe, struct error *error)
+{
+	if (probe->provider == &syscall_provider &&
+	    probe->data < COUNT_OF(activation->syscall_entries))
+		activation->syscall_entries[probe->data] = probe->entry;
+	if (probe->provider == &proc_provider && probe->data < PROC_PROBE_COUNT)
+		activation->proc_entries[probe->data] = probe->entry;
+	if (probe->provider != &profile_provider || probe_is_tick(probe))
+		return 0;
+	if (activation->profile_count == PROFILES_MAX)
+		return error_set(error, E2BIG,
+				 "the user engine can fire at most %d profile-N probes",
+				 PROFILES_MAX);
+	activation->profiles[activation->profile_count++] =
+		(struct profile){ probe->data, probe->entry };
+	return 0;
+}
+
 int target_enable(struct user *user, struct target *target, const struct engine_memory *memory,
 		  struct probe *const *probes, size_t count, struct error *error)
 {
@@ -249,11 +268,8 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 		    ((const struct pid_probe *)(uintptr_t)probes[i]->data)->target == target &&
 		    !arena_push(&user->arena, &target->pid_probes, probes[i]))
 			return error_no_memory(error);
-		if (probes[i]->provider == &syscall_provider &&
-		    probes[i]->data < COUNT_OF(activation->syscall_entries))
-			activation->syscall_entries[probes[i]->data] = probes[i]->entry;
-		if (probes[i]->provider == &proc_provider && probes[i]->data < PROC_PROBE_COUNT)
-			activation->proc_entries[probes[i]->data] = probes[i]->entry;
+		if (activate(activation, probes[i], error) != 0)
+			return -1;
 	}
 	if ((count > 0 || target->wants_hook) && share_memory(target, memory, error) != 0)
 		return -1;

@@ -43,6 +43,8 @@ void registers_set_result(struct registers *registers, int64_t result);
 /* Sets up a system call, and keeps the kernel from restarting the one that was interrupted. */
 void registers_prepare_syscall(struct registers *registers, long number,
 			       const uint64_t arguments[SYSCALL_ARGUMENTS]);
+/* At the entry of a call: makes another in its place, or none for -1, and then the call anew. */
+void registers_postpone_syscall(struct registers *registers, long stand_in);
 
 /* Writes the bytes that send a patch's address to its trampoline, and returns how many. */
 size_t machine_encode_patch(const struct patch *patch, uint64_t code,

@@ -42,9 +42,18 @@ struct shared_memory {
 
 #define SYSCALL_LIMIT 1024
 
+#define PROFILES_MAX 16
+
+struct profile {
+	uint64_t interval; /* in nanoseconds */
+	uint32_t entry;
+};
+
 struct activation {
 	uint32_t syscall_entries[2 * SYSCALL_LIMIT]; /* by SYSCALL_PROBE_DATA; 0 if not enabled */
 	uint32_t proc_entries[PROC_PROBE_COUNT];
+	struct profile profiles[PROFILES_MAX];
+	uint32_t profile_count;
 	bool refuses_breakpoints;
 };
 

@@ -9,7 +9,6 @@ struct stopped_hit {
 	struct firing firing;
 	struct supervisor *supervisor;
 	const struct task *task;
-	uint64_t pc;
 	struct lineage lineage;
 };
 
@@ -91,12 +90,11 @@ static void help(struct firing *firing, uint32_t holder_tid)
 	}
 }
 
-void fire_for_task(struct supervisor *supervisor, struct task *task, uint64_t pc,
-		   struct firing firing)
+void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing)
 {
 	static const struct host host = { value,	describe,    read_memory,
 					  write_memory, send_signal, help };
-	struct stopped_hit hit = { firing, supervisor, task, pc, supervisor->lineage };
+	struct stopped_hit hit = { firing, supervisor, task, supervisor->lineage };
 
 	hit.firing.image = supervisor->image;
 	hit.firing.segment = supervisor->segment;

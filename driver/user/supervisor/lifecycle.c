@@ -40,11 +40,9 @@ static void fire(struct supervisor *supervisor, struct task *task, enum proc_pro
 {
 	const struct argument_window window = { EVENT_WINDOW_ADDRESS, arguments.bytes,
 						(uint32_t)arguments.size };
-	struct registers registers;
 
 	if (is_enabled(supervisor, probe))
 		fire_for_task(supervisor, task,
-			      registers_get(task->tid, &registers) ? registers.pc : 0,
 			      (struct firing){ .entry = supervisor->activation.proc_entries[probe],
 					       .arguments = arguments.values,
 					       .argument_count = PROC_ARGUMENTS,

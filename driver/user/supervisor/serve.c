@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -119,7 +120,8 @@ static bool needs_syscall_stops(const struct activation *activation)
 	const uint32_t *proc = activation->proc_entries;
 
 	return has_any(activation->syscall_entries, COUNT_OF(activation->syscall_entries)) ||
-	       proc[PROC_EXEC] || proc[PROC_EXEC_FAILURE] || proc[PROC_SIGNAL_SEND];
+	       proc[PROC_EXEC] || proc[PROC_EXEC_FAILURE] || proc[PROC_SIGNAL_SEND] ||
+	       activation->profile_count > 0;
 }
 
 static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
@@ -131,6 +133,7 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 	supervisor->follows_descendants =
 		supervisor->traces_syscalls || has_any(activation->proc_entries, PROC_PROBE_COUNT);
 	supervisor->is_active = true;
+	sampler_start(supervisor);
 	if (!supervisor->staged && !supervisor->traces_syscalls)
 		return 0;
 
@@ -255,7 +258,12 @@ static void serve(struct supervisor *supervisor, int signals)
 
 		while (rounds < MAX_ROUNDS && handle_stops(supervisor, false))
 			rounds++;
-		if (poll(waits, COUNT_OF(waits), rounds == MAX_ROUNDS ? 0 : -1) <= 0)
+
+		uint64_t until_tick = sampler_serve(supervisor);
+		uint64_t wait = rounds == MAX_ROUNDS ? 0 : until_tick;
+		struct timespec timeout = { (time_t)(wait / NANOSECONDS_PER_SECOND),
+					    (long)(wait % NANOSECONDS_PER_SECOND) };
+		if (ppoll(waits, COUNT_OF(waits), wait == UINT64_MAX ? NULL : &timeout, NULL) <= 0)
 			continue;
 		if (waits[0].revents && !serve_request(supervisor))
 			return;

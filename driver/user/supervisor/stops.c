@@ -43,6 +43,7 @@ void task_resume(struct supervisor *supervisor, struct task *task, int signal)
 
 static void unpark(struct supervisor *supervisor, struct task *task)
 {
+	task->is_between_calls = supervisor->traces_syscalls;
 	if (task->is_job_stopped && !task->is_escorted) {
 		task->is_parked = false;
 		ptrace(PTRACE_LISTEN, task->tid, NULL, NULL);
@@ -72,6 +73,7 @@ static void handle_event_stop(struct supervisor *supervisor, struct task *task)
 		hide_interruption(task);
 	task->is_new = false;
 	announce_handler(supervisor, task);
+	take_samples(supervisor, task);
 
 	/* A trap of ours that is still queued would kill the task if we left now. */
 	if (should_park(supervisor, task) && has_pending_trap(task))

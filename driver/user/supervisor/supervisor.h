@@ -61,6 +61,18 @@ struct process {
 	struct unwind_roots roots; /* zeros until they are needed */
 };
 
+/* One thread's, for one profile probe. */
+struct sample_account {
+	uint64_t paid_until; /* how much of its time on a CPU the samples so far stand for */
+	uint32_t owed;
+};
+
+struct sampler {
+	uint64_t due[PROFILES_MAX];
+	uint64_t own_filters; /* how many seccomp filters we have */
+	bool has_reported_filter;
+};
+
 struct task {
 	pid_t tid;
 	struct process *process; /* NULL if it has stopped before its parent announced it */
@@ -76,6 +88,12 @@ struct task {
 	bool is_job_stopped;
 	bool is_escorted; /* being stepped out of our code */
 	bool is_exiting;
+
+	struct sample_account samples[PROFILES_MAX];
+	int64_t postponed_call;
+	bool has_postponed_call;
+	bool is_between_calls; /* and it cannot begin one without a stop */
+	bool is_interrupted;   /* for a sample, and that may still be pending */
 };
 
 /* A report from waitpid. */
@@ -114,6 +132,7 @@ struct supervisor {
 	struct segment *segment;
 	uint32_t *life;
 	struct activation activation;
+	struct sampler sampler;
 	struct batch *staged;
 	bool block_is_taken[AGENT_BLOCK_COUNT];
 	bool has_reported_blocks;
@@ -184,8 +203,7 @@ void visit_signal_frames(const struct task *task, void (*visit)(void *context, u
 			 void *context);
 
 /* firing.c: the caller sets the firing's entry, arguments and window. */
-void fire_for_task(struct supervisor *supervisor, struct task *task, uint64_t pc,
-		   struct firing firing);
+void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing);
 
 /* stacks.c */
 const struct unwind_roots *unwind_roots_of(const struct task *task);
@@ -207,6 +225,16 @@ void announce_return(struct supervisor *supervisor, struct task *task);
 void announce_signal(struct supervisor *supervisor, struct task *task, int signal);
 /* At each PTRACE_EVENT_STOP, which follows a signal that has a handler. */
 void announce_handler(struct supervisor *supervisor, struct task *task);
+
+/* sampler.c */
+void sampler_start(struct supervisor *supervisor);
+/* Acts on the ticks that are due. Returns the nanoseconds until the next, or UINT64_MAX. */
+uint64_t sampler_serve(struct supervisor *supervisor);
+/* These three are for PTRACE_EVENT_STOP and the two system call stops. */
+void take_samples(struct supervisor *supervisor, struct task *task);
+/* True if the call has been put off: the thread will enter it again. */
+bool sample_at_entry(struct supervisor *supervisor, struct task *task, bool is_native);
+void sample_at_exit(struct supervisor *supervisor, struct task *task);
 
 /* inject.c: makes a parked thread run system calls for us. */
 struct injector {

@@ -9,14 +9,14 @@
 #define FIRST_RESTART_CODE 512
 #define LAST_RESTART_CODE 516
 
-static void fire(struct supervisor *supervisor, struct task *task, bool is_return, uint64_t pc,
+static void fire(struct supervisor *supervisor, struct task *task, bool is_return,
 		 const uint64_t arguments[SYSCALL_ARGUMENTS])
 {
 	uint32_t entry = supervisor->activation
 				 .syscall_entries[SYSCALL_PROBE_DATA(task->syscall, is_return)];
 
 	if (entry)
-		fire_for_task(supervisor, task, pc,
+		fire_for_task(supervisor, task,
 			      (struct firing){ .entry = entry,
 					       .arguments = arguments,
 					       .argument_count = SYSCALL_ARGUMENTS });
@@ -40,11 +40,15 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 	uint64_t arguments[SYSCALL_ARGUMENTS] = { 0 };
 
 	ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
+	if (info.op == PTRACE_SYSCALL_INFO_EXIT)
+		sample_at_exit(supervisor, task);
+	else if (sample_at_entry(supervisor, task, info.arch == machine.audit_architecture))
+		return;
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY && is_targets_call(task, &info)) {
 		for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
 			arguments[i] = info.entry.args[i];
 		task->syscall = (int64_t)info.entry.nr;
-		fire(supervisor, task, false, info.instruction_pointer, arguments);
+		fire(supervisor, task, false, arguments);
 		announce_call(supervisor, task, arguments);
 		return;
 	}
@@ -55,7 +59,7 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 			code >= FIRST_RESTART_CODE && code <= LAST_RESTART_CODE ? EINTR : code;
 		arguments[0] = arguments[1] = code ? UINT64_MAX : (uint64_t)info.exit.rval;
 		announce_return(supervisor, task);
-		fire(supervisor, task, true, info.instruction_pointer, arguments);
+		fire(supervisor, task, true, arguments);
 	}
 	task->syscall = -1;
 }

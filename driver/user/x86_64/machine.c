@@ -88,6 +88,13 @@ void registers_prepare_syscall(struct registers *registers, long number,
 	native->r9 = arguments[5];
 }
 
+void registers_postpone_syscall(struct registers *registers, long stand_in)
+{
+	registers->native.rax = registers->native.orig_rax;
+	registers->native.orig_rax = (uint64_t)stand_in;
+	registers->pc -= sizeof(machine.syscall_instruction);
+}
+
 size_t machine_encode_patch(const struct patch *patch, uint64_t code, uint8_t bytes[PATCH_MAX_SIZE])
 {
 	uint32_t distance =
