@@ -58,6 +58,17 @@ interrupt
 finish_server 'nothing is written where a library used to be'
 
 serve "${host[@]}"
+start yes 'load unload' >&7
+for _ in {1..20}; do
+	"${USER_DTRACE[@]}" -Zqn 'pid$target:libplugin:plugin_work:entry { exit(0); }' -p "$server" 7>&- ||
+		echo failed
+done >busy.out 2>&1
+kill "$started"
+wait "$started"
+is 'a library may come and go while dtrace attaches' "$(grep . busy.out)" ''
+finish_server 'and while it detaches'
+
+serve "${host[@]}"
 attach -Zn "$count" -p "$server"
 kill -STOP "$tracer"
 check 'a stopped dtrace does not hold the loader for ever' steps load unload load

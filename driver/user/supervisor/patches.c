@@ -203,12 +203,15 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 			  struct batch *batch, struct installation *installation)
 {
 	struct demotion demotion = { supervisor, batch };
-	bool has_file = batch_has_file(any->tid, batch);
 	const struct task *task;
 
+	/* It may have gone since the plan was made. If it comes back, so will a plan. */
+	batch->is_unloaded = !batch_has_file(any->tid, batch);
+	if (batch->is_unloaded)
+		return;
 	VECTOR_EACH (patch, &batch->plan.patches)
-		patch->is_written = has_file && (!installation->has_leftovers ||
-						 is_clear_of_leftovers(any->tid, patch));
+		patch->is_written =
+			!installation->has_leftovers || is_clear_of_leftovers(any->tid, patch);
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		visit_signal_frames(task, demote_jump, &demotion);
 	rewrite_batch(any->tid, batch, true);
