@@ -1,5 +1,7 @@
-/* The pid provider: an entry and a return probe for each function of a process, made on demand. */
+/* The pid provider: probes for the functions of a process and their instructions, made on demand.
+ */
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,7 +11,7 @@
 #define PREFIX "pid"
 #define PROVIDER_NAME_SIZE 16
 
-static const char *const probe_names[] = { "entry", "return" };
+static const char *const probe_names[] = { [POINT_ENTRY] = "entry", [POINT_RETURN] = "return" };
 
 /* One pattern being matched against one module of one process. */
 struct search {
@@ -17,7 +19,7 @@ struct search {
 	struct probe_table *table;
 	const struct dof_probe_pattern *pattern;
 	char provider[PROVIDER_NAME_SIZE];
-	const struct pid_probe *places; /* one for each of probe_names */
+	const struct pid_probe *places; /* one for each probe_point */
 };
 
 /* A name also answers to what comes before any of its dots: libc.so.6 to libc and libc.so. */
@@ -42,26 +44,60 @@ static bool is_exact(const char *pattern)
 	return *pattern && !probe_is_glob(pattern);
 }
 
+static bool is_offset(const char *name)
+{
+	return *name && name[strspn(name, "0123456789abcdefABCDEF")] == '\0';
+}
+
+/* A glob of functions would make a probe of every instruction of a process, so it takes none. */
+static bool wants_offsets(const struct dof_probe_pattern *pattern)
+{
+	return is_offset(pattern->name) ||
+	       (!is_exact(pattern->name) && *pattern->function && !strchr(pattern->function, '*'));
+}
+
+static bool add_probe(const struct search *search, const struct symbol *symbol,
+		      enum probe_point point, const char *name)
+{
+	const struct pid_probe *place = &search->places[point];
+	const struct probe model = {
+		.provider = &pid_provider,
+		.fields = { search->provider, place->module->name, symbol->title, name },
+		.data = (uintptr_t)place,
+		.engines = ENGINE_BIT(ENGINE_USER),
+	};
+	struct probe *probe = probe_ensure(search->table, &model);
+
+	if (probe && place->is_named)
+		probe->data = model.data;
+	return probe && probe_select(search->table, probe);
+}
+
+static bool add_offsets(const struct search *search, const struct symbol *symbol)
+{
+	const char *pattern = search->pattern->name;
+	offset_vector offsets = { 0 };
+	bool has_memory = plan_offsets(search->places->module->object, symbol, &offsets);
+
+	VECTOR_EACH (offset, &offsets) {
+		char name[sizeof("ffffffffffffffff")];
+
+		snprintf(name, sizeof(name), "%" PRIx64, *offset);
+		if (is_offset(pattern) ? strtoull(pattern, NULL, 16) == *offset
+				       : probe_glob(pattern, name))
+			has_memory = has_memory && add_probe(search, symbol, POINT_OFFSET, name);
+	}
+	vector_free(&offsets);
+	return has_memory;
+}
+
 static bool add_probes(const struct search *search, const struct symbol *symbol)
 {
-	for (size_t i = 0; i < COUNT_OF(probe_names); i++) {
-		const struct probe model = {
-			.provider = &pid_provider,
-			.fields = { search->provider, search->places[i].module->name, symbol->title,
-				    probe_names[i] },
-			.data = (uintptr_t)&search->places[i],
-			.engines = ENGINE_BIT(ENGINE_USER),
-		};
-
-		if (!probe_glob(search->pattern->name, probe_names[i]))
-			continue;
-		struct probe *probe = probe_ensure(search->table, &model);
-		if (!probe || !probe_select(search->table, probe))
+	for (size_t i = 0; i < COUNT_OF(probe_names); i++)
+		if (probe_glob(search->pattern->name, probe_names[i]) &&
+		    !add_probe(search, symbol, (enum probe_point)i, probe_names[i]))
 			return false;
-		if (search->places[i].is_named)
-			probe->data = model.data;
-	}
-	return true;
+	return !wants_offsets(search->pattern) || add_offsets(search, symbol);
 }
 
 static bool function_matches(const char *pattern, const struct symbol *symbol)
@@ -106,8 +142,11 @@ static int provide_for(struct search *search, struct target *target, struct erro
 		return error_no_memory(error);
 	VECTOR_EACH (item, modules) {
 		const struct module *module = *item;
-		const struct pid_probe places[] = { { target, module, false, is_named },
-						    { target, module, true, is_named } };
+		const struct pid_probe places[POINT_COUNT] = {
+			{ target, module, POINT_ENTRY, is_named },
+			{ target, module, POINT_RETURN, is_named },
+			{ target, module, POINT_OFFSET, is_named }
+		};
 
 		if (!module->is_mapped || !module_matches(search->pattern->module, module))
 			continue;
@@ -134,8 +173,8 @@ static pid_t named_pid(const char *provider)
 
 static bool wants_pid_probe(const struct dof_probe_pattern *pattern)
 {
-	return probe_glob(pattern->name, probe_names[0]) ||
-	       probe_glob(pattern->name, probe_names[1]);
+	return probe_glob(pattern->name, probe_names[POINT_ENTRY]) ||
+	       probe_glob(pattern->name, probe_names[POINT_RETURN]) || wants_offsets(pattern);
 }
 
 static int provide(struct driver *driver, struct probe_table *table,
@@ -233,6 +272,9 @@ static bool explain(struct driver *driver, const struct dof_probe_pattern *patte
 	const struct module_list *list = target ? module_list_of(user, pid) : NULL;
 	if (!list)
 		return false;
+	if (is_offset(pattern->name))
+		buffer_puts(&causes, "an offset must be that of an instruction that can be moved "
+				     "(leave it out, with -l, to see which)");
 	explain_lost_files(list, pattern->module, &causes);
 	if (target->is_held)
 		explain_hold(user, list, pattern->module, &causes);

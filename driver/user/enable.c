@@ -38,9 +38,11 @@ static bool gather_requests(const struct enabling_run *run, const struct module 
 			module->object, probe->fields[PROBE_FUNCTION], &count);
 		for (size_t j = 0; j < count; j++)
 			if (symbol_is_callable(symbols[j]) &&
-			    !vector_push(requests, (struct plan_request){ symbols[j], probe->entry,
-									  place->is_return,
-									  place->is_named }))
+			    !vector_push(requests,
+					 (struct plan_request){
+						 symbols[j], probe->entry, place->point,
+						 strtoull(probe->fields[PROBE_NAME], NULL, 16),
+						 place->is_named }))
 				return false;
 	}
 	return true;

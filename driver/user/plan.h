@@ -34,6 +34,7 @@ struct patch {
 struct moved {
 	uint64_t address;
 	uint64_t probes; /* where in the code the probes before it start */
+	uint64_t repeat; /* where its offset probes start, which a loop fires again */
 	uint64_t copy;	 /* where in the code it starts itself */
 };
 
@@ -52,12 +53,15 @@ struct plan {
 	VECTOR(struct moved) moved;   /* by address */
 };
 
+enum probe_point { POINT_ENTRY, POINT_RETURN, POINT_OFFSET, POINT_COUNT };
+
 /* One enabled probe of one function. */
 struct plan_request {
 	const struct symbol *symbol;
 	uint32_t entry; /* of the probe, or LOADER_HOOK_ENTRY */
-	bool is_return;
-	bool is_named; /* exactly, and not by a glob */
+	enum probe_point point;
+	uint64_t offset; /* for POINT_OFFSET */
+	bool is_named;	 /* exactly, and not by a glob */
 };
 
 /* Sites that did not get a jump: how many, and the function of the first. */
@@ -86,6 +90,11 @@ struct plan_report {
  */
 bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 		const struct plan_request *requests, size_t count, struct plan_report *report);
+
+typedef VECTOR(uint64_t) offset_vector;
+
+/* Adds the offsets of a function's instructions that can have a probe. False without memory. */
+bool plan_offsets(struct object *object, const struct symbol *symbol, offset_vector *offsets);
 
 static inline void plan_free(struct plan *plan)
 {

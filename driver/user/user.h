@@ -87,8 +87,8 @@ struct user {
 struct pid_probe {
 	struct target *target;
 	const struct module *module;
-	bool is_return;
-	bool is_named; /* some description gives its function without a glob */
+	enum probe_point point; /* an offset is the probe's name */
+	bool is_named;		/* some description gives its function without a glob */
 };
 
 extern const struct engine user_engine;

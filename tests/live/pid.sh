@@ -11,7 +11,7 @@ count_listed() {
 }
 
 expect 'a.out names the program' 0 'calls leaf entry' '' list -n 'pid$target:a.out:leaf:entry'
-expect 'so does its own name' 0 $'calls leaf entry\ncalls leaf return' '' \
+expect_like 'so does its own name' 0 $'^calls leaf entry\ncalls leaf return\ncalls leaf 0' '^$' \
 	list -n 'pid$target:calls:leaf:'
 ln -s "$PROGRAMS/calls" link
 expect 'and the link through which it was started' 0 $'hello 84 36\ncalls' '' \
@@ -23,7 +23,8 @@ expect 'an alias can be named' 0 'calls leaf_alias entry' '' list -n 'pid$target
 pattern='^(calls main|libc.so.6 printf) entry'
 expect 'an empty module takes the libraries too' 0 2 '' count_listed -n 'pid$target:::entry'
 expect '-l alone lists the pid probes' 0 2 '' count_listed
-expect '-l -f lists them' 0 $'calls branch entry\ncalls branch return' '' list -f branch
+expect_like '-l -f lists them' 0 $'^calls branch entry\ncalls branch return\ncalls branch 0' '^$' \
+	list -f branch
 
 cat >pidflow.d <<END
 #!$DTRACE -s

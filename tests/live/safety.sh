@@ -19,7 +19,8 @@ expect_like 'a moved instruction faults at its own address' 0 '^ok' '^$' \
 expect 'a stack of 256 bytes is enough' 0 $'ok\n1\n1' '' trace "$count" "$PROGRAMS/hazards small-stack"
 expect 'a target may close every descriptor' 0 $'ok\n1\n1' '' trace "$count" "$PROGRAMS/hazards no-descriptors"
 expect_like 'C++ exceptions and thread cancellation' 0 $'^ok\nreturn 50\nentry 100$' "$NO_COMPLAINT" trace '
-	pid$target::middle: { @[probename] = count(); } pid$target::thrower:, pid$target::twice: { self->calls++; }
+	pid$target::middle:entry, pid$target::middle:return { @[probename] = count(); }
+	pid$target::thrower:, pid$target::twice: { self->calls++; }
 	END { printa("%s %@d\n", @); }' "$PROGRAMS/unwind"
 
 everything='pid$target:::entry, pid$target:::return { @ = count(); } END { printa("%@d\n", @); }'
@@ -101,7 +102,7 @@ wait_for is_untraced "$server"
 expect_like 'the patches that it left make a new dtrace fail' 1 '^$' \
 	'no probe site could be patched, because an earlier dtrace left its patches' \
 	"${USER_DTRACE[@]}" -qp "$server" -n 'pid$target::leaf:entry {}'
-attach -p "$server" -n 'pid$target::leaf:, pid$target::branch:entry { printf("%s\n", probefunc); }'
+attach -p "$server" -n 'pid$target::leaf:entry, pid$target::leaf:return, pid$target::branch:entry { printf("%s\n", probefunc); }'
 echo 1 >&7
 wait_for grep -q '^8 ' server.out
 interrupt

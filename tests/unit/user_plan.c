@@ -54,8 +54,9 @@ START_TEST(places_patches)
 {
 	struct object *object = open_self();
 	uint64_t start = object_address_of(object, rows[_i].function);
-	struct plan_request request = { object_symbol_at(object, start), 1, rows[_i].is_return,
-					false };
+	struct plan_request request = { .symbol = object_symbol_at(object, start),
+					.entry = 1,
+					.point = rows[_i].is_return ? POINT_RETURN : POINT_ENTRY };
 	struct plan_report report = { 0 };
 	struct buffer found = { 0 };
 	struct plan plan = { 0 };
@@ -95,8 +96,11 @@ static size_t plan_everything(struct object *object)
 	ck_assert(object_load_symbols(object));
 	VECTOR_EACH (symbol, &object->symbols)
 		for (uint32_t i = 0; i < 2 && symbol_is_callable(symbol); i++)
-			ck_assert(vector_push(&requests,
-					      (struct plan_request){ symbol, i + 1, i, false }));
+			ck_assert(vector_push(
+				&requests,
+				(struct plan_request){ .symbol = symbol,
+						       .entry = i + 1,
+						       .point = i ? POINT_RETURN : POINT_ENTRY }));
 	ck_assert(plan_build(&plan, object, 0, requests.items, requests.count, &report));
 	VECTOR_EACH (patch, &plan.patches) {
 		ck_assert_uint_ge(patch->address, end);

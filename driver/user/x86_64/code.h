@@ -38,13 +38,14 @@ struct instruction {
 
 /* What is known about a byte of code. */
 enum mark {
-	MARK_START = 1,	  /* an instruction starts here */
-	MARK_TARGET = 2,  /* control may arrive here other than from the instruction before */
-	MARK_HIDDEN = 4,  /* ... by way of a table, a pointer or the unwinder */
-	MARK_LABEL = 8,	  /* code takes this address */
-	MARK_OPAQUE = 16, /* control may arrive at any instruction around here */
-	MARK_SWITCH = 32, /* an indirect jump that stays within its function */
-	MARK_SEEN = 64,	  /* for the use of one walk at a time */
+	MARK_START = 1,	    /* an instruction starts here */
+	MARK_TARGET = 2,    /* control may arrive here other than from the instruction before */
+	MARK_HIDDEN = 4,    /* ... by way of a table, a pointer or the unwinder */
+	MARK_LABEL = 8,	    /* code takes this address */
+	MARK_OPAQUE = 16,   /* control may arrive at any instruction around here */
+	MARK_SWITCH = 32,   /* an indirect jump that stays within its function */
+	MARK_SEEN = 64,	    /* for the use of one walk at a time */
+	MARK_REACHED = 128, /* some walk has come to this instruction */
 };
 
 struct code {
@@ -53,8 +54,14 @@ struct code {
 	struct range range; /* from the first section of code to the last */
 	uint8_t *marks;
 	VECTOR(struct range) regions; /* functions and fragments, named or not, by address */
+	/* The function that was last walked for an offset probe, of which it may have many. */
+	const struct symbol *walked;
+	bool walked_has_offsets;
+	bool walked_is_opaque;
 };
 
+/* Enough for code_decode, and needs no code_free. */
+void code_open(struct code *code, struct object *object);
 /* Sweeps the whole object, since any function may jump into another. False without memory. */
 bool code_analyse(struct code *code, struct object *object);
 void code_free(struct code *code);

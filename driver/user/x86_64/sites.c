@@ -9,6 +9,7 @@
 #include "object/frames.h"
 
 #define DWARF_RSP 7
+#define OPCODE_STD 0xfd
 
 struct walk {
 	struct code *code;
@@ -26,7 +27,8 @@ static void add_site(struct walk *walk, uint64_t address, enum site_kind kind)
 
 	site.address = address;
 	site.kind = kind;
-	if ((kind == SITE_EXIT || kind == SITE_POSSIBLE_EXIT) == site.request->is_return)
+	if ((kind == SITE_EXIT || kind == SITE_POSSIBLE_EXIT) ==
+	    (site.request->point == POINT_RETURN))
 		walk->failed |= !vector_push(walk->sites, site);
 }
 
@@ -130,7 +132,7 @@ static void follow(struct walk *walk, uint64_t address)
 
 	while (is_within(walk, address) && !code_has(walk->code, address, MARK_SEEN) &&
 	       code_decode(walk->code, address, &at)) {
-		code_mark(walk->code, address, MARK_SEEN);
+		code_mark(walk->code, address, MARK_SEEN | MARK_REACHED);
 		walk->model.is_opaque |= code_has(walk->code, address, MARK_OPAQUE);
 		if (at.flow == FLOW_RETURN)
 			add_site(walk, address, SITE_EXIT);
@@ -239,6 +241,56 @@ bool sites_lead_to_vdso(const struct code *code, const struct symbol *symbol)
 	return false;
 }
 
+bool plan_offsets(struct object *object, const struct symbol *symbol, offset_vector *offsets)
+{
+	struct instruction at = { .end = symbol->address };
+	size_t first = offsets->count;
+	bool is_live = true;
+	struct code code;
+
+	code_open(&code, object);
+	while (symbol->kind == SYMBOL_FUNCTION && at.end - symbol->address < symbol->size &&
+	       code_decode(&code, at.end, &at)) {
+		/* The agent counts on a clear direction flag. */
+		if (at.bytes[at.opcode_offset] == OPCODE_STD) {
+			offsets->count = first;
+			break;
+		}
+		if (at.is_padding && !is_live)
+			continue;
+		is_live = falls_through(&at);
+		if (!at.is_pinned && !vector_push(offsets, at.address - symbol->address))
+			return false;
+	}
+	return true;
+}
+
+/* What only looks like an instruction is never reached, and gets no site. */
+static bool find_offset(struct code *code, const struct plan_request *request,
+			struct range function, site_vector *sites)
+{
+	struct site site = { function.start + request->offset, SITE_OFFSET, request,
+			     .function = function };
+	size_t first = sites->count;
+
+	if (code->walked != request->symbol) {
+		offset_vector offsets = { 0 };
+		bool has_memory = plan_offsets(code->object, request->symbol, &offsets) &&
+				  walk_function(code, request, function, sites);
+
+		code->walked = request->symbol;
+		code->walked_has_offsets = offsets.count > 0;
+		code->walked_is_opaque = has_memory && sites->items[first].is_opaque;
+		sites->count = first;
+		vector_free(&offsets);
+		if (!has_memory)
+			return false;
+	}
+	site.is_opaque = code->walked_is_opaque;
+	return !code->walked_has_offsets || !range_holds(function, site.address) ||
+	       !code_has(code, site.address, MARK_REACHED) || vector_push(sites, site);
+}
+
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites)
 {
 	const struct symbol *symbol = request->symbol;
@@ -248,6 +300,8 @@ bool sites_find(struct code *code, const struct plan_request *request, site_vect
 	if (!range_holds(code->range, range.start) || range.end < range.start)
 		return true;
 	range.end = min_u64(range.end, code->range.end);
+	if (request->point == POINT_OFFSET)
+		return find_offset(code, request, range, sites);
 	if (symbol->kind != SYMBOL_RESOLVER)
 		return walk_function(code, request, range, sites);
 

@@ -10,6 +10,7 @@
 /* Sites at one address fire in this order. */
 enum site_kind {
 	SITE_ENTRY,
+	SITE_OFFSET,
 	SITE_EXIT,
 	SITE_POSSIBLE_EXIT, /* an indirect jump, which is an exit if it leaves the function */
 	SITE_LOOP, /* a jump back to the first instruction, which must not fire entry again */

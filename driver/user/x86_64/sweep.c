@@ -264,13 +264,18 @@ static struct range range_of_code(const struct object *object)
 	return range;
 }
 
+void code_open(struct code *code, struct object *object)
+{
+	*code = (struct code){ .object = object, .range = range_of_code(object) };
+	ZydisDecoderInit(&code->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderEnableMode(&code->decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+}
+
 bool code_analyse(struct code *code, struct object *object)
 {
 	struct sweep sweep = { .code = code };
 
-	*code = (struct code){ .object = object, .range = range_of_code(object) };
-	ZydisDecoderInit(&code->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	ZydisDecoderEnableMode(&code->decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+	code_open(code, object);
 	code->marks = calloc(code->range.end - code->range.start + 1, 1);
 
 	bool has_memory = code->marks && object_load_symbols(object) && find_regions(code) &&

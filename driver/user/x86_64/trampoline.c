@@ -128,7 +128,7 @@ static void emit_destination(struct emitter *emitter, const struct instruction *
 
 	if (has_site(emitter->window, jump->address, SITE_LOOP) && after > 0 &&
 	    plan->moved.items[after - 1].address == target)
-		emit_local_distance(emitter, plan->moved.items[after - 1].copy);
+		emit_local_distance(emitter, plan->moved.items[after - 1].repeat);
 	else
 		emit_distance(emitter, jump->target, 0);
 }
@@ -181,9 +181,12 @@ static void emit_call(struct emitter *emitter, const struct instruction *call)
 /* False if control does not run on from its copy. */
 static bool emit_instruction(struct emitter *emitter, const struct instruction *instruction)
 {
-	struct moved moved = { instruction->address + emitter->bias, here(emitter), 0 };
+	struct moved moved = { .address = instruction->address + emitter->bias,
+			       .probes = here(emitter) };
 
 	emit_firings(emitter, instruction, SITE_ENTRY);
+	moved.repeat = here(emitter);
+	emit_firings(emitter, instruction, SITE_OFFSET);
 	emit_firings(emitter, instruction, SITE_POSSIBLE_EXIT);
 	if (instruction->flow != FLOW_BRANCH)
 		emit_firings(emitter, instruction, SITE_EXIT);
@@ -229,7 +232,7 @@ static void emit_records(struct emitter *emitter)
 			.function_size = (uint32_t)(site->function.end - site->function.start),
 			.fragment_size = (uint32_t)(site->fragment.end - site->fragment.start),
 			.entry = site->request->entry,
-			.is_return = site->request->is_return,
+			.is_return = site->request->point == POINT_RETURN,
 			.checks_destination = site->kind == SITE_POSSIBLE_EXIT,
 		};
 		buffer_append(&emitter->plan->code, &record, sizeof(record));

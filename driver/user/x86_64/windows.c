@@ -187,7 +187,7 @@ static bool is_missed(const struct plan_request *request)
 {
 	const struct symbol *symbol = request->symbol;
 
-	return !request->is_return &&
+	return request->point != POINT_RETURN &&
 	       (request->is_named || symbol->kind != SYMBOL_RESOLVER || !symbol->is_local);
 }
 
