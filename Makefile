@@ -189,6 +189,13 @@ tests: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 check: tests
 	BUILD=$(BUILD) tests/run $(TESTS)
 
+# The long forms of the safety tests, with a soak of 20 minutes unless SOAK_SECONDS says otherwise.
+stress: tests
+	BUILD=$(BUILD) STRESS=1 ATTACHES=200 TEST_TIMEOUT=3600 tests/run -v \
+		tests/live/safety.sh tests/live/strain.sh
+
+.PHONY: stress
+
 # ---- Lint ----
 
 SOURCE_FOLDERS = $(LAYERS) cmd include tests bench examples
