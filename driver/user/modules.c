@@ -284,6 +284,25 @@ static const struct module *module_at(const module_vector *modules, uint64_t add
 	return found;
 }
 
+static int find_generated_code(struct user *user, struct driver_symbol *symbol, struct error *error)
+{
+	struct module_list *list = list_for(user, symbol->pid);
+	const struct generated_code *code =
+		list ? perf_map_find(&list->generated, symbol->address) : NULL;
+
+	/* A process with no modules is none that we trace. */
+	if (!list || (!code && list->modules.count > 0 &&
+		      !perf_map_update(&list->generated, &user->arena, symbol->pid)))
+		return error_no_memory(error);
+	if (!code && !(code = perf_map_find(&list->generated, symbol->address)))
+		return error_set(error, ENOENT, "no module of pid %d holds the address %#llx",
+				 symbol->pid, (unsigned long long)symbol->address);
+	*symbol = (struct driver_symbol){ symbol->pid,	     symbol->address,
+					  "[jit]",	     code->name,
+					  code->range.start, code->range.end - code->range.start };
+	return 0;
+}
+
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error)
 {
 	const module_vector *modules = modules_of(user, symbol->pid);
@@ -292,8 +311,7 @@ int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct 
 	if (!modules || (module && !object_load_symbols(module->object)))
 		return error_no_memory(error);
 	if (!module)
-		return error_set(error, ENOENT, "no module of pid %d holds the address %#llx",
-				 symbol->pid, (unsigned long long)symbol->address);
+		return find_generated_code(user, symbol, error);
 
 	const struct symbol *found =
 		object_symbol_at(module->object, symbol->address - module->bias);

@@ -8,6 +8,7 @@
 #include "driver/engine.h"
 #include "driver/user/protocol.h"
 #include "driver/user/supervisor/start.h"
+#include "object/perf_map.h"
 
 /* A program or library at its place in one process. It lasts until the engine is closed. */
 struct module {
@@ -53,6 +54,7 @@ struct module_list {
 	pid_t pid;
 	module_vector modules;
 	VECTOR(struct lost_file) lost_files;
+	struct perf_map generated;
 	uint64_t looked_at; /* the engine's generation then */
 };
 

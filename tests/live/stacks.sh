@@ -28,4 +28,8 @@ expect_like 'ucaller and ustackdepth' 0 'stacks`descend +50[0-9]$' "$NO_COMPLAIN
 is 'a process that has called exec has tables of its own' \
 	"$(stack 'syscall:::entry { depth = ustackdepth; } syscall::getppid:entry' "env $PROGRAMS/stacks libc")" \
 	'inner compare through_libc main _start '
+expect_like 'generated code is named from the perf map' 0 \
+	'`inner.*\[jit\]`JS:hot \?loop\+0x6.*`through_generated.*`main' "$NO_COMPLAINT" \
+	trace 'pid$target::inner:entry { @[jstack()] = count(); }' "$PROGRAMS/stacks generated"
+rm -f "$(grep '^/tmp/perf-' stdout)"
 done_testing

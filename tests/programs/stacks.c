@@ -2,6 +2,7 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "tests/programs/target.h"
 
@@ -83,12 +84,39 @@ PROBED void through_recursion(void)
 	sink++;
 }
 
+/* As a JIT compiler does: the code has a frame pointer, no table, and a name in the perf map. */
+PROBED void through_generated(void)
+{
+	/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+	static const unsigned char bytes[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+	void *code = mmap(NULL, sizeof(bytes), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
+	char path[64];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+
+	FILE *map = fopen(path, "wxe");
+
+	REQUIRE(map && code != MAP_FAILED);
+	fprintf(map, "%p 8 replaced\n%p 8 JS:hot \033loop\n", code, code);
+	fclose(map);
+	puts(path);
+	memcpy(code, bytes, sizeof(bytes));
+	REQUIRE(mprotect(code, sizeof(bytes), PROT_READ | PROT_EXEC) == 0);
+	((void (*)(void (*)(void)))code)(inner);
+	sink++;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
-		{ "libc", through_libc },      { "handler", through_handler },
-		{ "odd", through_odd_frame },  { "thread", through_thread },
-		{ "deep", through_recursion }, { NULL, NULL },
+		{ "libc", through_libc },
+		{ "handler", through_handler },
+		{ "odd", through_odd_frame },
+		{ "thread", through_thread },
+		{ "deep", through_recursion },
+		{ "generated", through_generated },
+		{ NULL, NULL },
 	};
 
 	(void)argc;
