@@ -75,6 +75,7 @@ int list_provider(struct driver *driver, dtrace_providerdesc_t *description);
 int list_probe(struct driver *driver, dtrace_probedesc_t *description);
 int list_match(struct driver *driver, dtrace_probedesc_t *description);
 int list_argument(struct driver *driver, dtrace_argdesc_t *description);
+int list_signature(struct driver *driver, struct driver_signature *request);
 
 /* run.c */
 int run_start(struct driver *driver, processorid_t *cpu);

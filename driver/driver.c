@@ -447,6 +447,8 @@ static int dispatch(struct driver *driver, int request, void *argument)
 		return choose_engine(driver, "user") == 0 ? recorder_set(driver, argument) : -1;
 	case DRIVERIOC_FACTS:
 		return report_facts(driver, argument);
+	case DRIVERIOC_SIGNATURE:
+		return list_signature(driver, argument);
 	case DRIVERIOC_IDLE:
 		return sim_find_idle(driver, argument);
 	default:

@@ -13,8 +13,10 @@
 #include "base/error.h"
 #include "base/identity.h"
 
+struct arena;
 struct dof_enabling;
 struct driver;
+struct probe_signature;
 
 /* NULL when memory runs out. Nothing is started until a request needs it. */
 struct driver *driver_open(void);
@@ -37,11 +39,19 @@ enum driver_request {
 	DRIVERIOC_CLOCK,		   /* uint64_t: now, on the clock of timestamp */
 	DRIVERIOC_EVENT,		   /* struct driver_event; fails with EAGAIN if none */
 	DRIVERIOC_SYMBOL,		   /* struct driver_symbol; fails with ENOENT if none */
-	DRIVERIOC_SIMULATE, /* char: the path of an event file; it must come before any program. ""
-			       is none */
-	DRIVERIOC_RECORD,   /* char: the path of the event file to write */
-	DRIVERIOC_FACTS,    /* struct driver_facts */
-	DRIVERIOC_IDLE,	    /* struct driver_idle; fails with ESRCH after the last */
+	DRIVERIOC_SIMULATE,  /* char: the path of an event file; it must come before any program. ""
+				is none */
+	DRIVERIOC_RECORD,    /* char: the path of the event file to write */
+	DRIVERIOC_FACTS,     /* struct driver_facts */
+	DRIVERIOC_IDLE,	     /* struct driver_idle; fails with ESRCH after the last */
+	DRIVERIOC_SIGNATURE, /* struct driver_signature */
+};
+
+/* The types behind the names that DTRACEIOC_PROBEARG gives, where they are the traced program's. */
+struct driver_signature {
+	dtrace_id_t id;
+	struct arena *arena;
+	const struct probe_signature *signature; /* out: NULL if the names are D's own */
 };
 
 struct driver_facts {

@@ -123,23 +123,57 @@ int list_match(struct driver *driver, dtrace_probedesc_t *description)
 			      description);
 }
 
+static void describe_argument(dtrace_argdesc_t *description, const char *type, int place)
+{
+	description->dtargd_ndx = type ? description->dtargd_ndx : DTRACE_ARGNONE;
+	description->dtargd_mapping = place;
+	description->dtargd_xlate[0] = '\0';
+	PUT_FIELD(description->dtargd_native, type ? type : "");
+}
+
+static int describe_foreign_argument(struct driver *driver, struct probe *probe,
+				     dtrace_argdesc_t *description)
+{
+	struct arena arena = { 0 };
+	const struct probe_signature *signature = probe->provider->signature(&arena, probe, false);
+	const size_t index = (size_t)description->dtargd_ndx;
+
+	if (signature && index < signature->arguments.count) {
+		probe->is_typed = true;
+		describe_argument(description, signature->arguments.items[index].name,
+				  signature->arguments.items[index].place);
+	} else {
+		describe_argument(description, NULL, 0);
+	}
+	arena_free(&arena);
+	return signature ? 0 : error_no_memory(&driver->error);
+}
+
 int list_argument(struct driver *driver, dtrace_argdesc_t *description)
 {
 	if (probes_populate(&driver->probes, &driver->error) != 0)
 		return -1;
 
-	const struct probe *probe = probe_by_id(&driver->probes, description->dtargd_id);
+	struct probe *probe = probe_by_id(&driver->probes, description->dtargd_id);
 	const int index = description->dtargd_ndx;
 
 	if (!probe || index < 0)
 		return error_set(&driver->error, EINVAL, "there is no argument %d of probe %u",
 				 index, description->dtargd_id);
 
-	const char *type = probe_argument_type(probe, (uint32_t)index);
-
-	description->dtargd_ndx = type ? index : DTRACE_ARGNONE;
-	description->dtargd_mapping = index;
-	description->dtargd_xlate[0] = '\0';
-	PUT_FIELD(description->dtargd_native, type ? type : "");
+	if (probe->provider->signature)
+		return describe_foreign_argument(driver, probe, description);
+	describe_argument(description, probe_argument_type(probe, (uint32_t)index), index);
 	return 0;
+}
+
+int list_signature(struct driver *driver, struct driver_signature *request)
+{
+	const struct probe *probe = probe_by_id(&driver->probes, request->id);
+
+	request->signature = NULL;
+	if (!probe || !probe->is_typed)
+		return 0;
+	request->signature = probe->provider->signature(request->arena, probe, true);
+	return request->signature ? 0 : error_no_memory(&driver->error);
 }

@@ -7,6 +7,7 @@
 #include <sys/dtrace.h>
 
 #include "base/error.h"
+#include "base/signature.h"
 #include "dof/program.h"
 
 struct driver;
@@ -28,6 +29,7 @@ struct probe {
 	bool needs_process; /* on the user engine, it fires only in what -c or -p names */
 
 	/* The core sets these. */
+	bool is_typed; /* its signature has been asked for, and has arguments */
 	dtrace_id_t id;
 	uint32_t
 		entry; /* what a firing calls the probe; 0 until it is enabled and tracing starts */
@@ -53,6 +55,12 @@ struct provider {
 			struct error *cause);
 	/* Optional. The D type of args[index], or NULL past the last. */
 	const char *(*argument_type)(const struct probe *probe, uint32_t index);
+	/*
+	 * Optional, in place of that, for types that are the traced program's. Unless is_whole, it
+	 * may hold only the arguments. NULL when memory runs out.
+	 */
+	const struct probe_signature *(*signature)(struct arena *arena, const struct probe *probe,
+						   bool is_whole);
 };
 
 extern const struct provider dtrace_provider;

@@ -50,7 +50,24 @@ static struct probe_line line_for(const struct driver *driver, const struct enab
 		enabling->probe->id,
 		probe_glob(pattern->module, fields[PROBE_MODULE]) ? NULL : pattern->module,
 		probe_glob(pattern->function, fields[PROBE_FUNCTION]) ? NULL : pattern->function,
+		NULL,
 	};
+}
+
+static int declare_first(struct recorder *recorder, const struct probe *probe,
+			 struct probe_line line)
+{
+	struct arena arena = { 0 };
+
+	line.signature = probe->is_typed ? probe->provider->signature(&arena, probe, true) : NULL;
+	errno = ENOMEM;
+
+	const int result = probe->is_typed && !line.signature
+				   ? -1
+				   : events_write_declaration(recorder->file, &line);
+
+	arena_free(&arena);
+	return result;
 }
 
 /* In the order of their ids, which the replay is to give them too. */
@@ -70,8 +87,9 @@ static int declare_new_probes(struct driver *driver)
 	for (size_t i = 0; i < count && result == 0; i++) {
 		const struct probe_line line = line_for(driver, fresh[i]);
 
-		if (i == 0 || fresh[i]->probe != fresh[i - 1]->probe || line.module ||
-		    line.function)
+		if (i == 0 || fresh[i]->probe != fresh[i - 1]->probe)
+			result = declare_first(recorder, fresh[i]->probe, line);
+		else if (line.module || line.function)
 			result = events_write_declaration(recorder->file, &line);
 	}
 	free(fresh);

@@ -255,6 +255,7 @@ static const struct option options[] = {
 	FIXED("bufpolicy", BUFPOLICY, parse_policy),
 	FIXED("bufresize", BUFRESIZE, parse_resize),
 	FIXED("bufsize", BUFSIZE, parse_size),
+	OTHER("buildid", set_in_driver),
 	FIXED("cleanrate", CLEANRATE, parse_rate),
 	OTHER("core", refuse),
 	FIXED("cpu", CPU, parse_plain),
@@ -335,9 +336,9 @@ void options_set_defaults(dtrace_hdl_t *dtp)
  */
 static bool is_portable(const char *name)
 {
-	static const char *const names[] = { "aggpercpu",     "droptags", "encoding",  "evaltime",
-					     "nobreakpoints", "oformat",  "rawsystem", "temporal",
-					     "zdefs",	      NULL };
+	static const char *const names[] = { "aggpercpu", "buildid",	   "droptags", "encoding",
+					     "evaltime",  "nobreakpoints", "oformat",  "rawsystem",
+					     "temporal",  "zdefs",	   NULL };
 
 	return find_word(name, names) >= 0;
 }

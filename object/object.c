@@ -138,6 +138,7 @@ void object_close(struct object *object)
 	if (object->call_frames)
 		dwarf_cfi_end(object->call_frames);
 	object_close(object->debug_file);
+	dwarf_end(object->dwarf);
 	elf_end(object->elf);
 	arena_free(&object->arena);
 	free(object);

@@ -78,6 +78,9 @@ struct object {
 	const struct symbol **by_name;
 	const struct symbol **by_title; /* the same array, if no name is mangled */
 	struct object *debug_file;
+
+	struct Dwarf *dwarf; /* NULL if there is none */
+	bool has_sought_dwarf;
 };
 
 /* These return NULL with error set. The bytes of an image must outlive the object. */

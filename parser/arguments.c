@@ -3,6 +3,7 @@
 
 #include "parser/check.h"
 #include "parser/declare.h"
+#include "parser/foreign.h"
 
 static const struct expr *element(struct checker *checker, const struct symbol *array,
 				  uint64_t index, const struct type *type)
@@ -39,12 +40,33 @@ static const struct probe_argument *find_argument(struct checker *checker, int64
 	return &arguments[index];
 }
 
+static const struct type *native_type(struct checker *checker,
+				      const struct probe_argument *argument, int64_t index)
+{
+	const struct probe_signature *signature = argument->signature;
+
+	if (!signature)
+		return type_spelt(checker->parser, checker->position, argument->native);
+
+	const struct type *type =
+		(size_t)index < signature->arguments.count && (int32_t)argument->index >= 0
+			? foreign_type(checker->parser, checker->position, signature,
+				       signature->arguments.items[index].type)
+			: NULL;
+
+	if (!type || !type_is_scalar(type))
+		reject(checker, D_ARGS_TYPE,
+		       "args[%lld], of type %s, cannot be read: only integers and pointers can, "
+		       "and none that follows a struct passed by value",
+		       (long long)index, argument->native);
+	return type;
+}
+
 static const struct expr *typed_argument(struct checker *checker, const struct symbol *array,
 					 int64_t index)
 {
 	const struct probe_argument *argument = find_argument(checker, index);
-	const struct type *native =
-		type_spelt(checker->parser, checker->position, argument->native);
+	const struct type *native = native_type(checker, argument, index);
 	const struct expr *value = element(checker, array, argument->index, native);
 
 	/* The register holds whatever the caller left above a narrow argument. */

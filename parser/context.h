@@ -80,7 +80,8 @@ struct parser {
 	struct table struct_tags;
 	struct table union_tags;
 	struct table enum_tags;
-	struct table spelt_types; /* what type_spelt has parsed */
+	struct table spelt_types;     /* what type_spelt has parsed */
+	struct table foreign_records; /* by layout */
 	struct table providers;
 	VECTOR(const struct translator *) translators;
 	struct basic_types types;

@@ -39,7 +39,8 @@ static void set_up(struct parser *parser, void *unused)
 	struct table *const tables[] = { &parser->names,       &parser->externs,
 					 &parser->type_names,  &parser->struct_tags,
 					 &parser->union_tags,  &parser->enum_tags,
-					 &parser->spelt_types, &parser->providers };
+					 &parser->spelt_types, &parser->foreign_records,
+					 &parser->providers };
 
 	(void)unused;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)

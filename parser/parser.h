@@ -28,11 +28,15 @@ enum {
 
 #define D_VERSION(major, minor, micro) ((uint32_t)(major) << 24 | (minor) << 12 | (micro))
 
+struct probe_signature;
+
 /* One entry of a probe's args[]. Types are written as in D. */
 struct probe_argument {
 	const char *native;
 	const char *translated; /* NULL when the native type is what the script sees */
 	uint32_t index;		/* which of arg0, arg1 ... holds it */
+	const struct probe_signature
+		*signature; /* if native is the traced program's type; else NULL */
 };
 
 enum dependency_kind { DEPENDS_ON_PROVIDER, DEPENDS_ON_MODULE, DEPENDS_ON_LIBRARY };

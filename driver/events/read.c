@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "driver/events/reader.h"
+#include "driver/events/signature.h"
 
 static int split_probe_name(struct reader *reader, const char *text)
 {
@@ -150,21 +151,23 @@ static int read_header(struct reader *reader, struct json_object *line)
 
 static int read_declaration(struct reader *reader, struct json_object *line)
 {
-	enum { NAME, ID, MODULE, FUNCTION, ID_LIMIT = 1 << 22 };
-	struct slot_of_line slots[] = { OF_TYPE("declare", null),
-					COUNT("id", ID_LIMIT),
-					OF_TYPE("module", string),
-					OF_TYPE("function", string),
-					{ 0 } };
+	enum { NAME, ID, MODULE, FUNCTION, SIGNATURE, ID_LIMIT = 1 << 22 };
+	struct slot_of_line slots[] = { OF_TYPE("declare", null),     COUNT("id", ID_LIMIT),
+					OF_TYPE("module", string),    OF_TYPE("function", string),
+					OF_TYPE("signature", object), { 0 } };
 
 	if (fill_slots(reader, line, slots) < 0)
 		return -1;
 	if (read_probe_name(reader, slots[NAME].value) < 0)
 		return error_prefix(reader->error, "declare");
 
-	const struct probe_line declaration = { reader->fields, (dtrace_id_t)slots[ID].number,
-						slots[MODULE].text, slots[FUNCTION].text };
+	struct probe_line declaration = { reader->fields, (dtrace_id_t)slots[ID].number,
+					  slots[MODULE].text, slots[FUNCTION].text, NULL };
 
+	if (slots[SIGNATURE].value &&
+	    !(declaration.signature = json_read_signature(slots[SIGNATURE].value,
+							  reader->listener->arena, reader->error)))
+		return -1;
 	return reader->listener->declaration(reader->listener->context, &declaration,
 					     reader->error);
 }

@@ -21,11 +21,13 @@ struct probe_line {
 	dtrace_id_t id;	    /* 0 if none is given */
 	const char *module; /* these are other spellings that match it; NULL if none */
 	const char *function;
+	const struct probe_signature *signature; /* NULL if none */
 };
 
 /* Those that return int give -1, and the others NULL or 0, with error set. */
 struct event_listener {
 	void *context;
+	struct arena *arena; /* for signatures */
 	/* Comes first and once, with zeros if the file has no header. */
 	int (*header)(void *context, const struct events_header *header, struct error *error);
 	int (*declaration)(void *context, const struct probe_line *line, struct error *error);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/escape.h"
-#include "driver/events/json.h"
+#include "driver/events/signature.h"
 
 /* Takes over line, which is whole only if is_whole. */
 static int write_line(FILE *file, struct json_object *line, bool is_whole)
@@ -76,11 +76,14 @@ int events_write_declaration(FILE *file, const struct probe_line *probe)
 {
 	struct json_object *line = json_object_new_object();
 
-	return write_line(file, line,
-			  json_put(line, "declare", name_of(probe->fields)) &&
-				  put_count(line, "id", probe->id) &&
-				  put_text(line, "module", probe->module) &&
-				  put_text(line, "function", probe->function));
+	return write_line(
+		file, line,
+		json_put(line, "declare", name_of(probe->fields)) &&
+			put_count(line, "id", probe->id) &&
+			put_text(line, "module", probe->module) &&
+			put_text(line, "function", probe->function) &&
+			(!probe->signature ||
+			 json_put(line, "signature", json_of_signature(probe->signature))));
 }
 
 int events_write_symbol(FILE *file, const struct driver_symbol *symbol)

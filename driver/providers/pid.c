@@ -299,4 +299,5 @@ const struct provider pid_provider = {
 	.privileges = DTRACE_PRIV_PROC,
 	.provide = provide,
 	.explain = explain,
+	.signature = pid_signature,
 };

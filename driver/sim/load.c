@@ -66,9 +66,9 @@ static int take_event(void *context, const struct probe *probe, const struct tra
 
 static int read_file(struct driver *driver, FILE *file)
 {
-	const struct event_listener listener = { driver,	 take_header, sim_declare,
-						 sim_add_symbol, sim_probe,   sim_frame,
-						 take_event };
+	const struct event_listener listener = { driver,      &driver->sim.arena, take_header,
+						 sim_declare, sim_add_symbol,	  sim_probe,
+						 sim_frame,   take_event };
 	struct sim *sim = &driver->sim;
 
 	if (spool_open(&sim->spool) < 0)

@@ -126,6 +126,8 @@ int sim_declare(void *context, const struct probe_line *line, struct error *erro
 
 	if (!probe)
 		return -1;
+	if (line->signature && probe->provider == &named_provider)
+		probe->data = (uintptr_t)line->signature;
 	if (!line->module && !line->function)
 		return 0;
 	return add_alias(&driver->sim, (struct alias){ probe, line->module, line->function },
@@ -198,5 +200,15 @@ static int provide(struct driver *driver, struct probe_table *table,
 	return has_memory ? 0 : error_no_memory(error);
 }
 
+static const struct probe_signature *signature_of(struct arena *arena, const struct probe *probe,
+						  bool is_whole)
+{
+	(void)is_whole;
+	return probe->data ? (const struct probe_signature *)(uintptr_t)probe->data
+			   : ARENA_NEW(arena, struct probe_signature);
+}
+
 /* No description can spell this name. */
-const struct provider named_provider = { .name = ":", .provide = provide };
+const struct provider named_provider = { .name = ":",
+					 .provide = provide,
+					 .signature = signature_of };

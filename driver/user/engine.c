@@ -71,6 +71,8 @@ static int user_set(void *self, const struct driver_setting *setting, struct err
 		return set_hold_point(user, setting->value, error);
 	if (strcmp(setting->name, "debugdir") == 0)
 		return set_debug_tree(user, setting->value, error);
+	if (strcmp(setting->name, "buildid") == 0)
+		return require_origin(user, setting->value, error);
 	if (!flag)
 		return error_set(error, ENOENT, "there is no option %s", setting->name);
 	if (setting->value)
@@ -130,6 +132,8 @@ static int user_enable(void *self, const struct engine_memory *memory, struct pr
 {
 	struct user *user = self;
 
+	if (check_origins(user, probes, count, error) != 0)
+		return -1;
 	user->generation++;
 	VECTOR_EACH (target, &user->targets)
 		if (!(*target)->has_ended &&

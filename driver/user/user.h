@@ -80,7 +80,8 @@ struct user {
 	size_t module_count;
 	struct load_watch load_watch;
 	enum hold_point hold_point;
-	const char *debug_tree; /* or NULL */
+	VECTOR(const char *) origins; /* of the signatures that the programs rest on */
+	const char *debug_tree;	      /* or NULL */
 	bool refuses_breakpoints;
 	bool implies_pid; /* a description that names no provider matches pid probes too */
 };
@@ -123,6 +124,13 @@ const struct module_list *module_list_of(struct user *user, pid_t pid);
 const module_vector *modules_of(struct user *user, pid_t pid);
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error);
 void modules_free(struct user *user);
+
+/* signatures.c */
+const struct probe_signature *pid_signature(struct arena *arena, const struct probe *probe,
+					    bool is_whole);
+int require_origin(struct user *user, const char *origin, struct error *error);
+int check_origins(struct user *user, struct probe *const *probes, size_t count,
+		  struct error *error);
 
 /* enable.c */
 int target_enable(struct user *user, struct target *target, const struct engine_memory *memory,

@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/signature.h"
+#include "driver/driver.h"
 #include "libdtrace/compile/compiler.h"
 #include "parser/attributes.h"
 
@@ -13,6 +15,9 @@ struct description {
 	bool has_arguments;
 	bool arguments_differ;
 	uint32_t matches;
+	const struct probe_signature
+		*signature; /* of the first probe, if its types are a program's */
+	dtrace_probedesc_t typed;
 	VECTOR(struct probe_argument) arguments;
 	struct compiler *compiler;
 };
@@ -141,7 +146,32 @@ static bool add_argument(struct description *description, const dtrace_argdesc_t
 				  (struct probe_argument){
 					  kept->dtargd_native,
 					  kept->dtargd_xlate[0] ? kept->dtargd_xlate : NULL,
-					  (uint32_t)kept->dtargd_mapping });
+					  (uint32_t)kept->dtargd_mapping, description->signature });
+}
+
+/* The option goes into an image, so that loading it refuses another build of the program. */
+static int take_signature(struct description *description, const dtrace_probedesc_t *probe)
+{
+	dtrace_hdl_t *dtp = description->compiler->dtp;
+	struct driver_signature request = { probe->dtpd_id,
+					    &description->compiler->description_arena, NULL };
+
+	if (handle_ioctl(dtp, DRIVERIOC_SIGNATURE, &request) < 0 && errno == ENOMEM)
+		return handle_fail_code(dtp, EDT_NOMEM);
+	description->signature = request.signature;
+	description->typed = *probe;
+	return request.signature && request.signature->origin
+		       ? dtrace_setopt(dtp, "buildid", request.signature->origin)
+		       : 0;
+}
+
+/* A type's name stands for one layout only within a module. */
+static bool is_from_elsewhere(const struct description *description,
+			      const dtrace_probedesc_t *probe)
+{
+	return description->signature &&
+	       (strcmp(probe->dtpd_provider, description->typed.dtpd_provider) != 0 ||
+		strcmp(probe->dtpd_mod, description->typed.dtpd_mod) != 0);
 }
 
 /* The first probe's arguments are kept, and each later probe's are compared with them. */
@@ -152,6 +182,9 @@ static int visit_probe(dtrace_hdl_t *dtp, const dtrace_probedesc_t *probe, void 
 	size_t count = 0;
 
 	for (; describe_argument(dtp, probe->dtpd_id, (int)count, &described); count++) {
+		if (description->matches == 0 && count == 0 &&
+		    take_signature(description, probe) < 0)
+			return -1;
 		if (description->matches == 0 && !add_argument(description, &described))
 			return handle_fail_code(dtp, EDT_NOMEM);
 		description->arguments_differ |=
@@ -159,8 +192,9 @@ static int visit_probe(dtrace_hdl_t *dtp, const dtrace_probedesc_t *probe, void 
 			!same_argument(&description->arguments.items[count], &described);
 	}
 	description->matches++;
-	description->arguments_differ |=
-		count != description->arguments.count || (count == 0 && description->matches > 1);
+	description->arguments_differ |= count != description->arguments.count ||
+					 (count == 0 && description->matches > 1) ||
+					 is_from_elsewhere(description, probe);
 	return description->arguments_differ;
 }
 

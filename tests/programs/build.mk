@@ -15,3 +15,10 @@ TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/stacks-stati
 $(BUILD)/tests/programs/stacks-static: tests/programs/stacks.c tests/programs/target.h $(CONFIG)
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -static
+
+# Another build, whose DWARF places bit-fields in the older way.
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/typed-dwarf4)
+
+$(BUILD)/tests/programs/typed-dwarf4: tests/programs/typed.c tests/programs/target.h $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -O0 -gdwarf-4

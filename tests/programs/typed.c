@@ -1,0 +1,57 @@
+/* Passes arguments of many kinds, for a script to read by their DWARF. */
+#include <stdint.h>
+
+#include "tests/programs/target.h"
+
+enum colour { RED, GREEN = 5 };
+
+typedef struct node {
+	const char *name;
+	struct node *next;
+	char tag[8];
+	unsigned int low : 3;
+	int high : 9;
+	enum colour colour;
+	short grid[2][3];
+	union {
+		long whole;
+		uint8_t bytes[sizeof(long)];
+	};
+} node_t;
+
+struct large {
+	long words[4];
+};
+
+PROBED const node_t *visit(const node_t *node, signed char small)
+{
+	return small ? node->next : node;
+}
+
+PROBED long mixed(double ratio, int a, int b, int c, float more, int d, int e, int f, long last)
+{
+	return (long)(ratio + more) + a + b + c + d + e + f + last;
+}
+
+PROBED struct large build(struct node *node, struct large model, int after)
+{
+	model.words[0] = node->whole + after;
+	return model;
+}
+
+int main(void)
+{
+	node_t second = { .name = "second",
+			  .tag = "two",
+			  .low = 5,
+			  .high = -200,
+			  .colour = GREEN,
+			  .grid = { { 1, 2, 3 }, { 4, 5, 6 } },
+			  .whole = 0x0102 };
+	node_t first = { .name = "first", .next = &second };
+
+	REQUIRE(visit(&first, -3) == &second);
+	REQUIRE(mixed(1.5, 1, 2, 3, 0.5F, 4, 5, 6, 77) == 100);
+	REQUIRE(build(&second, (struct large){ { 0 } }, 1).words[0] == 0x0103);
+	return 0;
+}
