@@ -103,7 +103,7 @@ enum driver_event_kind {
 	DRIVER_PROCESS_EXITED, /* status is its exit status */
 	DRIVER_PROCESS_KILLED, /* status is the signal */
 	DRIVER_NOTICE,	       /* message is for the user; tracing goes on */
-	DRIVER_FAILURE,	       /* message says why tracing cannot go on */
+	DRIVER_FAILURE,	       /* message says why tracing cannot go on; status may be ENOMEM */
 };
 
 struct driver_event {

@@ -94,6 +94,18 @@ static int catch_up(struct user *user, struct error *error)
 	return 0;
 }
 
+/* Running out of memory may have cut the line to a supervisor, which ends all its probes. */
+static void report_failure(struct user *user, struct error *error)
+{
+	struct driver_event event = { .kind = error->code == ENOMEM ? DRIVER_FAILURE
+								    : DRIVER_NOTICE,
+				      .status = error->code };
+
+	error_prefix(error, "libraries that are loaded from now on get no probes");
+	snprintf(event.message, sizeof(event.message), "%s", error->message);
+	driver_post(user->driver, &event);
+}
+
 void loads_serve(struct user *user)
 {
 	struct load_watch *watch = &user->load_watch;
@@ -111,9 +123,7 @@ void loads_serve(struct user *user)
 
 	if (!watch->has_failed && catch_up(user, &error) != 0) {
 		watch->has_failed = true;
-		error_prefix(&error, "libraries that are loaded from now on get no probes");
-		snprintf(event.message, sizeof(event.message), "%s", error.message);
-		driver_post(user->driver, &event);
+		report_failure(user, &error);
 	}
 	if (__atomic_exchange_n(&loads->is_stalled, 0, __ATOMIC_SEQ_CST) && !watch->was_late) {
 		watch->was_late = true;

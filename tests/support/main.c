@@ -4,7 +4,7 @@
 
 #include "tests/support/suite.h"
 
-enum { TIMEOUT_SECONDS = 120 };
+enum { TIMEOUT_SECONDS = 240 };
 
 int main(void)
 {

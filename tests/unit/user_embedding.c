@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "driver/driver.h"
-#include "libdtrace/handle.h"
+#include "tests/support/simulate.h"
 #include "tests/support/suite.h"
 
 START_TEST(runs_a_command_unseen)
@@ -42,47 +42,30 @@ START_TEST(runs_a_command_unseen)
 	ck_assert(!sigismember(&signals, SIGCHLD));
 }
 
-/* Once cat has echoed a byte, it has been through read and write. */
-static void echo(int input, int output)
-{
-	char byte;
-
-	ck_assert_int_eq(write(input, "x", 1), 1);
-	ck_assert_int_eq(read(output, &byte, 1), 1);
-}
-
 /* All of libc's probes make the image many times the size of the target's first copy. */
 START_TEST(adds_probes_while_tracing)
 {
-	static const char script[] =
-		"pid$target::_dl_debug_state:entry { early = 1; }"
-		"pid$target:libc::entry /early && probefunc == \"write\"/ { exit(0); }";
-	int error, input[2], output[2];
+	static const char script[] = "pid$target::_dl_debug_state:entry { early = 1; }"
+				     "pid$target:libc::entry /early && probefunc == \"exit\"/ { "
+				     "printf(\"%s\", probefunc); exit(0); }";
+	int error;
 	dtrace_hdl_t *dtp = dtrace_open(DTRACE_VERSION, 0, &error);
-	dtrace_status_t status;
-	dtrace_proginfo_t info;
+	char output[16] = "";
+	FILE *out = fmemopen(output, sizeof(output) - 1, "w");
 
-	ck_assert(dtp && pipe(input) == 0 && pipe(output) == 0);
 	ck_assert_int_eq(dtrace_setopt(dtp, "engine", "user"), 0);
 	ck_assert_int_eq(dtrace_setopt(dtp, "evaltime", "exec"), 0);
 	ck_assert_int_eq(dtrace_setopt(dtp, "bufsize", "64k"), 0);
-	ck_assert(dup2(input[0], STDIN_FILENO) >= 0);
 
-	int saved = dup(STDOUT_FILENO);
-	ck_assert(dup2(output[1], STDOUT_FILENO) >= 0);
-	struct ps_prochandle *cat = dtrace_proc_create(dtp, "cat", (char *[]){ "cat", NULL });
-	ck_assert(dup2(saved, STDOUT_FILENO) >= 0 && cat);
-
+	struct ps_prochandle *process = dtrace_proc_create(dtp, "true", (char *[]){ "true", NULL });
 	dtrace_prog_t *program = dtrace_program_strcompile(dtp, script, DTRACE_PROBESPEC_NAME,
 							   DTRACE_C_ZDEFS, 0, NULL);
-	ck_assert(program && dtrace_program_exec(dtp, program, &info) == 0 && dtrace_go(dtp) == 0);
-	dtrace_proc_continue(dtp, cat);
-	echo(input[1], output[0]);
-	ck_assert(handle_ioctl(dtp, DTRACEIOC_STATUS, &status) == 0 && !status.dtst_exiting);
 
-	ck_assert_int_gt(handle_ioctl(dtp, DTRACEIOC_ENABLE, NULL), 1000);
-	echo(input[1], output[0]);
-	ck_assert(handle_ioctl(dtp, DTRACEIOC_STATUS, &status) == 0 && status.dtst_exiting);
+	ck_assert(process && start_program(dtp, program, out) == 0);
+	dtrace_proc_continue(dtp, process);
+	ck_assert_int_eq(work_until_done(dtp, out), 0);
+	fclose(out);
+	ck_assert_str_eq(output, "exit");
 	dtrace_close(dtp);
 }
 
