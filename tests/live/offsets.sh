@@ -22,7 +22,7 @@ expect_like 'data within a function is left alone' 0 $'^ok\nentry 0 7 return $' 
 	trace "pid\$target::above_data: $names" "$program"
 expect_like 'so is a function that sets the direction flag' 0 $'^ok\nentry return $' "$NO_COMPLAINT" \
 	trace "pid\$target::backwards: $names" "$program"
-expect_like 'the caller is known at each instruction' 0 $'\n +libc.so.6`[a-z_]+ +[0-9]+$' "$NO_COMPLAINT" \
+expect_like 'the caller is known at each instruction' 0 $'\n +libc.so.6`[a-z_0-9]+ +[0-9]+$' "$NO_COMPLAINT" \
 	trace 'pid$target:a.out:main: { @[ufunc(ucaller)] = count(); } END { printa(" %A %@d\n", @); }' \
 	"$PROGRAMS/calls"
 is 'and is always the same' "$(grep -c . traced.out)" 1
