@@ -138,14 +138,80 @@ static void add_result(struct type_gatherer *gatherer, Dwarf_Die *function)
 			     passing_of(function) == IN_INTEGER ? 1 : PLACE_OUT_OF_REACH);
 }
 
+/* A struct with such a member is returned in memory, however small it is. */
+static bool is_misaligned(Dwarf_Die *owner, uint64_t offset, int depth)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word size = 0;
+	Dwarf_Die type;
+	Dwarf_Die child;
+
+	if (depth > LINKS_MAX || !dwarf_type_of(owner, &type) || dwarf_peel_type(&type, &type) != 0)
+		return depth > LINKS_MAX;
+	if (dwarf_kind_of(&type) == FOREIGN_ARRAY)
+		return is_misaligned(&type, offset, depth + 1);
+	if (dwarf_kind_of(&type) != FOREIGN_STRUCT && dwarf_kind_of(&type) != FOREIGN_UNION)
+		return dwarf_aggregate_size(&type, &size) == 0 && size > 0 &&
+		       offset % min_u64(size, WORD) != 0;
+	for (int status = dwarf_child(&type, &child); status == 0;
+	     status = dwarf_siblingof(&child, &child)) {
+		Dwarf_Word place = 0;
+
+		dwarf_formudata(dwarf_attr(&child, DW_AT_data_member_location, &attribute), &place);
+		if (dwarf_tag(&child) == DW_TAG_member &&
+		    is_misaligned(&child, offset + place, depth + 1))
+			return true;
+	}
+	return false;
+}
+
 /* A result that goes to memory takes the first register for its address. */
 static int32_t first_place(const struct symbol *symbol, Dwarf_Die *function)
 {
 	const bool is_mangled = symbol->title != symbol->name;
 
-	if (passing_of(function) == IN_DOUBT && is_mangled)
+	if (passing_of(function) == IN_DOUBT && (is_mangled || is_misaligned(function, 0, 0)))
 		return PLACE_OUT_OF_REACH;
 	return passing_of(function) == IN_MEMORY;
+}
+
+/* The location of a parameter of the abstract entry, in the function's own code. NULL if none. */
+static Dwarf_Attribute *location_of(Dwarf_Die *code, const Dwarf_Die *parameter,
+				    Dwarf_Attribute *attribute)
+{
+	Dwarf_Die child;
+
+	for (int status = dwarf_child(code, &child); status == 0;
+	     status = dwarf_siblingof(&child, &child)) {
+		Dwarf_Die origin = child;
+
+		dwarf_formref_die(dwarf_attr(&child, DW_AT_abstract_origin, attribute), &origin);
+		if (origin.addr == parameter->addr)
+			return dwarf_attr(&child, DW_AT_location, attribute);
+	}
+	return NULL;
+}
+
+/* clang drops the parameters that a static function does not need, and keeps its name. */
+static bool is_where_expected(const struct symbol *symbol, Dwarf_Die *code,
+			      const Dwarf_Die *parameter, int32_t place)
+{
+	static const uint8_t registers[] = { DW_OP_reg5, DW_OP_reg4, DW_OP_reg1,
+					     DW_OP_reg2, DW_OP_reg8, DW_OP_reg9 };
+	Dwarf_Attribute attribute;
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (dwarf_getlocation_addr(location_of(code, parameter, &attribute), symbol->address,
+				   &operations, &count, 1) != 1 ||
+	    count == 0)
+		return !symbol->is_local;
+	if (operations[count - 1].atom == DW_OP_stack_value && count <= 2 &&
+	    operations[0].atom != DW_OP_entry_value && operations[0].atom != DW_OP_GNU_entry_value)
+		return !symbol->is_local;
+	if (count > 1 || operations[0].atom < DW_OP_reg0 || operations[0].atom > DW_OP_reg31)
+		return true;
+	return (size_t)place < COUNT_OF(registers) && operations[0].atom == registers[place];
 }
 
 static void add_parameters(struct type_gatherer *gatherer, const struct symbol *symbol,
@@ -153,6 +219,7 @@ static void add_parameters(struct type_gatherer *gatherer, const struct symbol *
 {
 	int32_t next = first_place(symbol, function);
 	int floats = 0;
+	Dwarf_Die code = *function;
 	Dwarf_Attribute attribute;
 	Dwarf_Die child;
 
@@ -171,6 +238,9 @@ static void add_parameters(struct type_gatherer *gatherer, const struct symbol *
 		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
 			continue;
 		if (passing != IN_INTEGER && (passing != IN_FLOAT || ++floats > FLOAT_REGISTERS))
+			next = PLACE_OUT_OF_REACH;
+		if (passing == IN_INTEGER && next >= 0 &&
+		    !is_where_expected(symbol, &code, &child, next))
 			next = PLACE_OUT_OF_REACH;
 		add_argument(gatherer, &child,
 			     passing == IN_INTEGER && next >= 0 ? next++ : PLACE_OUT_OF_REACH);

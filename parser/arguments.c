@@ -56,8 +56,8 @@ static const struct type *native_type(struct checker *checker,
 
 	if (!type || !type_is_scalar(type))
 		reject(checker, D_ARGS_TYPE,
-		       "args[%lld], of type %s, cannot be read: only integers and pointers can, "
-		       "and none that follows a struct passed by value",
+		       "args[%lld], of type %s, cannot be read: it is no integer or pointer, or "
+		       "its register is not certain",
 		       (long long)index, argument->native);
 	return type;
 }

@@ -39,6 +39,21 @@ PROBED struct large build(struct node *node, struct large model, int after)
 	return model;
 }
 
+struct __attribute__((packed)) tight {
+	char first;
+	int second;
+};
+
+PROBED struct tight pack(long first, long second)
+{
+	return (struct tight){ (char)first, (int)second };
+}
+
+__attribute__((ms_abi)) PROBED long foreign(long first, long second)
+{
+	return first - second;
+}
+
 int main(void)
 {
 	node_t second = { .name = "second",
@@ -53,5 +68,6 @@ int main(void)
 	REQUIRE(visit(&first, -3) == &second);
 	REQUIRE(mixed(1.5, 1, 2, 3, 0.5F, 4, 5, 6, 77) == 100);
 	REQUIRE(build(&second, (struct large){ { 0 } }, 1).words[0] == 0x0103);
+	REQUIRE(pack(1, 2).second == 2 && foreign(3, 2) == 1);
 	return 0;
 }
