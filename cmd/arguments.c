@@ -342,6 +342,7 @@ enum status arguments_read_script(struct arguments *arguments, const struct argu
 	arguments->programs.count = 1;
 	arguments->macro_count = 1;
 	arguments->mode = shared->mode;
+	arguments->compile_only = false;
 	arguments->compile_flags |= shared->compile_flags;
 	arguments->output_path = arguments->recording_path = arguments->image_path = NULL;
 	return status;

@@ -277,10 +277,8 @@ static int control_process(struct driver *driver, int request, void *argument)
 	case DRIVERIOC_RELEASE:
 		return engine->release(self, *pid, error);
 	default:
-		if (engine->symbol(self, argument, error) != 0)
-			return -1;
-		recorder_note_symbol(driver, argument);
-		return 0;
+		return driver->recorder.file ? recorder_find_symbol(driver, argument)
+					     : engine->symbol(self, argument, error);
 	}
 }
 

@@ -228,22 +228,37 @@ void recorder_finish(struct driver *driver)
 		check_written(driver, fflush(recorder->file));
 }
 
-void recorder_note_symbol(struct driver *driver, const struct driver_symbol *symbol)
+/* The first two members are its key. */
+struct named_address {
+	uint64_t pid;
+	uint64_t address;
+	struct driver_symbol answer; /* with no object if there was none */
+};
+
+enum { ADDRESS_KEY_SIZE = offsetof(struct named_address, answer) };
+
+int recorder_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 {
+	const struct engine *engine = open_engine(driver);
 	struct recorder *recorder = &driver->recorder;
-	const uint64_t key[] = { (uint64_t)symbol->pid, symbol->address };
+	struct named_address fresh = { (uint64_t)symbol->pid, symbol->address, *symbol };
+	struct named_address *known = table_get(&recorder->symbols, &fresh, ADDRESS_KEY_SIZE);
 
-	if (!recorder->file || table_get(&recorder->symbols, key, sizeof(key)))
-		return;
-
-	void *kept = arena_copy(&recorder->arena, key, sizeof(key));
-
-	/* Short of memory, the line is merely written again. */
-	if (kept)
-		table_put(&recorder->symbols, kept, sizeof(key), kept);
-	check_written(driver, events_write_symbol(recorder->file, symbol) < 0
-				      ? -1
-				      : fflush(recorder->file));
+	if (!known) {
+		if (engine->symbol(driver->engine_states[driver->engine], &fresh.answer,
+				   &driver->error) != 0)
+			fresh.answer.object = NULL;
+		known = arena_copy(&recorder->arena, &fresh, sizeof(fresh));
+		if (!known || !table_put(&recorder->symbols, known, ADDRESS_KEY_SIZE, known))
+			return error_no_memory(&driver->error);
+		if (known->answer.object)
+			check_written(driver,
+				      events_write_symbol(recorder->file, &known->answer) < 0
+					      ? -1
+					      : fflush(recorder->file));
+	}
+	*symbol = known->answer;
+	return symbol->object ? 0 : error_set(&driver->error, ENOENT, "the address has no name");
 }
 
 void recorder_free(struct recorder *recorder)

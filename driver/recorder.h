@@ -12,7 +12,7 @@ struct recorder {
 	char *path;
 	FILE *file; /* open from GO until the driver closes, or a write fails */
 	struct arena arena;
-	struct table symbols; /* those that have been written */
+	struct table symbols; /* those that have been asked for */
 	void *copy;	      /* of one trail */
 	size_t declared;      /* how many enablings' probes have been written */
 	uint64_t tail;
@@ -36,7 +36,9 @@ void recorder_before_wait(struct driver *driver);
 void recorder_after_wait(struct driver *driver);
 /* After END. */
 void recorder_finish(struct driver *driver);
-void recorder_note_symbol(struct driver *driver, const struct driver_symbol *symbol);
+/* DRIVERIOC_SYMBOL while the file is open. An address keeps its first name, as it will in a replay.
+ */
+int recorder_find_symbol(struct driver *driver, struct driver_symbol *symbol);
 void recorder_free(struct recorder *recorder);
 
 #endif
