@@ -31,7 +31,7 @@ expect_like 'a bad pointer is a fault' 0 '^$' 'invalid address \(0x0\)' \
 	trace 'pid$target::build:entry { trace(args[0]->next->name); }' "$PROGRAMS/typed"
 for argument in 'mixed:entry { trace(args[0]); }' 'build:entry { trace(args[2]); }' \
 	'pack:entry { trace(args[0]); }' 'foreign:entry { trace(args[0]); }'; do
-	expect_like "out of reach: $argument" 1 '^$' 'cannot be read|out of range' trace "pid\$target::$argument" "$PROGRAMS/typed"
+	expect_like "out of reach: $argument" 1 '^$' 'cannot be read' trace "pid\$target::$argument" "$PROGRAMS/typed"
 done
 expect_like '-lv' 0 'args\[0\]: userland node_t \*.*args\[1\]: signed char' '^$' \
 	"${USER_DTRACE[@]}" -lvn 'pid$target::visit:entry' -c "$PROGRAMS/typed"
