@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "driver/core.h"
 #include "driver/runtime/procfs.h"
 #include "object/proc.h"
@@ -132,22 +133,6 @@ static void close_descriptors(const struct realtime *realtime)
 		close(realtime->wake_descriptor);
 }
 
-/* The thread starts with every signal blocked, so the caller's signals stay the caller's. */
-static int start_thread(struct driver *driver)
-{
-	sigset_t all;
-	sigset_t callers;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &callers);
-
-	const int failure = pthread_create(&driver->realtime.thread, NULL, fire_ticks, driver);
-
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
-	errno = failure;
-	return failure ? -1 : 0;
-}
-
 static int start(struct driver *driver)
 {
 	struct realtime *realtime = &driver->realtime;
@@ -157,7 +142,7 @@ static int start(struct driver *driver)
 	realtime->stop_descriptor = eventfd(0, EFD_CLOEXEC);
 	realtime->wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (realtime->stop_descriptor < 0 || realtime->wake_descriptor < 0 ||
-	    start_thread(driver) != 0) {
+	    thread_start(&realtime->thread, fire_ticks, driver) != 0) {
 		error_from_errno(&driver->error, "cannot start the timer for tick probes");
 		close_descriptors(realtime);
 		return -1;

@@ -101,8 +101,7 @@ void runtime_fire(struct firing *firing);
 /* Ends tracing as exit() does. While recording, it first lets a firing that is under way finish. */
 void runtime_begin_draining(const struct image *image, struct segment *segment);
 
-/* How many slots the segment has, and one of them; NULL if there is none at that index. */
-uint32_t runtime_slot_count(const struct image *image);
+/* NULL if the segment has no slot at that index. */
 struct slot *runtime_slot(const struct image *image, struct segment *segment, uint32_t index);
 
 /*

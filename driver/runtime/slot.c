@@ -2,11 +2,6 @@
 #include "driver/runtime/runtime.h"
 #include "driver/runtime/segment.h"
 
-uint32_t runtime_slot_count(const struct image *image)
-{
-	return image->slot_count;
-}
-
 struct slot *runtime_slot(const struct image *image, struct segment *segment, uint32_t index)
 {
 	if (index >= image->slot_count)

@@ -5,13 +5,13 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "driver/runtime/segment.h"
 #include "driver/user/user.h"
 
@@ -35,21 +35,6 @@ static void *relay(void *context)
 	return NULL;
 }
 
-static int start_relay(struct load_watch *watch)
-{
-	pthread_attr_t attributes;
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	int cause = pthread_attr_setsigmask_np(&attributes, &all);
-	if (cause == 0)
-		cause = pthread_create(&watch->thread, &attributes, relay, watch);
-	pthread_attr_destroy(&attributes);
-	errno = cause;
-	return cause == 0 ? 0 : -1;
-}
-
 int loads_watch(struct user *user, const struct engine_memory *memory, struct error *error)
 {
 	struct load_watch *watch = &user->load_watch;
@@ -61,7 +46,7 @@ int loads_watch(struct user *user, const struct engine_memory *memory, struct er
 	watch->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (watch->bell < 0 ||
 	    epoll_ctl(user->poller, EPOLL_CTL_ADD, watch->bell, &readable) != 0 ||
-	    start_relay(watch) != 0) {
+	    thread_start(&watch->thread, relay, watch) != 0) {
 		error_from_errno(error, "cannot watch for libraries");
 		close(watch->bell);
 		watch->memory = NULL;

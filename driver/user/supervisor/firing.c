@@ -9,7 +9,6 @@ struct stopped_hit {
 	struct firing firing;
 	struct supervisor *supervisor;
 	const struct task *task;
-	struct lineage lineage;
 };
 
 static const struct task *task_of(const struct firing *firing)
@@ -38,8 +37,8 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 	case HOST_ERRNO:
 		return (uint64_t)task->last_errno;
 	default:
-		return lineage_value(((struct stopped_hit *)firing)->lineage, task->process->pid,
-				     task->tid, which, index);
+		return lineage_value(((struct stopped_hit *)firing)->supervisor->lineage,
+				     task->process->pid, task->tid, which, index);
 	}
 }
 
@@ -54,8 +53,8 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 		read_stack(((struct stopped_hit *)firing)->supervisor, task, firing, to,
 			   size / sizeof(uint64_t));
 	else
-		lineage_describe(((struct stopped_hit *)firing)->lineage, task->process->pid,
-				 task->tid, which, index, to, size);
+		lineage_describe(((struct stopped_hit *)firing)->supervisor->lineage,
+				 task->process->pid, task->tid, which, index, to, size);
 }
 
 static size_t read_memory(struct firing *firing, uint64_t address, void *to, size_t size)
@@ -94,7 +93,7 @@ void fire_for_task(struct supervisor *supervisor, struct task *task, struct firi
 {
 	static const struct host host = { value,	describe,    read_memory,
 					  write_memory, send_signal, help };
-	struct stopped_hit hit = { firing, supervisor, task, supervisor->lineage };
+	struct stopped_hit hit = { firing, supervisor, task };
 
 	hit.firing.image = supervisor->image;
 	hit.firing.segment = supervisor->segment;

@@ -3,13 +3,7 @@
 
 #include "driver/user/unwind/tables.h"
 
-enum {
-	LEB128_BITS = 7,
-	LEB128_MORE = 0x80,
-	LEB128_SIGN = 0x40,
-	FORMAT_MASK = 0x0f,
-	BASE_MASK = 0x70
-};
+enum { LEB128_BITS = 7, LEB128_MORE = 0x80, LEB128_SIGN = 0x40, BASE_MASK = 0x70 };
 
 void cursor_start(struct cursor *cursor, struct firing *firing)
 {

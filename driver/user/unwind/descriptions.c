@@ -3,7 +3,7 @@
 
 #include "driver/user/unwind/tables.h"
 
-enum { FIELD_SIZE = 4, AUGMENTATION_MAX = 8, ENTRY_SIZE_MAX = 1 << 20, FORMAT_MASK = 0x0f };
+enum { FIELD_SIZE = 4, AUGMENTATION_MAX = 8, ENTRY_SIZE_MAX = 1 << 20 };
 
 /* Each letter after the z has its data in turn. Returns the encoding of code addresses. */
 static uint8_t read_augmentation(struct cursor *cursor, const char *letters,

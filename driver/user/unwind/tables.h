@@ -5,6 +5,8 @@
 #include "driver/user/unwind/unwind.h"
 
 enum { CURSOR_CHUNK = 1024 };
+/* The part of a DW_EH_PE_* value that gives the size and sign. */
+enum { FORMAT_MASK = 0x0f };
 
 /* Each read is a system call, so it takes a chunk at a time. After a bad address it gives zeros. */
 struct cursor {
