@@ -29,6 +29,7 @@ enum foreign_kind {
 	FOREIGN_TYPEDEF,
 	FOREIGN_FUNCTION,
 	FOREIGN_KIND_COUNT,
+	FOREIGN_ENUMERATOR = FOREIGN_KIND_COUNT, /* only in a query */
 };
 
 struct foreign_type {
@@ -46,19 +47,49 @@ struct foreign_member {
 	int64_t value; /* a member's offset in bits, or an enumerator's value */
 };
 
-enum { PLACE_OUT_OF_REACH = -1 };
+/* Why no argN holds an argument. These numbers too are in recordings. */
+enum {
+	PLACE_OUT_OF_REACH = -1,
+	PLACE_IN_OTHER_REGISTER = -2,
+	PLACE_NOT_BY_THE_ABI = -3,
+	PLACE_UP_TO_RUST = -4,
+};
 
 struct foreign_argument {
 	const char *name; /* of its type */
 	uint32_t type;
-	int32_t place; /* the N of the argN that holds it, or PLACE_OUT_OF_REACH */
+	int32_t place; /* the N of the first argN that holds it, or a PLACE_ reason */
 };
 
+/*
+ * A struct or union with a name and no size is a declaration, which the compiler asks for in the
+ * scope once a script uses it. So the tables need hold nothing that lies behind such a pointer.
+ */
 struct probe_signature {
+	const char *scope;  /* as in a query; or NULL */
 	const char *origin; /* "MODULE:ID", which tells one build from another; or NULL */
 	VECTOR(struct foreign_argument) arguments;
 	VECTOR(struct foreign_type) types;
 	VECTOR(struct foreign_member) members;
 };
+
+/*
+ * Asks for a type by name. The answer is a signature whose one argument has that type, or the enum
+ * that holds that enumerator. FOREIGN_FUNCTION asks for the signature that a probe will have.
+ */
+struct type_query {
+	uint32_t kind;	   /* FOREIGN_STRUCT to FOREIGN_ENUMERATOR */
+	const char *scope; /* what stands before the name's last backquote; "" for anywhere */
+	const char *name;  /* of a probe: "FUNCTION:NAME" */
+};
+
+/* For messages and recordings. */
+static inline const char *query_word(uint32_t kind)
+{
+	static const char *const words[] = { "struct",	"union", "enum",
+					     "typedef", "probe", "enumerator" };
+
+	return words[kind - FOREIGN_STRUCT];
+}
 
 #endif

@@ -38,12 +38,25 @@ struct listing {
 	bool is_valid;
 };
 
+/* A query as a recording spells it, and its answer. */
+struct known_type {
+	const char *key;
+	const struct probe_signature *answer;
+};
+
+struct known_types {
+	struct arena arena;
+	struct table by_key;
+	VECTOR(struct known_type) list;
+};
+
 struct driver {
 	struct error error; /* why the last request failed */
 	enum phase phase;
 	struct options options;
 	struct probe_table probes;
 	struct listing listing;
+	struct known_types types;
 	struct enablings enablings;
 	struct run run;
 
@@ -76,6 +89,10 @@ int list_probe(struct driver *driver, dtrace_probedesc_t *description);
 int list_match(struct driver *driver, dtrace_probedesc_t *description);
 int list_argument(struct driver *driver, dtrace_argdesc_t *description);
 int list_signature(struct driver *driver, struct driver_signature *request);
+/* engine is NULL if only what has been remembered may answer. */
+int list_type(struct driver *driver, const struct engine *engine, struct driver_type *request);
+int remember_type(void *context, const char *key, const struct probe_signature *answer,
+		  struct error *error);
 
 /* run.c */
 int run_start(struct driver *driver, processorid_t *cpu);

@@ -46,6 +46,7 @@ void driver_close(struct driver *driver)
 	enablings_free(&driver->enablings);
 	probes_free(&driver->probes);
 	vector_free(&driver->listing.matches);
+	arena_free(&driver->types.arena);
 	vector_free(&driver->events);
 	vector_free(&driver->ticks);
 	free(driver);
@@ -447,6 +448,8 @@ static int dispatch(struct driver *driver, int request, void *argument)
 		return report_facts(driver, argument);
 	case DRIVERIOC_SIGNATURE:
 		return list_signature(driver, argument);
+	case DRIVERIOC_TYPE:
+		return list_type(driver, engines[driver->engine].engine, argument);
 	case DRIVERIOC_IDLE:
 		return sim_find_idle(driver, argument);
 	default:

@@ -17,6 +17,7 @@ struct arena;
 struct dof_enabling;
 struct driver;
 struct probe_signature;
+struct type_query;
 
 /* NULL when memory runs out. Nothing is started until a request needs it. */
 struct driver *driver_open(void);
@@ -45,6 +46,7 @@ enum driver_request {
 	DRIVERIOC_FACTS,     /* struct driver_facts */
 	DRIVERIOC_IDLE,	     /* struct driver_idle; fails with ESRCH after the last */
 	DRIVERIOC_SIGNATURE, /* struct driver_signature */
+	DRIVERIOC_TYPE,	     /* struct driver_type; fails with ENOTUNIQ if the name has several */
 };
 
 /* The types behind the names that DTRACEIOC_PROBEARG gives, where they are the traced program's. */
@@ -52,6 +54,12 @@ struct driver_signature {
 	dtrace_id_t id;
 	struct arena *arena;
 	const struct probe_signature *signature; /* out: NULL if the names are D's own */
+};
+
+/* Looks up a type of what is traced. The answer lasts until the driver is closed. */
+struct driver_type {
+	const struct type_query *query;
+	const struct probe_signature *answer; /* out: NULL if there is none */
 };
 
 struct driver_facts {

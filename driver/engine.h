@@ -42,6 +42,8 @@ struct engine {
 	int (*resume)(void *self, pid_t pid, struct error *error);
 	int (*release)(void *self, pid_t pid, struct error *error);
 	int (*symbol)(void *self, struct driver_symbol *symbol, struct error *error);
+	/* Optional. It is asked once for each type that it has. target may be 0. */
+	int (*type)(void *self, pid_t target, struct driver_type *type, struct error *error);
 
 	/*
 	 * Makes probes fire; each has its entry set. Called at GO, before BEGIN, and again from

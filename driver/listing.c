@@ -177,3 +177,37 @@ int list_signature(struct driver *driver, struct driver_signature *request)
 	request->signature = probe->provider->signature(request->arena, probe, true);
 	return request->signature ? 0 : error_no_memory(&driver->error);
 }
+
+int remember_type(void *context, const char *key, const struct probe_signature *answer,
+		  struct error *error)
+{
+	struct known_types *types = &((struct driver *)context)->types;
+	const struct known_type known = { arena_strdup(&types->arena, key), answer };
+
+	types->by_key.arena = &types->arena;
+	return known.key && arena_push(&types->arena, &types->list, known) &&
+			       table_put_name(&types->by_key, known.key, (void *)answer)
+		       ? 0
+		       : error_no_memory(error);
+}
+
+int list_type(struct driver *driver, const struct engine *engine, struct driver_type *request)
+{
+	const struct type_query *query = request->query;
+	const char *key = arena_printf(&driver->types.arena, "%s %s`%s", query_word(query->kind),
+				       query->scope, query->name);
+
+	if (!key)
+		return error_no_memory(&driver->error);
+	request->answer = table_get_name(&driver->types.by_key, key);
+	if (request->answer || !engine || !engine->type)
+		return 0;
+
+	void *self = driver_engine(driver, driver->engine);
+
+	if (!self)
+		return error_no_memory(&driver->error);
+	if (engine->type(self, driver->target, request, &driver->error) != 0)
+		return -1;
+	return request->answer ? remember_type(driver, key, request->answer, &driver->error) : 0;
+}

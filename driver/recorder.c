@@ -96,6 +96,15 @@ static int declare_new_probes(struct driver *driver)
 	return result;
 }
 
+static int write_types(const struct driver *driver)
+{
+	VECTOR_EACH (known, &driver->types.list) {
+		if (events_write_type(driver->recorder.file, known->key, known->answer) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 int recorder_start(struct driver *driver)
 {
 	struct recorder *recorder = &driver->recorder;
@@ -111,7 +120,7 @@ int recorder_start(struct driver *driver)
 		return error_no_memory(&driver->error);
 	recorder->file = fopen(recorder->path, "we");
 	if (!recorder->file || events_write_header(recorder->file, &header) < 0 ||
-	    fflush(recorder->file) != 0)
+	    write_types(driver) < 0 || fflush(recorder->file) != 0)
 		return error_from_errno(&driver->error, "failed to write %s", recorder->path);
 	return 0;
 }

@@ -274,6 +274,7 @@ static const struct option options[] = {
 	REFUSED("grabanon", GRABANON),
 	FIXED("jstackframes", JSTACKFRAMES, parse_plain),
 	FIXED("jstackstrsize", JSTACKSTRSIZE, parse_size),
+	OTHER("moduledir", set_in_driver),
 	FIXED("nspec", NSPEC, parse_plain),
 	OTHER("oformat", set_output_format),
 	OTHER("pgmax", set_unneeded),

@@ -27,7 +27,7 @@ bool dwarf_type_of(Dwarf_Die *owner, Dwarf_Die *type)
 	return false;
 }
 
-static uint64_t number_of(Dwarf_Die *entry, unsigned int name, uint64_t fallback)
+uint64_t dwarf_number(Dwarf_Die *entry, unsigned int name, uint64_t fallback)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
@@ -60,7 +60,7 @@ enum foreign_kind dwarf_kind_of(Dwarf_Die *type)
 	const size_t tag = (size_t)dwarf_tag(type);
 
 	if (tag == DW_TAG_base_type)
-		return base_kind(number_of(type, DW_AT_encoding, 0));
+		return base_kind(dwarf_number(type, DW_AT_encoding, 0));
 	return tag < COUNT_OF(kinds) ? kinds[tag] : FOREIGN_VOID;
 }
 
@@ -122,18 +122,19 @@ static uint32_t gather_type_of(struct type_gatherer *gatherer, Dwarf_Die *owner)
 }
 
 /* Before DWARF 5, a bit-field is placed from the most significant end of its unit. */
-static uint64_t bit_offset(Dwarf_Die *member, uint64_t bits)
+uint64_t dwarf_bit_offset(Dwarf_Die *member)
 {
-	const uint64_t start = number_of(member, DW_AT_data_member_location, 0) * CHAR_BIT;
+	const uint64_t bits = dwarf_number(member, DW_AT_bit_size, 0);
+	const uint64_t start = dwarf_number(member, DW_AT_data_member_location, 0) * CHAR_BIT;
 
 	if (dwarf_hasattr(member, DW_AT_bit_offset))
-		return start + number_of(member, DW_AT_byte_size, 0) * CHAR_BIT -
-		       number_of(member, DW_AT_bit_offset, 0) - bits;
-	return number_of(member, DW_AT_data_bit_offset, start);
+		return start + dwarf_number(member, DW_AT_byte_size, 0) * CHAR_BIT -
+		       dwarf_number(member, DW_AT_bit_offset, 0) - bits;
+	return dwarf_number(member, DW_AT_data_bit_offset, start);
 }
 
 /* Static members have no place in the object, and that of a virtual base is found as it runs. */
-static bool has_fixed_place(Dwarf_Die *child)
+bool dwarf_has_fixed_place(Dwarf_Die *child)
 {
 	if (dwarf_tag(child) == DW_TAG_inheritance)
 		return !dwarf_hasattr(child, DW_AT_virtuality);
@@ -145,11 +146,11 @@ static void add_member(struct type_gatherer *gatherer, Dwarf_Die *child)
 	struct foreign_member member = { .name = name_of(gatherer, child) };
 
 	if (dwarf_tag(child) == DW_TAG_enumerator) {
-		member.value = (int64_t)number_of(child, DW_AT_const_value, 0);
+		member.value = (int64_t)dwarf_number(child, DW_AT_const_value, 0);
 	} else {
 		member.type = gather_type_of(gatherer, child);
-		member.bits = (uint32_t)number_of(child, DW_AT_bit_size, 0);
-		member.value = (int64_t)bit_offset(child, member.bits);
+		member.bits = (uint32_t)dwarf_number(child, DW_AT_bit_size, 0);
+		member.value = (int64_t)dwarf_bit_offset(child);
 	}
 	gatherer->failed |= !arena_push(gatherer->arena, &gatherer->signature->members, member);
 }
@@ -164,7 +165,7 @@ static void describe_members(struct type_gatherer *gatherer, Dwarf_Die *entry,
 	for (int status = dwarf_child(entry, &child);
 	     status == 0 && signature->members.count < SIGNATURE_MEMBERS_MAX;
 	     status = dwarf_siblingof(&child, &child)) {
-		if (has_fixed_place(&child) || dwarf_tag(&child) == DW_TAG_enumerator)
+		if (dwarf_has_fixed_place(&child) || dwarf_tag(&child) == DW_TAG_enumerator)
 			add_member(gatherer, &child);
 	}
 	type->count = (uint32_t)signature->members.count - type->target;
@@ -182,14 +183,37 @@ static void describe_array(struct type_gatherer *gatherer, Dwarf_Die *entry,
 
 	for (int status = dwarf_child(entry, &child); status == 0 && count < DIMENSIONS_MAX;
 	     status = dwarf_siblingof(&child, &child))
-		lengths[count++] = (uint32_t)number_of(
-			&child, DW_AT_count, number_of(&child, DW_AT_upper_bound, UINT64_MAX) + 1);
+		lengths[count++] = (uint32_t)dwarf_number(
+			&child, DW_AT_count,
+			dwarf_number(&child, DW_AT_upper_bound, UINT64_MAX) + 1);
 	type->target = gather_type_of(gatherer, entry);
 	type->count = lengths[0];
 	while (count-- > 1)
 		type->target = gather_ready_type(gatherer, (struct foreign_type){ "", FOREIGN_ARRAY,
 										  0, type->target,
 										  lengths[count] });
+}
+
+/* Well before the tables are full, a struct that is only pointed at becomes a declaration. */
+static bool is_left_for_later(const struct type_gatherer *gatherer, size_t index)
+{
+	const struct probe_signature *signature = gatherer->signature;
+	const struct foreign_type *type = &signature->types.items[index];
+
+	if ((type->kind != FOREIGN_STRUCT && type->kind != FOREIGN_UNION) || !type->name[0] ||
+	    (signature->types.count < SIGNATURE_TYPES_MAX / 2 &&
+	     signature->members.count < SIGNATURE_MEMBERS_MAX / 2))
+		return false;
+	VECTOR_EACH (other, &signature->types) {
+		if ((other->kind == FOREIGN_ARRAY || other->kind == FOREIGN_TYPEDEF) &&
+		    other->target == index)
+			return false;
+	}
+	VECTOR_EACH (member, &signature->members) {
+		if (member->type == index)
+			return false;
+	}
+	return true;
 }
 
 void gather_the_rest(struct type_gatherer *gatherer)
@@ -200,9 +224,11 @@ void gather_the_rest(struct type_gatherer *gatherer)
 
 		if (!entry.addr)
 			continue;
-		type.size = (uint32_t)min_u64(number_of(&entry, DW_AT_byte_size, 0), UINT32_MAX);
-		if (type.kind == FOREIGN_STRUCT || type.kind == FOREIGN_UNION ||
-		    type.kind == FOREIGN_ENUM)
+		type.size = (uint32_t)min_u64(dwarf_number(&entry, DW_AT_byte_size, 0), UINT32_MAX);
+		if (is_left_for_later(gatherer, i))
+			type.size = 0;
+		else if (type.kind == FOREIGN_STRUCT || type.kind == FOREIGN_UNION ||
+			 type.kind == FOREIGN_ENUM)
 			describe_members(gatherer, &entry, &type);
 		else if (type.kind == FOREIGN_ARRAY)
 			describe_array(gatherer, &entry, &type);

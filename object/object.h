@@ -79,8 +79,8 @@ struct object {
 	const struct symbol **by_title; /* the same array, if no name is mangled */
 	struct object *debug_file;
 
-	struct Dwarf *dwarf; /* NULL if there is none */
-	bool has_sought_dwarf;
+	struct Dwarf *dwarf;		 /* NULL if there is none */
+	struct dwarf_index *dwarf_index; /* NULL until DWARF has been sought */
 };
 
 /* These return NULL with error set. The bytes of an image must outlive the object. */

@@ -8,66 +8,43 @@
 
 #include "base/buffer.h"
 
-/* As the x86-64 ABI has it. */
-enum { FLOAT_REGISTERS = 8, LARGEST_IN_REGISTERS = 16, WORD = sizeof(uint64_t) };
-enum { ARGUMENTS_MAX = 64, LINKS_MAX = 16 };
+/* As the x86-64 ABI has it. arg6 is the first word on the stack. */
+enum { INTEGER_REGISTERS = 6, VECTOR_REGISTERS = 8, WORD = sizeof(uint64_t) };
+enum { ARGUMENTS_MAX = 64, LINKS_MAX = 16, STACK_MAX = 1 << 20 };
 
-struct search {
-	uint64_t address;
-	Dwarf_Die function;
-	bool has_found;
+/* The progress through one function's parameters. */
+struct walk {
+	struct type_gatherer *gatherer;
+	const struct symbol *symbol;
+	Dwarf_Die code;
+	bool is_rust;
+	int32_t integers; /* registers that are taken */
+	int32_t vectors;
+	uint64_t stack;
+	int32_t doubt; /* why the rest cannot be placed by the ABI; or 0 */
 };
 
-static int take_if_holds(Dwarf_Die *function, void *argument)
+static int language_of(Dwarf_Die *function)
 {
-	struct search *search = argument;
-
-	search->function = *function;
-	search->has_found = dwarf_haspc(function, search->address) > 0;
-	return search->has_found ? DWARF_CB_ABORT : DWARF_CB_OK;
-}
-
-static bool find_function(struct object *object, struct search *search)
-{
-	struct object *owner = object->debug_file ? object->debug_file : object;
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die top;
-
-	if (!owner->has_sought_dwarf)
-		owner->dwarf = dwarf_begin_elf(owner->elf, DWARF_C_READ, NULL);
-	owner->has_sought_dwarf = true;
-	while (owner->dwarf && !search->has_found &&
-	       dwarf_get_units(owner->dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0) {
-		if (dwarf_haspc(&top, search->address) > 0)
-			dwarf_getfuncs(&top, take_if_holds, search, 0);
-	}
-	return search->has_found;
-}
-
-/* A compiler may give a function's copies, and one that only it calls, other arguments. */
-static bool keeps_to_the_abi(const struct symbol *symbol, Dwarf_Die *function)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word convention = DW_CC_normal;
 	Dwarf_Die unit;
 
-	dwarf_formudata(dwarf_attr_integrate(function, DW_AT_calling_convention, &attribute),
-			&convention);
-
-	const int language =
-		dwarf_diecu(function, &unit, NULL, NULL) ? dwarf_srclang(&unit) : DW_LANG_Go;
-
-	return !strchr(symbol->name, '.') && convention == DW_CC_normal && language != DW_LANG_Go &&
-	       language != DW_LANG_Rust && language != DW_LANG_Mips_Assembler;
+	return dwarf_diecu(function, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
 }
 
-static const char *spell(struct arena *arena, Dwarf_Die *owner)
+/* A compiler may give its copies of a function other arguments. Rust has dots in any name. */
+static bool has_its_parameters(const struct symbol *symbol, int language)
+{
+	return language == DW_LANG_Rust || (!strchr(symbol->name, '.') && language != DW_LANG_Go &&
+					    language != DW_LANG_Mips_Assembler && language >= 0);
+}
+
+static const char *spell(struct arena *arena, Dwarf_Die *owner, bool is_address)
 {
 	static const char *const words[FOREIGN_KIND_COUNT] = {
 		[FOREIGN_STRUCT] = "struct ", [FOREIGN_UNION] = "union ", [FOREIGN_ENUM] = "enum "
 	};
-	char stars[LINKS_MAX + 1] = "";
-	size_t count = 0;
+	char stars[LINKS_MAX + 1] = { is_address ? '*' : '\0' };
+	size_t count = is_address;
 	Dwarf_Die type;
 	bool exists = dwarf_type_of(owner, &type);
 
@@ -82,46 +59,199 @@ static const char *spell(struct arena *arena, Dwarf_Die *owner)
 			    SIGNATURE_NAME_MAX, name ? name : "void", count > 0 ? " " : "", stars);
 }
 
-enum passing { IN_NOTHING, IN_INTEGER, IN_FLOAT, IN_MEMORY, IN_DOUBT };
-
-/* A small struct goes by its members and, in C++, by constructors that DWARF does not tell of. */
-static enum passing passing_of(Dwarf_Die *owner)
-{
-	Dwarf_Word size = UINT64_MAX;
-	Dwarf_Die type;
-
-	if (!dwarf_type_of(owner, &type))
-		return IN_NOTHING;
-	if (dwarf_peel_type(&type, &type) != 0)
-		return IN_DOUBT;
-
-	const enum foreign_kind kind = dwarf_kind_of(&type);
-
-	if (kind == FOREIGN_POINTER)
-		return IN_INTEGER;
-	if (dwarf_aggregate_size(&type, &size) != 0 || kind == FOREIGN_VOID ||
-	    kind == FOREIGN_ARRAY)
-		return IN_DOUBT;
-	if (kind == FOREIGN_STRUCT || kind == FOREIGN_UNION)
-		return size > LARGEST_IN_REGISTERS ? IN_MEMORY : IN_DOUBT;
-	if (size > WORD)
-		return IN_DOUBT;
-	return kind == FOREIGN_FLOAT ? IN_FLOAT : IN_INTEGER;
-}
-
-static void add_argument(struct type_gatherer *gatherer, Dwarf_Die *owner, int32_t place)
+/* A value of which only the address is passed is given as that pointer. */
+static void add_argument(struct type_gatherer *gatherer, Dwarf_Die *owner, int32_t place,
+			 bool is_address)
 {
 	Dwarf_Die type;
-	const struct foreign_argument argument = {
-		spell(gatherer->arena, owner),
+	struct foreign_argument argument = {
+		spell(gatherer->arena, owner, is_address),
 		gather_type(gatherer, dwarf_type_of(owner, &type) ? &type : NULL), place
 	};
 
+	if (is_address)
+		argument.type = gather_ready_type(
+			gatherer,
+			(struct foreign_type){ "", FOREIGN_POINTER, WORD, argument.type, 0 });
 	gatherer->failed |= !argument.name ||
 			    !arena_push(gatherer->arena, &gatherer->signature->arguments, argument);
 }
 
-static void add_result(struct type_gatherer *gatherer, Dwarf_Die *function)
+/* Rust promises nothing, but passes what fits one register as C does. */
+static struct passing passing_in(struct walk *walk, Dwarf_Die *owner)
+{
+	const struct passing passing = dwarf_passing(owner);
+
+	if (!walk->doubt && walk->is_rust && (passing.is_aggregate || passing.size > WORD))
+		walk->doubt = PLACE_UP_TO_RUST;
+	if (!walk->doubt && (passing.way == PASS_UNKNOWN || passing.size > STACK_MAX))
+		walk->doubt = PLACE_OUT_OF_REACH;
+	return passing;
+}
+
+static bool is_returned_in_memory(struct passing passing)
+{
+	return passing.way == PASS_MEMORY || passing.way == PASS_ADDRESS;
+}
+
+static bool fills_integer_registers(struct passing passing)
+{
+	return passing.integers > 0 && (uint64_t)passing.integers * WORD >= passing.size;
+}
+
+/* The location of a parameter of the abstract entry, in the function's own code. NULL if none. */
+static Dwarf_Attribute *location_of(Dwarf_Die *code, Dwarf_Die *parameter,
+				    Dwarf_Attribute *attribute)
+{
+	Dwarf_Die child;
+
+	if (dwarf_attr(parameter, DW_AT_location, attribute))
+		return attribute;
+	DWARF_EACH_CHILD (child, code) {
+		Dwarf_Die origin = child;
+
+		if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack &&
+		    location_of(&child, parameter, attribute))
+			return attribute;
+		dwarf_formref_die(dwarf_attr(&child, DW_AT_abstract_origin, attribute), &origin);
+		if (origin.addr == parameter->addr)
+			return dwarf_attr(&child, DW_AT_location, attribute);
+	}
+	return NULL;
+}
+
+/* What DWARF itself says of where a parameter is at the first instruction. */
+struct sighting {
+	enum { SEEN_NOWHERE, SEEN_IN_REGISTER, SEEN_IN_CALLERS_FRAME, SEEN_ELSEWHERE } where;
+	int64_t place;
+	bool is_exact; /* else it may hold only once the prologue has run */
+};
+
+static size_t operations_at_entry(const struct walk *walk, Dwarf_Attribute *attribute,
+				  Dwarf_Op **operations)
+{
+	size_t count;
+
+	return dwarf_getlocation_addr(attribute, walk->symbol->address, operations, &count, 1) == 1
+		       ? count
+		       : 0;
+}
+
+static bool counts_from_callers_frame(struct walk *walk)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *base;
+
+	return operations_at_entry(walk, dwarf_attr(&walk->code, DW_AT_frame_base, &attribute),
+				   &base) == 1 &&
+	       base->atom == DW_OP_call_frame_cfa;
+}
+
+static struct sighting sight(struct walk *walk, Dwarf_Die *parameter)
+{
+	static const uint8_t registers[INTEGER_REGISTERS] = { DW_OP_reg5, DW_OP_reg4, DW_OP_reg1,
+							      DW_OP_reg2, DW_OP_reg8, DW_OP_reg9 };
+	Dwarf_Attribute attribute;
+	Dwarf_Op *first;
+	const size_t count =
+		operations_at_entry(walk, location_of(&walk->code, parameter, &attribute), &first);
+
+	if (count == 0 ||
+	    (first[count - 1].atom == DW_OP_stack_value && count <= 2 &&
+	     first->atom != DW_OP_entry_value && first->atom != DW_OP_GNU_entry_value))
+		return (struct sighting){ .where = SEEN_NOWHERE };
+	if (count == 1 && first->atom == DW_OP_fbreg && (int64_t)first->number >= 0 &&
+	    counts_from_callers_frame(walk))
+		return (struct sighting){ SEEN_IN_CALLERS_FRAME,
+					  INTEGER_REGISTERS + (int64_t)first->number / WORD,
+					  false };
+	if (count > 1 || first->atom < DW_OP_reg0 || first->atom > DW_OP_reg15)
+		return (struct sighting){ .where = SEEN_ELSEWHERE };
+
+	const uint8_t *found = memchr(registers, first->atom, sizeof(registers));
+
+	return (struct sighting){ SEEN_IN_REGISTER, found ? found - registers : PLACE_OUT_OF_REACH,
+				  found && (walk->is_rust ||
+					    dwarf_whatform(&attribute) == DW_FORM_sec_offset ||
+					    dwarf_whatform(&attribute) == DW_FORM_loclistx) };
+}
+
+/*
+ * clang drops the parameters that a static function does not need, and keeps its name. gcc does not
+ * say that a function is ms_abi, but one that is unoptimised keeps them all in its caller's frame.
+ */
+static bool contradicts(const struct walk *walk, struct sighting seen, int32_t place)
+{
+	if (seen.where == SEEN_NOWHERE)
+		return walk->symbol->is_local && place != PLACE_OUT_OF_REACH;
+	return seen.where != SEEN_ELSEWHERE && seen.place != place &&
+	       (place >= 0 || seen.where == SEEN_IN_CALLERS_FRAME);
+}
+
+static int32_t take_place(struct walk *walk, struct passing passing)
+{
+	const int32_t first = walk->integers;
+
+	if ((passing.way == PASS_REGISTERS || passing.way == PASS_ADDRESS) &&
+	    first + passing.integers <= INTEGER_REGISTERS &&
+	    walk->vectors + passing.vectors <= VECTOR_REGISTERS) {
+		walk->integers += passing.integers;
+		walk->vectors += passing.vectors;
+		if (passing.vectors > 0)
+			return PLACE_IN_OTHER_REGISTER;
+		return fills_integer_registers(passing) ? first : PLACE_OUT_OF_REACH;
+	}
+
+	const uint64_t start = align_up(walk->stack, min_u64(passing.alignment, STACK_MAX));
+
+	walk->stack = start + align_up(passing.size, WORD);
+	return INTEGER_REGISTERS + (int32_t)(start / WORD);
+}
+
+static int32_t place_parameter(struct walk *walk, Dwarf_Die *parameter, struct passing passing)
+{
+	const struct sighting seen = sight(walk, parameter);
+	const bool is_wide =
+		passing.way == PASS_REGISTERS && !passing.is_aggregate && passing.integers > 1;
+
+	/* Compilers disagree on an __int128 that the registers have no room for. */
+	if (!walk->doubt && is_wide && walk->integers + passing.integers > INTEGER_REGISTERS &&
+	    seen.where != SEEN_IN_CALLERS_FRAME)
+		walk->doubt = PLACE_OUT_OF_REACH;
+	if (!walk->doubt) {
+		const int32_t place = take_place(walk, passing);
+
+		if (place == PLACE_OUT_OF_REACH || !contradicts(walk, seen, place))
+			return place;
+		walk->doubt =
+			seen.where == SEEN_NOWHERE ? PLACE_OUT_OF_REACH : PLACE_NOT_BY_THE_ABI;
+	}
+	return seen.is_exact && !passing.is_aggregate && passing.integers == 1 ? (int32_t)seen.place
+									       : walk->doubt;
+}
+
+static void add_parameters(struct walk *walk, Dwarf_Die *owner, bool is_pack)
+{
+	struct type_gatherer *gatherer = walk->gatherer;
+	Dwarf_Die child;
+
+	DWARF_EACH_CHILD (child, owner) {
+		if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack && !is_pack)
+			add_parameters(walk, &child, true);
+		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
+		    gatherer->signature->arguments.count == ARGUMENTS_MAX)
+			continue;
+
+		const struct passing passing = passing_in(walk, &child);
+
+		add_argument(gatherer, &child, place_parameter(walk, &child, passing),
+			     passing.way == PASS_ADDRESS);
+	}
+}
+
+/* A function that returns in memory leaves the address where a result would be. */
+static void add_result(struct type_gatherer *gatherer, Dwarf_Die *function, struct passing passing,
+		       int32_t doubt)
 {
 	gather_type(gatherer, NULL);
 
@@ -131,120 +261,50 @@ static void add_result(struct type_gatherer *gatherer, Dwarf_Die *function)
 								   sizeof(int32_t), 0, 0 }),
 		0
 	};
+	const bool is_address = !doubt && is_returned_in_memory(passing);
+	const bool is_in_reach = is_address || (passing.integers == 1 && passing.size <= WORD);
 
+	gatherer->signature->arguments.count = 0;
 	gatherer->failed |= !arena_push(gatherer->arena, &gatherer->signature->arguments, offset);
-	if (passing_of(function) != IN_NOTHING)
+	if (passing.size > 0 || passing.way == PASS_UNKNOWN)
 		add_argument(gatherer, function,
-			     passing_of(function) == IN_INTEGER ? 1 : PLACE_OUT_OF_REACH);
+			     doubt ? doubt : (is_in_reach ? 1 : PLACE_IN_OTHER_REGISTER),
+			     is_address);
 }
 
-/* A struct with such a member is returned in memory, however small it is. */
-static bool is_misaligned(Dwarf_Die *owner, uint64_t offset, int depth)
+static void add_arguments(struct walk *walk, bool is_return)
 {
+	Dwarf_Die function = walk->code;
+	Dwarf_Word convention = DW_CC_normal;
 	Dwarf_Attribute attribute;
-	Dwarf_Word size = 0;
-	Dwarf_Die type;
-	Dwarf_Die child;
 
-	if (depth > LINKS_MAX || !dwarf_type_of(owner, &type) || dwarf_peel_type(&type, &type) != 0)
-		return depth > LINKS_MAX;
-	if (dwarf_kind_of(&type) == FOREIGN_ARRAY)
-		return is_misaligned(&type, offset, depth + 1);
-	if (dwarf_kind_of(&type) != FOREIGN_STRUCT && dwarf_kind_of(&type) != FOREIGN_UNION)
-		return dwarf_aggregate_size(&type, &size) == 0 && size > 0 &&
-		       offset % min_u64(size, WORD) != 0;
-	for (int status = dwarf_child(&type, &child); status == 0;
-	     status = dwarf_siblingof(&child, &child)) {
-		Dwarf_Word place = 0;
+	dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_calling_convention, &attribute),
+			&convention);
+	walk->doubt = convention == DW_CC_normal ? 0 : PLACE_NOT_BY_THE_ABI;
 
-		dwarf_formudata(dwarf_attr(&child, DW_AT_data_member_location, &attribute), &place);
-		if (dwarf_tag(&child) == DW_TAG_member &&
-		    is_misaligned(&child, offset + place, depth + 1))
-			return true;
-	}
-	return false;
-}
-
-/* A result that goes to memory takes the first register for its address. */
-static int32_t first_place(const struct symbol *symbol, Dwarf_Die *function)
-{
-	const bool is_mangled = symbol->title != symbol->name;
-
-	if (passing_of(function) == IN_DOUBT && (is_mangled || is_misaligned(function, 0, 0)))
-		return PLACE_OUT_OF_REACH;
-	return passing_of(function) == IN_MEMORY;
-}
-
-/* The location of a parameter of the abstract entry, in the function's own code. NULL if none. */
-static Dwarf_Attribute *location_of(Dwarf_Die *code, const Dwarf_Die *parameter,
-				    Dwarf_Attribute *attribute)
-{
-	Dwarf_Die child;
-
-	for (int status = dwarf_child(code, &child); status == 0;
-	     status = dwarf_siblingof(&child, &child)) {
-		Dwarf_Die origin = child;
-
-		dwarf_formref_die(dwarf_attr(&child, DW_AT_abstract_origin, attribute), &origin);
-		if (origin.addr == parameter->addr)
-			return dwarf_attr(&child, DW_AT_location, attribute);
-	}
-	return NULL;
-}
-
-/* clang drops the parameters that a static function does not need, and keeps its name. */
-static bool is_where_expected(const struct symbol *symbol, Dwarf_Die *code,
-			      const Dwarf_Die *parameter, int32_t place)
-{
-	static const uint8_t registers[] = { DW_OP_reg5, DW_OP_reg4, DW_OP_reg1,
-					     DW_OP_reg2, DW_OP_reg8, DW_OP_reg9 };
-	Dwarf_Attribute attribute;
-	Dwarf_Op *operations;
-	size_t count;
-
-	if (dwarf_getlocation_addr(location_of(code, parameter, &attribute), symbol->address,
-				   &operations, &count, 1) != 1 ||
-	    count == 0)
-		return !symbol->is_local;
-	if (operations[count - 1].atom == DW_OP_stack_value && count <= 2 &&
-	    operations[0].atom != DW_OP_entry_value && operations[0].atom != DW_OP_GNU_entry_value)
-		return !symbol->is_local;
-	if (count > 1 || operations[0].atom < DW_OP_reg0 || operations[0].atom > DW_OP_reg31)
-		return true;
-	return (size_t)place < COUNT_OF(registers) && operations[0].atom == registers[place];
-}
-
-static void add_parameters(struct type_gatherer *gatherer, const struct symbol *symbol,
-			   Dwarf_Die *function)
-{
-	int32_t next = first_place(symbol, function);
-	int floats = 0;
-	Dwarf_Die code = *function;
-	Dwarf_Attribute attribute;
-	Dwarf_Die child;
+	const struct passing result = passing_in(walk, &function);
+	const int32_t doubt = walk->doubt;
 
 	/* A function that is also inlined lists them all, in order, only in its abstract entry. */
-	for (int i = 0; i < LINKS_MAX && dwarf_attr(function, DW_AT_abstract_origin, &attribute);
+	for (int i = 0; i < LINKS_MAX && dwarf_attr(&function, DW_AT_abstract_origin, &attribute);
 	     i++)
-		dwarf_formref_die(&attribute, function);
-	for (int status = dwarf_child(function, &child);
-	     status == 0 && gatherer->signature->arguments.count < ARGUMENTS_MAX;
-	     status = dwarf_siblingof(&child, &child)) {
-		const enum passing passing = passing_of(&child);
+		dwarf_formref_die(&attribute, &function);
+	walk->integers = is_returned_in_memory(result);
+	/* Conventions return structs differently, and only the parameters give one away. */
+	if (!is_return || result.is_aggregate)
+		add_parameters(walk, &function, false);
+	if (is_return)
+		add_result(walk->gatherer, &function, result,
+			   walk->doubt == PLACE_NOT_BY_THE_ABI ? walk->doubt : doubt);
+}
 
-		/* The rest of a C++ template's pack would be missed. */
-		if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
-			break;
-		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
-			continue;
-		if (passing != IN_INTEGER && (passing != IN_FLOAT || ++floats > FLOAT_REGISTERS))
-			next = PLACE_OUT_OF_REACH;
-		if (passing == IN_INTEGER && next >= 0 &&
-		    !is_where_expected(symbol, &code, &child, next))
-			next = PLACE_OUT_OF_REACH;
-		add_argument(gatherer, &child,
-			     passing == IN_INTEGER && next >= 0 ? next++ : PLACE_OUT_OF_REACH);
-	}
+static struct probe_signature *finish(struct type_gatherer *gatherer, bool is_whole)
+{
+	if (is_whole)
+		gather_the_rest(gatherer);
+	table_free(&gatherer->indexes);
+	vector_free(&gatherer->entries);
+	return gatherer->failed ? NULL : gatherer->signature;
 }
 
 struct probe_signature *object_signature(struct object *object, struct signature_request request,
@@ -252,20 +312,39 @@ struct probe_signature *object_signature(struct object *object, struct signature
 {
 	struct type_gatherer gatherer = { .arena = arena,
 					  .signature = ARENA_NEW(arena, struct probe_signature) };
-	struct search search = { .address = request.function->address };
+	struct walk walk = { .gatherer = &gatherer, .symbol = request.function };
+	const enum finding finding =
+		dwarf_find_function(object, request.function->address, &walk.code);
 
-	if (!gatherer.signature || !find_function(object, &search) ||
-	    !keeps_to_the_abi(request.function, &search.function))
+	if (!gatherer.signature || finding == FINDING_NO_MEMORY)
+		return NULL;
+	if (finding != FINDING_ONE || !has_its_parameters(walk.symbol, language_of(&walk.code)))
 		return gatherer.signature;
-	if (request.is_return)
-		add_result(&gatherer, &search.function);
-	else
-		add_parameters(&gatherer, request.function, &search.function);
-	if (request.is_whole)
-		gather_the_rest(&gatherer);
-	table_free(&gatherer.indexes);
-	vector_free(&gatherer.entries);
-	return gatherer.failed ? NULL : gatherer.signature;
+	walk.is_rust = language_of(&walk.code) == DW_LANG_Rust;
+	add_arguments(&walk, request.is_return);
+	return finish(&gatherer, request.is_whole);
+}
+
+enum finding object_type(struct object *object, const struct type_query *query, struct arena *arena,
+			 struct probe_signature **answer)
+{
+	Dwarf_Die type;
+	const enum finding finding = dwarf_find_type(object, query->kind, query->name, &type);
+
+	if (finding != FINDING_ONE)
+		return finding;
+
+	struct type_gatherer gatherer = { .arena = arena,
+					  .signature = ARENA_NEW(arena, struct probe_signature) };
+
+	if (!gatherer.signature)
+		return FINDING_NO_MEMORY;
+
+	const struct foreign_argument argument = { "", gather_type(&gatherer, &type), 0 };
+
+	gatherer.failed |= !arena_push(arena, &gatherer.signature->arguments, argument);
+	*answer = finish(&gatherer, true);
+	return *answer ? FINDING_ONE : FINDING_NO_MEMORY;
 }
 
 const char *object_identity(const struct object *object, struct arena *arena)

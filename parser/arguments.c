@@ -5,6 +5,8 @@
 #include "parser/declare.h"
 #include "parser/foreign.h"
 
+enum { BY_VALUE_MAX = 256 };
+
 static const struct expr *element(struct checker *checker, const struct symbol *array,
 				  uint64_t index, const struct type *type)
 {
@@ -40,6 +42,22 @@ static const struct probe_argument *find_argument(struct checker *checker, int64
 	return &arguments[index];
 }
 
+static const char *why_unreadable(int32_t place)
+{
+	switch (place) {
+	case PLACE_IN_OTHER_REGISTER:
+		return "some of it is in a register that no argN holds";
+	case PLACE_NOT_BY_THE_ABI:
+		return "the function has another calling convention";
+	case PLACE_UP_TO_RUST:
+		return "Rust does not fix how a function with a compound value passes it and those "
+		       "after it";
+	default:
+		return place < 0 ? "its place is not certain"
+				 : "it is no integer, pointer, or struct of up to 256 bytes";
+	}
+}
+
 static const struct type *native_type(struct checker *checker,
 				      const struct probe_argument *argument, int64_t index)
 {
@@ -54,12 +72,26 @@ static const struct type *native_type(struct checker *checker,
 				       signature->arguments.items[index].type)
 			: NULL;
 
-	if (!type || !type_is_scalar(type))
-		reject(checker, D_ARGS_TYPE,
-		       "args[%lld], of type %s, cannot be read: it is no integer or pointer, or "
-		       "its register is not certain",
-		       (long long)index, argument->native);
+	if (!type || !(type_is_scalar(type) || (type_is_record(type) && type_size(type) > 0 &&
+						type_size(type) <= BY_VALUE_MAX)))
+		reject(checker, D_ARGS_TYPE, "args[%lld], of type %s, cannot be read: %s",
+		       (long long)index, argument->native,
+		       why_unreadable((int32_t)argument->index));
 	return type;
+}
+
+/* A struct that is passed by value lies in one argN after another. */
+static const struct expr *record_argument(struct checker *checker, const struct symbol *array,
+					  uint64_t first, const struct type *type)
+{
+	struct expr_list words = { .count = (uint32_t)(align_up(type_size(type), sizeof(uint64_t)) /
+						       sizeof(uint64_t)) };
+
+	words.items =
+		arena_array(&checker->parser->scratch, words.count, sizeof(const struct expr *));
+	for (uint32_t i = 0; i < words.count; i++)
+		words.items[i] = element(checker, array, first + i, checker->parser->types.uint64);
+	return record_of_words(checker, type, words);
 }
 
 static const struct expr *typed_argument(struct checker *checker, const struct symbol *array,
@@ -67,7 +99,10 @@ static const struct expr *typed_argument(struct checker *checker, const struct s
 {
 	const struct probe_argument *argument = find_argument(checker, index);
 	const struct type *native = native_type(checker, argument, index);
-	const struct expr *value = element(checker, array, argument->index, native);
+	const struct expr *value =
+		argument->signature && type_is_record(native)
+			? record_argument(checker, array, argument->index, native)
+			: element(checker, array, argument->index, native);
 
 	/* The register holds whatever the caller left above a narrow argument. */
 	if (type_is_integer(native))

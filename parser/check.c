@@ -2,6 +2,7 @@
 #include "parser/check.h"
 
 #include "parser/attributes.h"
+#include "parser/foreign.h"
 
 struct checker checker_new(struct parser *parser, const struct probe_name *probe,
 			   struct position position)
@@ -52,8 +53,13 @@ const struct expr *check_expr(struct checker *checker, const struct node *node)
 	if (++checker->depth > NESTING_MAX)
 		reject(checker, D_SYNTAX, "nesting exceeds the limit of %d levels", NESTING_MAX);
 
+	if (node->kind == NODE_SIZEOF_TYPE || node->kind == NODE_OFFSETOF)
+		complete_type(checker->parser, checker->position, node->type);
+
 	const struct expr *expr = checks[node->kind](checker, node);
 
+	if (expr->type)
+		complete_type(checker->parser, checker->position, expr->type);
 	checker->depth--;
 	checker->position = outer;
 	return expr;

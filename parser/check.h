@@ -160,6 +160,9 @@ const struct expr *translation(struct checker *checker, const struct type *outpu
 const struct expr *check_xlate(struct checker *checker, const struct node *node);
 const struct expr *translated_member(struct checker *checker, const struct expr *translation,
 				     const struct member *member);
+/* A struct in scratch space, with these 64-bit values for its bytes. */
+const struct expr *record_of_words(struct checker *checker, const struct type *type,
+				   struct expr_list words);
 const struct expr *translated_struct(struct checker *checker, const struct expr *translation);
 
 #endif

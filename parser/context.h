@@ -57,9 +57,11 @@ struct unit {
 	struct nodes clauses;
 	const struct node *next_clause;
 	const struct node *next_probe;
+	struct table seen_names; /* words that have been read as no type */
 	bool has_declarations;
 	bool *argument_used;
 	uint32_t include_depth;
+	uint32_t import_depth; /* see foreign.c */
 	VECTOR(struct file_mark) files;
 	VECTOR(struct name_pragma) name_pragmas;
 	VECTOR(struct binding) bindings;
@@ -82,6 +84,7 @@ struct parser {
 	struct table enum_tags;
 	struct table spelt_types;     /* what type_spelt has parsed */
 	struct table foreign_records; /* by layout */
+	struct table imports;	      /* by the address of a signature */
 	struct table providers;
 	VECTOR(const struct translator *) translators;
 	struct basic_types types;

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "parser/check.h"
+#include "parser/foreign.h"
 #include "parser/layout.h"
 
 static const struct expr *as_address(struct checker *checker, const struct expr *expr)
@@ -199,7 +200,12 @@ const struct expr *check_cast(struct checker *checker, const struct node *node)
 		reject(checker, D_CAST_INVAL, "invalid cast expression: \"%s\" to \"%s\"",
 		       type_of(checker, operand), spell(checker->parser, node->type));
 
-	struct expr result = *converted(checker, require_value(checker, operand), node->type);
+	/* An address that is not one of D's own, as copyin()'s is, can only be the program's. */
+	const bool is_own = type_element(operand->type) &&
+			    !is_userland_pointer(decayed(checker, operand)->type);
+	struct expr result = *converted(
+		checker, require_value(checker, operand),
+		is_own ? node->type : into_target(checker->parser, checker->position, node->type));
 
 	/* What a cast pointer points at may be writable: the engine checks when it is tried. */
 	result.is_writable = true;

@@ -5,6 +5,7 @@
 
 #include "parser/attributes.h"
 #include "parser/context.h"
+#include "parser/foreign.h"
 
 const struct type *find_type_name(const struct parser *parser, const char *name)
 {
@@ -16,6 +17,8 @@ const struct type *find_type_name(const struct parser *parser, const char *name)
 void require_object_type(struct parser *parser, struct position position, const struct type *type,
 			 const char *what, const char *name)
 {
+	if (!type_element(type))
+		complete_type(parser, position, type);
 	if (type_is(type, TYPE_VOID) || type_is(type, TYPE_FUNCTION))
 		fail(parser, position, D_DECL_VOIDOBJ, "cannot have void %s: %s", what, name);
 	if (type_is(type, TYPE_DYNAMIC))
@@ -136,10 +139,17 @@ static void declare_variable(struct parser *parser, const struct declared *decla
 		->variable.key = key;
 }
 
+/* On illumos a pid`name_t * holds what copyin() returns, so that spelling stays a plain pointer. */
+static bool may_point_into_target(const struct parser *parser, const struct type *type)
+{
+	return current_origin(parser) == ORIGIN_SCRIPT && type_is(type, TYPE_POINTER) &&
+	       !type_element(type)->is_scoped;
+}
+
 void declare(struct parser *parser, const struct specifiers *specifiers,
 	     const struct declarator *declarator)
 {
-	const struct declared declared = derive(parser, specifiers, declarator);
+	struct declared declared = derive(parser, specifiers, declarator);
 	const enum storage storage = specifiers->storage;
 
 	if (strchr(declared.name, '`'))
@@ -149,6 +159,8 @@ void declare(struct parser *parser, const struct specifiers *specifiers,
 	if (storage == STORAGE_AUTO || storage == STORAGE_REGISTER)
 		fail(parser, specifiers->position, D_DECL_BADCLASS,
 		     "specified storage class not appropriate in D");
+	if (storage != STORAGE_TYPEDEF && may_point_into_target(parser, declared.type))
+		declared.type = into_target(parser, declared.position, declared.type);
 	if (storage == STORAGE_TYPEDEF)
 		declare_typedef(parser, &declared);
 	else if (storage == STORAGE_SELF || storage == STORAGE_THIS)
@@ -164,6 +176,7 @@ void declare_nothing(struct parser *parser, const struct specifiers *specifiers)
 {
 	const struct type *type = derive(parser, specifiers, NULL).type;
 
-	if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION && type->kind != TYPE_ENUM)
+	if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION && type->kind != TYPE_ENUM &&
+	    !type->is_foreign)
 		fail(parser, specifiers->position, D_DECL_USELESS, "useless declaration");
 }

@@ -5,6 +5,7 @@
 
 #include "parser/check.h"
 #include "parser/context.h"
+#include "parser/foreign.h"
 
 void definition_begin(struct parser *parser)
 {
@@ -112,7 +113,9 @@ void define_translator(struct parser *parser, struct position position, const st
 {
 	struct translator *translator = ARENA_NEW(&parser->arena, struct translator);
 
+	complete_type(parser, position, output);
 	check_translator_types(parser, position, output, input);
+	complete_type(parser, position, input->type);
 	*translator = (struct translator){ .output = type_resolve(output),
 					   .input = input,
 					   .members.arena = &parser->arena,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "parser/check.h"
+#include "parser/layout.h"
 
 void bind_parameter(struct checker *checker, const struct parameter *parameter,
 		    const struct expr *value)
@@ -121,11 +122,16 @@ const struct expr *translation(struct checker *checker, const struct type *outpu
 	if (!translator)
 		return NULL;
 	input = require_value(checker, input);
+
+	const struct type *type = translator->input->type;
+
+	/* A translator reads its input wherever that lies. */
+	if (type_is(type, TYPE_POINTER) && type_resolve(input->type)->is_userland)
+		type = pointer_to(checker->parser, checker->position, type_element(type), true);
 	return expr_new(checker, (struct expr){ .kind = EXPR_TRANSLATION,
 						.type = output,
 						.translator = translator,
-						.left = converted(checker, input,
-								  translator->input->type) });
+						.left = converted(checker, input, type) });
 }
 
 const struct expr *check_xlate(struct checker *checker, const struct node *node)
@@ -208,6 +214,28 @@ static const struct expr *filled(struct checker *checker, const struct translato
 		result = binary(checker, OP_COMMA, record->type, store, result);
 	}
 	return result;
+}
+
+const struct expr *record_of_words(struct checker *checker, const struct type *type,
+				   struct expr_list words)
+{
+	const struct type *word = checker->parser->types.uint64;
+	const struct expr *scratch =
+		expr_new(checker, (struct expr){ .kind = EXPR_SCRATCH,
+						 .type = type,
+						 .value = words.count * sizeof(uint64_t) });
+	const struct expr *record = held(checker, scratch);
+	const struct expr *result = record;
+
+	for (uint32_t i = 0; i < words.count; i++) {
+		const struct member slot = { "", word, (int64_t)(i * sizeof(uint64_t)), 0, 0, 0 };
+
+		result = binary(
+			checker, OP_COMMA, type,
+			assignment(checker, member_of(checker, record, &slot), words.items[i]),
+			result);
+	}
+	return let(checker, scratch, result);
 }
 
 const struct expr *translated_struct(struct checker *checker, const struct expr *translation)

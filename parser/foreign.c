@@ -1,4 +1,7 @@
-/* A struct is made once for each layout, so that the arguments of different probes agree. */
+/*
+ * Converts the tables of a signature, each struct when it is first needed. A struct is made once
+ * for each layout, so that the arguments of different probes agree.
+ */
 #include "parser/foreign.h"
 
 #include <limits.h>
@@ -12,8 +15,6 @@ struct import {
 	struct position position;
 	const struct probe_signature *signature;
 	const struct type **made;
-	VECTOR(uint32_t) unfilled; /* records that only a pointer has reached so far */
-	unsigned int depth;
 };
 
 static const struct type *import_type(struct import *import, uint32_t index, bool needs_members);
@@ -26,7 +27,7 @@ static const struct foreign_type *entry_at(const struct import *import, uint32_t
 	const bool has_members =
 		entry && entry->kind >= FOREIGN_STRUCT && entry->kind <= FOREIGN_ENUM;
 
-	if (!entry || import->depth > TYPE_NESTING_MAX ||
+	if (!entry || import->parser->unit.import_depth > TYPE_NESTING_MAX ||
 	    (has_members && (uint64_t)entry->target + entry->count > signature->members.count))
 		fail(import->parser, import->position, D_ARGS_TYPE,
 		     "the traced program's types are malformed, or nested too deeply");
@@ -43,6 +44,7 @@ static struct type *new_type(const struct import *import, const struct foreign_t
 {
 	type.name = entry->name[0] != '\0' ? kept(import, entry->name) : type.name;
 	type.origin = ORIGIN_HEADER;
+	type.is_foreign = true;
 	type.member_index.arena = &import->parser->arena;
 	return arena_copy(&import->parser->arena, &type, sizeof(type));
 }
@@ -107,29 +109,47 @@ static bool is_object(const struct type *type)
 	       !type_is(type, TYPE_FUNCTION);
 }
 
-/* False for one that D cannot reach, such as a packed bit-field that spans two units. */
+/* A packed one may lie across the units of its type, so it gets the narrowest load that holds it.
+ */
+static void place_bit_field(const struct type *owner, uint64_t bit, struct member *member)
+{
+	uint64_t unit = 1;
+
+	while (unit * CHAR_BIT < bit % CHAR_BIT + member->bits)
+		unit *= 2;
+
+	const uint64_t offset = min_u64(bit / CHAR_BIT, owner->size - min_u64(unit, owner->size));
+
+	member->value = (int64_t)offset;
+	member->shift = (uint8_t)(bit - offset * CHAR_BIT);
+	member->unit = unit <= sizeof(uint64_t) ? (uint8_t)unit : 0;
+}
+
+/* False for one that makes no sense. */
 static bool place_member(const struct type *owner, const struct foreign_member *given,
 			 struct member *member)
 {
-	const uint64_t size = type_size(member->type);
-	const uint64_t unit = given->bits && type_is_integer(member->type) ? size : 1;
-	const uint64_t shift = (uint64_t)given->value % (unit * CHAR_BIT);
-	const uint64_t offset = ((uint64_t)given->value - shift) / CHAR_BIT;
+	const uint64_t bit = (uint64_t)given->value;
+	const uint64_t room = (uint64_t)owner->size * CHAR_BIT;
+	const uint64_t width = (uint64_t)type_size(member->type) * CHAR_BIT;
 
-	member->value = (int64_t)offset;
+	if (!is_object(member->type) || bit > room)
+		return false;
+	member->value = (int64_t)(bit / CHAR_BIT);
+	if (!given->bits)
+		return bit % CHAR_BIT == 0 && bit + width <= room;
+	if (!type_is_integer(member->type) || given->bits > width || bit + given->bits > room)
+		return false;
 	member->bits = (uint8_t)given->bits;
-	member->shift = (uint8_t)shift;
-	member->unit = given->bits ? (uint8_t)unit : 0;
-	return is_object(member->type) && offset + size <= owner->size &&
-	       (given->bits
-			? type_is_integer(member->type) && shift + given->bits <= unit * CHAR_BIT
-			: shift == 0);
+	place_bit_field(owner, bit, member);
+	return true;
 }
 
 static void fill_record(struct import *import, struct type *record,
 			const struct foreign_type *entry)
 {
 	record->is_defined = true;
+	record->deferral = NULL;
 	for (uint32_t i = 0; i < entry->count; i++) {
 		const struct foreign_member *given =
 			&import->signature->members.items[entry->target + i];
@@ -152,6 +172,10 @@ static const char *layout_key(const struct import *import, const struct foreign_
 {
 	struct arena *scratch = &import->parser->scratch;
 	VECTOR(char) key = { 0 };
+
+	if (entry->size == 0 && import->signature->scope)
+		return kept(import, arena_printf(scratch, "%s`%s %u", import->signature->scope,
+						 entry->name, entry->kind));
 
 	for (uint32_t i = 0; i <= entry->count; i++) {
 		const struct foreign_member *member =
@@ -192,15 +216,21 @@ static const struct type *import_record(struct import *import, uint32_t index)
 	if (!record)
 		record = table_get_name(&import->parser->foreign_records, key);
 	if (!record) {
+		const struct deferral deferral = { entry->size > 0 ? import : NULL, index,
+						   import->signature->scope };
+		const bool can_complete = entry->size > 0 || (deferral.scope && entry->name[0]);
+
 		record = new_type(
 			import, entry,
-			(struct type){ .kind = entry->kind == FOREIGN_UNION ? TYPE_UNION
-									    : TYPE_STRUCT,
-				       .size = entry->size <= TYPE_SIZE_MAX ? entry->size : 0,
-				       .alignment = 1 });
+			(struct type){
+				.kind = entry->kind == FOREIGN_UNION ? TYPE_UNION : TYPE_STRUCT,
+				.size = entry->size <= TYPE_SIZE_MAX ? entry->size : 0,
+				.alignment = 1,
+				.deferral = can_complete ? arena_copy(&import->parser->arena,
+								      &deferral, sizeof(deferral))
+							 : NULL });
 		table_put_name(&import->parser->foreign_records, key, (void *)record);
 	}
-	arena_push(&import->parser->scratch, &import->unfilled, index);
 	return record;
 }
 
@@ -271,7 +301,7 @@ static const struct type *import_type(struct import *import, uint32_t index, boo
 {
 	const struct foreign_type *entry = entry_at(import, index);
 
-	import->depth++;
+	import->parser->unit.import_depth++;
 	if (!import->made[index])
 		import->made[index] = make_type(import, index);
 
@@ -281,21 +311,38 @@ static const struct type *import_type(struct import *import, uint32_t index, boo
 		import_type(import, entry->target, true);
 	else if (needs_members && type_is_record(type) && type->size > 0 && !type->is_defined)
 		fill_record(import, type, entry);
-	import->depth--;
+	else if (needs_members && type_is_record(type) && import->parser->unit.import_depth > 1)
+		complete_type(import->parser, import->position, type);
+	import->parser->unit.import_depth--;
 	return type;
+}
+
+static const struct type *import_whole(struct import *import, struct position position,
+				       uint32_t index)
+{
+	import->position = position;
+	return import_type(import, index, true);
+}
+
+void fill_deferred(struct position position, const struct deferral *deferral)
+{
+	import_whole(deferral->import, position, deferral->index);
 }
 
 const struct type *foreign_type(struct parser *parser, struct position position,
 				const struct probe_signature *signature, uint32_t index)
 {
-	struct import import = { .parser = parser,
-				 .position = position,
-				 .signature = signature,
-				 .made = arena_array(&parser->scratch, signature->types.count + 1,
-						     sizeof(const struct type *)) };
-	const struct type *type = import_type(&import, index, true);
+	const size_t key_size = sizeof(const struct probe_signature *);
+	struct import *import = table_get(&parser->imports, &signature, key_size);
 
-	for (size_t i = 0; i < import.unfilled.count; i++)
-		import_type(&import, import.unfilled.items[i], true);
-	return type;
+	if (!import) {
+		import = ARENA_NEW(&parser->arena, struct import);
+		*import = (struct import){ .parser = parser,
+					   .signature = signature,
+					   .made = arena_array(&parser->arena,
+							       signature->types.count + 1,
+							       sizeof(const struct type *)) };
+		table_put(&parser->imports, &import->signature, key_size, import);
+	}
+	return import_whole(import, position, index);
 }

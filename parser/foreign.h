@@ -5,8 +5,32 @@
 #include "base/signature.h"
 #include "parser/parser.h"
 
-/* Its pointers are userland ones. The tables are not trusted, and nothing of them is kept. */
+/* Its pointers are userland ones. The tables are not trusted, and must outlast the parser. */
 const struct type *foreign_type(struct parser *parser, struct position position,
 				const struct probe_signature *signature, uint32_t index);
+
+/* Fills in the members of the struct that a type is or leads to, if they were put off. */
+void complete_type(struct parser *parser, struct position position, const struct type *type);
+
+/* For foreign_names.c. */
+struct deferral {
+	struct import *import; /* NULL if the type must be asked for by name */
+	uint32_t index;
+	const char *scope;
+};
+
+void fill_deferred(struct position position, const struct deferral *deferral);
+
+/* What a name, which may have a scope, stands for in the traced program. NULL if nothing. */
+const struct type *foreign_named(struct parser *parser, struct position position,
+				 enum foreign_kind kind, const char *name);
+enum foreign_kind foreign_kind_of(enum type_kind kind);
+/* Whether the name has a scope, other than those of D's own types. */
+bool has_foreign_scope(const char *name);
+/* Has a tag that is declared but not defined looked up, should its members be needed. */
+void defer_tag(struct type *type);
+/* A pointer to a type of the traced program becomes a userland one; other types stay. */
+const struct type *into_target(struct parser *parser, struct position position,
+			       const struct type *type);
 
 #endif

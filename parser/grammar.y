@@ -267,7 +267,7 @@ tag
 	;
 
 record
-	: STRUCT NAME { $$ = tagged_type(parser, $1, $2); }
+	: STRUCT NAME { $$ = tagged_type(parser, @2, $1, $2); }
 	| members '}' { $$ = layout_finish(parser, @2, $1); }
 	;
 
@@ -292,7 +292,7 @@ members_of
 	;
 
 enumeration
-	: ENUM NAME { $$ = tagged_type(parser, TYPE_ENUM, $2); }
+	: ENUM NAME { $$ = tagged_type(parser, @2, TYPE_ENUM, $2); }
 	| enumerators '}' { $$ = layout_finish(parser, @2, $1); }
 	| enumerators ',' '}' { $$ = layout_finish(parser, @3, $1); }
 	;

@@ -6,6 +6,7 @@
 
 #include "parser/check.h"
 #include "parser/context.h"
+#include "parser/foreign.h"
 
 struct layout {
 	struct type *type;
@@ -89,13 +90,24 @@ static struct type *tagged_new(struct parser *parser, enum type_kind kind, const
 	return type;
 }
 
-const struct type *tagged_type(struct parser *parser, enum type_kind kind, const char *tag)
+const struct type *tagged_type(struct parser *parser, struct position position, enum type_kind kind,
+			       const char *tag)
 {
 	const char *scope_mark = strrchr(tag, '`');
 	const struct type *type =
-		table_get_name(tags_of(parser, kind), scope_mark ? scope_mark + 1 : tag);
+		has_foreign_scope(tag) ? foreign_named(parser, position, foreign_kind_of(kind), tag)
+				       : NULL;
 
-	return type ? type : tagged_new(parser, kind, tag);
+	if (!type)
+		type = table_get_name(tags_of(parser, kind), scope_mark ? scope_mark + 1 : tag);
+	if (type)
+		return type;
+
+	struct type *declared = tagged_new(parser, kind, tag);
+
+	if (!scope_mark && declared->origin >= ORIGIN_HEADER)
+		defer_tag(declared);
+	return declared;
 }
 
 struct layout *layout_begin(struct parser *parser, struct position position, enum type_kind kind,
@@ -104,6 +116,9 @@ struct layout *layout_begin(struct parser *parser, struct position position, enu
 	struct layout *layout = ARENA_NEW(&parser->unit.arena, struct layout);
 	struct type *earlier = tag ? table_get_name(tags_of(parser, kind), tag) : NULL;
 
+	/* The script's own definition hides the traced program's. */
+	if (earlier && earlier->kind == TYPE_TYPEDEF)
+		earlier = NULL;
 	if (earlier && !earlier->is_defined) {
 		arena_push(&parser->unit.arena, &parser->unit.completed_types, earlier);
 		layout->type = earlier;
@@ -114,6 +129,7 @@ struct layout *layout_begin(struct parser *parser, struct position position, enu
 		layout->type = tagged_new(parser, kind, tag);
 	}
 	layout->type->is_defined = true;
+	layout->type->deferral = NULL;
 	layout->type->origin = current_origin(parser);
 	return layout;
 }

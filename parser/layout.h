@@ -14,7 +14,8 @@ const struct type *pointer_to(struct parser *parser, struct position position,
 const struct type *array_of(struct parser *parser, struct position position,
 			    const struct type *element, uint64_t length);
 /* The type with this tag. An unknown tag declares an incomplete one. */
-const struct type *tagged_type(struct parser *parser, enum type_kind kind, const char *tag);
+const struct type *tagged_type(struct parser *parser, struct position position, enum type_kind kind,
+			       const char *tag);
 
 struct layout *layout_begin(struct parser *parser, struct position position, enum type_kind kind,
 			    const char *tag);

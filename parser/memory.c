@@ -81,6 +81,9 @@ const struct expr *member_of(struct checker *checker, const struct expr *record,
 				 constant(checker, address_type, (uint64_t)member->value));
 	struct expr object = *object_at(checker, address, member->type, record->is_userland);
 
+	if (member->bits && !member->unit)
+		reject(checker, D_TYPE_MEMBER,
+		       "bit-field %s spans nine bytes, so only print() can show it", member->name);
 	object.field = member->bits ? member : NULL;
 	return expr_new(checker, object);
 }

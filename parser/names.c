@@ -4,6 +4,7 @@
 #include "parser/builtins.h"
 #include "parser/check.h"
 #include "parser/declare.h"
+#include "parser/foreign.h"
 #include "parser/layout.h"
 
 static const struct expr *find_parameter(const struct checker *checker, const struct node *name)
@@ -42,6 +43,21 @@ static noreturn void reject_unknown(struct checker *checker, const struct node *
 		      strchr(name->text, '`') ? "symbol" : "variable");
 }
 
+static const struct expr *foreign_enumerator(struct checker *checker, const struct node *name,
+					     const char *bare)
+{
+	const struct type *type = name->scope == SCOPE_GLOBAL && name->text != checker->assigning
+					  ? foreign_named(checker->parser, checker->position,
+							  FOREIGN_ENUMERATOR, name->text)
+					  : NULL;
+	const struct member *member =
+		type && type_is(type, TYPE_ENUM) ? type_member(type, bare) : NULL;
+
+	if (!member)
+		reject_unknown(checker, name, false);
+	return constant(checker, type, (uint64_t)member->value);
+}
+
 /* `name lies in the kernel, and ``name in the traced program. */
 static const struct expr *external_symbol(struct checker *checker, const struct node *name)
 {
@@ -51,7 +67,7 @@ static const struct expr *external_symbol(struct checker *checker, const struct 
 		table_get_name(&checker->parser->externs, mark ? mark + 1 : name->text);
 
 	if (!symbol || name->scope != SCOPE_GLOBAL)
-		reject_unknown(checker, name, false);
+		return foreign_enumerator(checker, name, mark ? mark + 1 : name->text);
 	note_attributes(checker, symbol->attributes, name->text);
 
 	const struct type *type = symbol->variable.type;

@@ -40,7 +40,7 @@ static void set_up(struct parser *parser, void *unused)
 					 &parser->type_names,  &parser->struct_tags,
 					 &parser->union_tags,  &parser->enum_tags,
 					 &parser->spelt_types, &parser->foreign_records,
-					 &parser->providers };
+					 &parser->imports,     &parser->providers };
 
 	(void)unused;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
@@ -83,6 +83,7 @@ static void open_unit(struct parser *parser, const struct source *source)
 	*unit = (struct unit){ .source = *source,
 			       .arena = failing_arena(parser),
 			       .nodes = &unit->arena,
+			       .seen_names.arena = &unit->arena,
 			       .translators_before = parser->translators.count };
 	parser->units_begun++;
 	parser->types.string->size = parser->host.string_size(parser->host.context);

@@ -29,14 +29,15 @@ enum {
 #define D_VERSION(major, minor, micro) ((uint32_t)(major) << 24 | (minor) << 12 | (micro))
 
 struct probe_signature;
+struct type_query;
 
 /* One entry of a probe's args[]. Types are written as in D. */
 struct probe_argument {
 	const char *native;
 	const char *translated; /* NULL when the native type is what the script sees */
 	uint32_t index;		/* which of arg0, arg1 ... holds it */
-	const struct probe_signature
-		*signature; /* if native is the traced program's type; else NULL */
+	const struct probe_signature *signature; /* if native is the traced program's type; else
+						    NULL. It outlasts the parser */
 };
 
 enum dependency_kind { DEPENDS_ON_PROVIDER, DEPENDS_ON_MODULE, DEPENDS_ON_LIBRARY };
@@ -61,6 +62,10 @@ struct parser_host {
 	int (*probe_arguments)(void *context, const struct probe_name *probe,
 			       const struct probe_argument **arguments, struct refusal *refusal);
 	bool (*has_dependency)(void *context, enum dependency_kind kind, const char *name);
+	/* Looks up a type that D does not know. An answer outlasts the parser; NULL if there is
+	 * none. */
+	int (*find_type)(void *context, const struct type_query *query,
+			 const struct probe_signature **answer, struct refusal *refusal);
 };
 
 /* A pragma may change these in mid-parse, so the parser reads them through a pointer. */

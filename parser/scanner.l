@@ -64,7 +64,8 @@ GLOB		[-$:A-Za-z_.?*\\\[\]!]
 <BETWEEN>"/"		return TOKEN_BEGIN_PREDICATE;
 <BETWEEN>[,{};()]	return yytext[0];
 
-{WORD}|{MODULE}{WORD}?	return scanner_word(yyextra, yytext, yylval);
+"pid$target`"{MODULE}?{WORD}	|
+{WORD}|{MODULE}+{WORD}?	return scanner_word(yyextra, yytext, yylval);
 @([A-Za-z_][A-Za-z0-9_]*)?	{
 				yylval->TOKEN_AGGREGATION = aggregation_name(yyextra->parser, yytext + 1);
 				return TOKEN_AGGREGATION;

@@ -5,8 +5,10 @@
 
 const struct type *type_resolve(const struct type *type)
 {
-	/* A typedef's target is resolved when it is declared, so chains do not form. */
-	return type->kind == TYPE_TYPEDEF ? type->target : type;
+	/* Chains form only where a declared struct has come to stand for the traced program's. */
+	while (type->kind == TYPE_TYPEDEF)
+		type = type->target;
+	return type;
 }
 
 uint32_t type_size(const struct type *type)

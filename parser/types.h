@@ -40,7 +40,7 @@ struct member {
 	int64_t value;		 /* a member's offset in bytes, or an enumerator's value */
 	uint8_t bits;		 /* a bit-field's width; else 0 */
 	uint8_t shift;		 /* a bit-field's lowest bit, within its unit */
-	uint8_t unit;		 /* how many bytes to load to reach a bit-field */
+	uint8_t unit; /* how many bytes to load to reach a bit-field; 0 if no load does */
 };
 
 struct type {
@@ -53,10 +53,13 @@ struct type {
 	uint16_t depth;
 	bool is_signed;
 	bool is_char;
-	bool is_userland;	   /* a pointer into the traced program */
-	bool is_defined;	   /* its body has begun */
-	bool is_complete;	   /* and ended */
-	const struct type *target; /* what is pointed at, repeated or renamed */
+	bool is_userland; /* a pointer into the traced program */
+	bool is_defined;  /* its body has begun */
+	bool is_complete; /* and ended */
+	bool is_foreign;  /* the traced program defines it */
+	bool is_scoped;	  /* it stands for such a type, which was named with a backquote */
+	const struct deferral *deferral; /* how to get its members when they are needed; or NULL */
+	const struct type *target;	 /* what is pointed at, repeated or renamed */
 	VECTOR(struct member) members;
 	struct table member_index; /* by name; includes the members of unnamed members */
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "parser/context.h"
+#include "parser/foreign.h"
 #include "parser/literals.h"
 #include "parser/macros.h"
 #include "parser/scanner.h"
@@ -152,18 +153,64 @@ static bool used_as_variable(const struct scanner *scanner, const char *word)
 	       (next[0] == '[' || ((next[0] == '+' || next[0] == '-') && doubled));
 }
 
+static bool declarator_follows(const struct scanner *scanner)
+{
+	const char *next = scanner_peek(scanner);
+
+	return isalpha((unsigned char)*next) || *next == '_' ||
+	       (*next == '*' && (next + 1 == scanner->text + scanner->size || next[1] != '='));
+}
+
+/* Where a word that is still unknown can only be a type's name, or a mistake. */
+static bool type_is_due(const struct scanner *scanner)
+{
+	const char next = *scanner_peek(scanner);
+	const int previous = scanner->previous;
+
+	if (previous == '(' || previous == '<' || previous == TOKEN_QUALIFIER ||
+	    previous == TOKEN_USERLAND)
+		return declarator_follows(scanner) || (next != '\0' && strchr("),>", next));
+	return scanner->mode == MODE_DECLARATION && declarator_follows(scanner);
+}
+
+/* Reading a program's types takes time, so it is asked only about names that have no other use. */
+static const struct type *type_named(struct scanner *scanner, const char *word, bool is_due)
+{
+	struct parser *parser = scanner->parser;
+	const struct type *own = find_type_name(parser, word);
+	const bool is_unknown = !own && is_due && !strchr(word, '`') &&
+				current_origin(parser) == ORIGIN_SCRIPT &&
+				!symbol_find(parser, SCOPE_GLOBAL, word) &&
+				!table_get_name(&parser->externs, word) &&
+				!table_get_name(&parser->unit.seen_names, word);
+	const struct type *foreign =
+		!scanner->stand_in && (is_unknown || has_foreign_scope(word))
+			? foreign_named(parser, scanner->start, FOREIGN_TYPEDEF, word)
+			: NULL;
+
+	return foreign ? foreign : own;
+}
+
 static int name_token(struct scanner *scanner, const char *word, D_STYPE *value)
 {
 	const bool names_member = scanner->in_offsetof && scanner->previous == ',';
-	const struct type *type = find_type_name(scanner->parser, word);
+	const int previous = scanner->previous;
+	const struct type *type = names_member || name_must_follow(scanner)
+					  ? NULL
+					  : type_named(scanner, word, type_is_due(scanner));
 
 	scanner->in_offsetof &= !names_member;
-	if (type && !names_member && !name_must_follow(scanner) &&
-	    !used_as_variable(scanner, word)) {
+	if (type && !used_as_variable(scanner, word)) {
 		value->TOKEN_TYPE_NAME = type;
 		return TOKEN_TYPE_NAME;
 	}
-	value->TOKEN_NAME = intern(scanner->parser, word, strlen(word));
+
+	const char *name = intern(scanner->parser, word, strlen(word));
+
+	if (!scanner->stand_in && !names_member && previous != TOKEN_STRUCT &&
+	    previous != TOKEN_ENUM && previous != TOKEN_ARROW && previous != '.')
+		table_put_name(&scanner->parser->unit.seen_names, name, (void *)name);
+	value->TOKEN_NAME = name;
 	return TOKEN_NAME;
 }
 
@@ -187,9 +234,11 @@ bool scanner_starts_declaration(struct scanner *scanner, const char *text)
 
 	if (scanner->previous == ',' || scanner->previous == TOKEN_DESCRIPTION || strchr(text, ':'))
 		return false;
-	if (keyword ? !(keyword->flags & DECLARES) : !find_type_name(scanner->parser, word))
-		return false;
 	if (scanner->parser->settings->prefer_probes && (!keyword || text[length] != '\0'))
+		return false;
+	if (keyword ? !(keyword->flags & DECLARES)
+		    : !type_named(scanner, word,
+				  text[length] == '\0' && declarator_follows(scanner)))
 		return false;
 	scanner->mode = MODE_DECLARATION;
 	scanner->at_definition = true;

@@ -172,6 +172,26 @@ static int read_declaration(struct reader *reader, struct json_object *line)
 					     reader->error);
 }
 
+static int read_type(struct reader *reader, struct json_object *line)
+{
+	enum { KEY, SIGNATURE };
+	const struct event_listener *listener = reader->listener;
+	struct slot_of_line slots[] = { OF_TYPE("type", string),
+					OF_TYPE("signature", object),
+					{ 0 } };
+
+	if (fill_slots(reader, line, slots) < 0)
+		return -1;
+	if (!slots[KEY].text || !slots[SIGNATURE].value)
+		return error_set(reader->error, EINVAL, "a type needs a name and a signature");
+
+	const struct probe_signature *answer =
+		json_read_signature(slots[SIGNATURE].value, listener->arena, reader->error);
+
+	return answer ? listener->type(listener->context, slots[KEY].text, answer, reader->error)
+		      : -1;
+}
+
 static int read_symbol(struct reader *reader, struct json_object *line)
 {
 	enum { ADDRESS, PID, MODULE, FUNCTION, START, SIZE };
@@ -228,6 +248,8 @@ static int read_object(struct reader *reader, struct json_object *line)
 		return -1;
 	if (!is_event && has_key(line, "declare"))
 		return read_declaration(reader, line);
+	if (!is_event && has_key(line, "type"))
+		return read_type(reader, line);
 	return !is_event && has_key(line, "symbol") ? read_symbol(reader, line)
 						    : read_event(reader, line);
 }

@@ -38,6 +38,9 @@ struct event_listener {
 	uint64_t (*frame)(void *context, const char *text, struct error *error);
 	int (*event)(void *context, const struct probe *probe, const struct trail *trail,
 		     struct error *error);
+	/* A recorded answer to DRIVERIOC_TYPE. */
+	int (*type)(void *context, const char *key, const struct probe_signature *answer,
+		    struct error *error);
 };
 
 /* A message starts with the line's number. */

@@ -73,7 +73,9 @@ struct json_object *json_of_signature(const struct probe_signature *signature)
 	const size_t counts[PART_COUNT] = { signature->arguments.count, signature->types.count,
 					    signature->members.count };
 	struct json_object *object = json_object_new_object();
-	bool is_whole = true;
+	bool is_whole = !signature->scope ||
+			json_put(object, "scope",
+				 json_of_bytes(signature->scope, strlen(signature->scope)));
 
 	for (enum part part = ARGUMENTS; part < PART_COUNT && is_whole; part++) {
 		struct json_object *rows = json_object_new_array();
@@ -86,20 +88,28 @@ struct json_object *json_of_signature(const struct probe_signature *signature)
 	return json_keep_if(is_whole, object);
 }
 
+static int read_name(struct json_object *value, struct arena *arena, const char **name,
+		     struct error *error)
+{
+	struct buffer text = { 0 };
+	const int result = json_read_bytes(value, &text, error);
+
+	*name = text.failed ? NULL : arena_strdup(arena, buffer_text(&text));
+	buffer_free(&text);
+	return result == 0 && !*name ? error_no_memory(error) : result;
+}
+
 static int read_row(struct json_object *array, enum part part, struct arena *arena, struct row *row,
 		    struct error *error)
 {
-	struct buffer name = { 0 };
 	int result = json_expect(array, json_type_array, error);
 
 	if (result == 0)
-		result = json_read_bytes(json_object_array_get_idx(array, 0), &name, error);
+		result = read_name(json_object_array_get_idx(array, 0), arena, &row->name, error);
 	for (size_t i = 0; result == 0 && i < parts[part].number_count; i++)
 		result = json_read_integer(json_object_array_get_idx(array, i + 1),
 					   sizeof(uint64_t), &row->numbers[i], error);
-	row->name = name.failed ? NULL : arena_strdup(arena, buffer_text(&name));
-	buffer_free(&name);
-	return result == 0 && !row->name ? error_no_memory(error) : result;
+	return result;
 }
 
 static int read_part(struct json_object *rows, enum part part, struct probe_signature *signature,
@@ -123,8 +133,14 @@ struct probe_signature *json_read_signature(struct json_object *value, struct ar
 {
 	struct probe_signature *signature = ARENA_NEW(arena, struct probe_signature);
 
+	struct json_object *scope = json_object_object_get(value, "scope");
+
 	if (!signature)
 		error_no_memory(error);
+	if (signature && scope && read_name(scope, arena, &signature->scope, error) < 0) {
+		error_prefix(error, "signature: scope");
+		return NULL;
+	}
 	for (enum part part = ARGUMENTS; signature && part < PART_COUNT; part++) {
 		if (read_part(json_object_object_get(value, parts[part].key), part, signature,
 			      arena, error) < 0) {

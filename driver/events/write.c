@@ -86,6 +86,15 @@ int events_write_declaration(FILE *file, const struct probe_line *probe)
 			 json_put(line, "signature", json_of_signature(probe->signature))));
 }
 
+int events_write_type(FILE *file, const char *key, const struct probe_signature *answer)
+{
+	struct json_object *line = json_object_new_object();
+
+	return write_line(file, line,
+			  put_text(line, "type", key) &&
+				  json_put(line, "signature", json_of_signature(answer)));
+}
+
 int events_write_symbol(FILE *file, const struct driver_symbol *symbol)
 {
 	struct json_object *line = json_object_new_object();

@@ -31,7 +31,7 @@ static bool name_matches(const char *pattern, const char *name)
 			(strncmp(pattern, name, length) == 0 && name[length] == '.'));
 }
 
-static bool module_matches(const char *pattern, const struct module *module)
+bool module_matches(const char *pattern, const struct module *module)
 {
 	return name_matches(pattern, module->name) ||
 	       name_matches(pattern, module->object->soname) ||
@@ -160,8 +160,7 @@ static int provide_for(struct search *search, struct target *target, struct erro
 	return 0;
 }
 
-/* The process that a provider's name spells out, or 0. */
-static pid_t named_pid(const char *provider)
+pid_t named_pid(const char *provider)
 {
 	if (strncmp(provider, PREFIX, strlen(PREFIX)) != 0)
 		return 0;

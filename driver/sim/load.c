@@ -68,7 +68,7 @@ static int read_file(struct driver *driver, FILE *file)
 {
 	const struct event_listener listener = { driver,      &driver->sim.arena, take_header,
 						 sim_declare, sim_add_symbol,	  sim_probe,
-						 sim_frame,   take_event };
+						 sim_frame,   take_event,	  remember_type };
 	struct sim *sim = &driver->sim;
 
 	if (spool_open(&sim->spool) < 0)

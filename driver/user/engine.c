@@ -71,6 +71,8 @@ static int user_set(void *self, const struct driver_setting *setting, struct err
 		return set_hold_point(user, setting->value, error);
 	if (strcmp(setting->name, "debugdir") == 0)
 		return set_debug_tree(user, setting->value, error);
+	if (strcmp(setting->name, "moduledir") == 0)
+		return set_module_directory(user, setting->value, error);
 	if (strcmp(setting->name, "buildid") == 0)
 		return require_origin(user, setting->value, error);
 	if (!flag)
@@ -194,6 +196,7 @@ const struct engine user_engine = {
 	.resume = user_resume,
 	.release = user_release,
 	.symbol = user_symbol,
+	.type = find_type,
 	.enable = user_enable,
 	.disable = user_disable,
 	.descriptor = user_descriptor,

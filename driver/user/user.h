@@ -82,6 +82,7 @@ struct user {
 	enum hold_point hold_point;
 	VECTOR(const char *) origins; /* of the signatures that the programs rest on */
 	const char *debug_tree;	      /* or NULL */
+	const char *module_directory; /* where libraries that are not yet loaded may be; or NULL */
 	bool refuses_breakpoints;
 	bool implies_pid; /* a description that names no provider matches pid probes too */
 };
@@ -96,6 +97,11 @@ struct pid_probe {
 
 extern const struct engine user_engine;
 extern const struct provider pid_provider;
+
+/* providers/pid.c */
+bool module_matches(const char *pattern, const struct module *module);
+/* The process that a provider's name spells out, or 0. */
+pid_t named_pid(const char *provider);
 
 /* targets.c */
 struct target *target_find(const struct user *user, pid_t pid);
@@ -125,9 +131,15 @@ const module_vector *modules_of(struct user *user, pid_t pid);
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error);
 void modules_free(struct user *user);
 
+/* awaited.c: the file that a process is likely to load under a name. False when memory runs out. */
+bool find_awaited_library(struct user *user, pid_t pid, const struct module *program,
+			  const char *name, struct object **object);
+int set_module_directory(struct user *user, const char *path, struct error *error);
+
 /* signatures.c */
 const struct probe_signature *pid_signature(struct arena *arena, const struct probe *probe,
 					    bool is_whole);
+int find_type(void *self, pid_t target, struct driver_type *request, struct error *error);
 int require_origin(struct user *user, const char *origin, struct error *error);
 int check_origins(struct user *user, struct probe *const *probes, size_t count,
 		  struct error *error);

@@ -69,6 +69,8 @@ int find_probes(void *context, struct probe_name *probe, dtrace_attribute_t *att
 int probe_arguments(void *context, const struct probe_name *probe,
 		    const struct probe_argument **arguments, struct refusal *refusal);
 bool has_dependency(void *context, enum dependency_kind kind, const char *name);
+int find_foreign_type(void *context, const struct type_query *query,
+		      const struct probe_signature **answer, struct refusal *refusal);
 void forget_descriptions(struct compiler *compiler);
 
 /* descriptions.c */

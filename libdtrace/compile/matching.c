@@ -150,19 +150,68 @@ static bool add_argument(struct description *description, const dtrace_argdesc_t
 }
 
 /* The option goes into an image, so that loading it refuses another build of the program. */
+static int rest_on(dtrace_hdl_t *dtp, const struct probe_signature *signature)
+{
+	return signature && signature->origin ? dtrace_setopt(dtp, "buildid", signature->origin)
+					      : 0;
+}
+
 static int take_signature(struct description *description, const dtrace_probedesc_t *probe)
 {
 	dtrace_hdl_t *dtp = description->compiler->dtp;
-	struct driver_signature request = { probe->dtpd_id,
-					    &description->compiler->description_arena, NULL };
+	struct driver_signature request = { probe->dtpd_id, &description->compiler->arena, NULL };
 
 	if (handle_ioctl(dtp, DRIVERIOC_SIGNATURE, &request) < 0 && errno == ENOMEM)
 		return handle_fail_code(dtp, EDT_NOMEM);
 	description->signature = request.signature;
 	description->typed = *probe;
-	return request.signature && request.signature->origin
-		       ? dtrace_setopt(dtp, "buildid", request.signature->origin)
-		       : 0;
+	return rest_on(dtp, request.signature);
+}
+
+int find_foreign_type(void *context, const struct type_query *query,
+		      const struct probe_signature **answer, struct refusal *refusal)
+{
+	struct compiler *compiler = context;
+	struct driver_type request = { query, NULL };
+
+	/* A caller's own vector need not know the request. */
+	if (handle_ioctl(compiler->dtp, DRIVERIOC_TYPE, &request) < 0 && errno != ENOTTY &&
+	    errno != EINVAL && handle_ioctl(compiler->dtp, DRIVERIOC_EXPLAIN, &refusal->error) == 0)
+		return -1;
+	*answer = request.answer;
+	return rest_on(compiler->dtp, request.answer) < 0 ? refuse_from_handle(compiler, refusal)
+							  : 0;
+}
+
+/* The probe of a library that is not yet loaded takes its types from the library's file. */
+static int foresee_arguments(struct description *description, struct refusal *refusal)
+{
+	const dtrace_probedesc_t *pattern = &description->pattern;
+	struct arena *arena = &description->compiler->description_arena;
+	const struct type_query query = {
+		FOREIGN_FUNCTION,
+		arena_printf(arena, "%s`%s", pattern->dtpd_provider, pattern->dtpd_mod),
+		arena_printf(arena, "%s:%s", pattern->dtpd_func, pattern->dtpd_name)
+	};
+	const struct probe_signature *signature = NULL;
+
+	if (!query.scope || !query.name)
+		return error_no_memory(&refusal->error);
+	if (!pattern->dtpd_mod[0] || description->arguments.count > 0 ||
+	    description->arguments_differ)
+		return 0;
+	if (find_foreign_type(description->compiler, &query, &signature, refusal) < 0)
+		return -1;
+	for (size_t i = 0; signature && i < signature->arguments.count; i++) {
+		const struct foreign_argument *given = &signature->arguments.items[i];
+
+		description->matches = 1;
+		if (!arena_push(arena, &description->arguments,
+				(struct probe_argument){ given->name, NULL, (uint32_t)given->place,
+							 signature }))
+			return error_no_memory(&refusal->error);
+	}
+	return 0;
 }
 
 /* A type's name stands for one layout only within a module. */
@@ -222,11 +271,17 @@ int probe_arguments(void *context, const struct probe_name *probe,
 	    dtrace_errno(compiler->dtp) != EDT_NOPROBE)
 		return refuse_from_handle(compiler, refusal);
 	description->has_arguments = true;
+	if (foresee_arguments(description, refusal) < 0)
+		return -1;
 	if (description->matches == 0)
 		return error_set(&refusal->error, EDT_NOPROBE,
 				 "args[ ] may not be referenced because probe description "
-				 "%s:%s:%s:%s matches no probe yet",
-				 probe->provider, probe->module, probe->function, probe->name);
+				 "%s:%s:%s:%s matches no probe yet%s",
+				 probe->provider, probe->module, probe->function, probe->name,
+				 strncmp(probe->provider, "pid", strlen("pid")) == 0
+					 ? ": name the library and the function in full, and give "
+					   "the library's directory with -x moduledir"
+					 : "");
 	if (description->arguments_differ)
 		return error_set(&refusal->error, EDT_UNSTABLE,
 				 "args[ ] may not be referenced because probe description "

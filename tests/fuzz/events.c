@@ -18,6 +18,22 @@ static const char script[] =
 	"io:::start { print(*args[0]); trace(args[1]->dev_statname); }"
 	"tick-1s { printa(@); }";
 
+/* This compiles only if the file carries types like those of typed.jsonl. */
+static const char typed_script[] =
+	"pid$target::visit:entry { print(*args[0]); print(*args[0]->next); trace(args[0]->high);"
+	"  trace(stringof(((node_t *)arg0)->name)); trace(sizeof(struct large) + GREEN); }"
+	"pid$target::build:entry { print(args[1]); trace(args[2]); }";
+
+static dtrace_prog_t *compile(dtrace_hdl_t *dtp)
+{
+	dtrace_prog_t *typed =
+		dtrace_program_strcompile(dtp, typed_script, DTRACE_PROBESPEC_NAME, 0, 0, NULL);
+
+	return typed ? typed
+		     : dtrace_program_strcompile(dtp, script, DTRACE_PROBESPEC_NAME, DTRACE_C_ZDEFS,
+						 0, NULL);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const int file = memfd_create("events", MFD_CLOEXEC);
@@ -29,8 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	if (dtrace_simulate(dtp, path) == 0)
-		consume(dtp, dtrace_program_strcompile(dtp, script, DTRACE_PROBESPEC_NAME,
-						       DTRACE_C_ZDEFS, 0, NULL));
+		consume(dtp, compile(dtp));
 	dtrace_close(dtp);
 	close(file);
 	return 0;

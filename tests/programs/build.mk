@@ -22,3 +22,16 @@ TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/typed-dwarf4
 $(BUILD)/tests/programs/typed-dwarf4: tests/programs/typed.c tests/programs/target.h $(CONFIG)
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -O0 -gdwarf-4
+
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/passing-unoptimised)
+
+$(BUILD)/tests/programs/passing-unoptimised: tests/programs/passing.cc tests/programs/target.h $(CONFIG)
+	$(call step,CXX)
+	$(CXX) $(PROGRAM_DEFAULTS) -std=gnu++17 -o $@ $< -O0
+
+$(BUILD)/tests/programs/passing: PROGRAM_FLAGS += -std=gnu++17
+
+$(BUILD)/tests/programs/opaque: tests/programs/opaque.c tests/programs/target.h $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -DSECOND_UNIT -c -o $@.o $<
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $@.o
