@@ -1,4 +1,5 @@
 /* Enables the programs, and runs them until they exit, their processes end, or a signal comes. */
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
@@ -181,6 +182,11 @@ static enum status consume_to_the_end(const struct session *session, struct reco
 				   records);
 		if (interruptions > 1)
 			return STATUS_SUCCESS;
+		if (work == DTRACE_WORKSTATUS_ERROR && dtrace_errno(dtp) == EOWNERDEAD) {
+			complain("%s", dtrace_errmsg(dtp, EOWNERDEAD));
+			records->exit_status = STATUS_FAILURE;
+			break;
+		}
 		if (work == DTRACE_WORKSTATUS_ERROR)
 			return fail_with_handle(dtp, "processing aborted");
 		if (fflush(session->out) != 0 || ferror(session->out))

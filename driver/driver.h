@@ -114,6 +114,7 @@ enum driver_event_kind {
 	DRIVER_FAILURE,	       /* message says why tracing cannot go on; status may be ENOMEM */
 };
 
+/* After a failure whose status is EOWNERDEAD, what has been traced so far can still be read. */
 struct driver_event {
 	enum driver_event_kind kind;
 	pid_t pid;

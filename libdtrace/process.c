@@ -153,7 +153,9 @@ void processes_deliver_events(dtrace_hdl_t *dtp)
 	struct driver_event event;
 
 	while (handle_ioctl(dtp, DRIVERIOC_EVENT, &event) >= 0) {
-		if (event.kind == DRIVER_FAILURE)
+		if (event.kind == DRIVER_FAILURE && event.status == EOWNERDEAD)
+			error_set(&dtp->run.loss, EOWNERDEAD, "%s", event.message);
+		else if (event.kind == DRIVER_FAILURE)
 			run_abandon(dtp, event.status == ENOMEM ? EDT_NOMEM : EIO, event.message);
 		else if (event.kind == DRIVER_NOTICE)
 			deliver_notice(dtp, &event);

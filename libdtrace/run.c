@@ -188,6 +188,9 @@ int dtrace_status(dtrace_hdl_t *dtp)
 	if (dtp->run.is_stopped)
 		return DTRACE_STATUS_STOPPED;
 
+	if (dtp->run.loss.code)
+		return dtrace_stop(dtp) < 0 ? -1 : DTRACE_STATUS_EXITED;
+
 	const bool is_due = run_take_turn(dtp, JOB_STATUS);
 
 	if (!is_due && run_is_paced(dtp, JOB_STATUS))
@@ -223,5 +226,7 @@ dtrace_workstatus_t dtrace_work(dtrace_hdl_t *dtp, FILE *fp, dtrace_consume_prob
 
 	/* The caller will not sleep again, and the driver may have had a last word. */
 	processes_deliver_events(dtp);
+	if (dtp->run.loss.code)
+		run_abandon(dtp, dtp->run.loss.code, dtp->run.loss.message);
 	return dtrace_status(dtp) < 0 ? DTRACE_WORKSTATUS_ERROR : DTRACE_WORKSTATUS_DONE;
 }

@@ -129,7 +129,9 @@ void target_forward_events(struct user *user, struct target *target)
 	if (size < 0 || epoll_ctl(user->poller, EPOLL_CTL_DEL, target->events, NULL) != 0 ||
 	    target->has_ended)
 		return;
-	event = (struct driver_event){ .kind = DRIVER_FAILURE, .pid = target->pid };
+	event = (struct driver_event){ .kind = DRIVER_FAILURE,
+				       .pid = target->pid,
+				       .status = EOWNERDEAD };
 	snprintf(event.message, sizeof(event.message),
 		 "tracing has ended: the supervising process has been killed");
 	target->has_ended = true;
