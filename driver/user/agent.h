@@ -18,6 +18,7 @@
 #define AGENT_THREAD_IS_HOLDING 4
 #define AGENT_THREAD_SELF 8
 #define AGENT_THREAD_SIGNAL_MASK 16
+#define AGENT_THREAD_DETOUR 24
 
 #ifndef __ASSEMBLER__
 
@@ -66,7 +67,8 @@ struct agent_thread {
 	uint32_t is_holding; /* signals are blocked: set signal_mask on leaving the probe */
 	uint64_t self;
 	uint64_t signal_mask;
-	uint64_t slot; /* in the segment, or 0 */
+	uint64_t detour; /* a stack pointer to leave with, which leads to a signal handler; or 0 */
+	uint64_t slot;	 /* in the segment, or 0 */
 	int32_t tid;
 	int32_t own_tid; /* in the thread's own PID namespace; 0 until it is needed */
 };
@@ -75,6 +77,7 @@ _Static_assert(sizeof(struct unwind_cache) <= AGENT_BLOCK_SIZE * 3 / 8, "the res
 _Static_assert(offsetof(struct agent_thread, is_holding) == AGENT_THREAD_IS_HOLDING, "layout");
 _Static_assert(offsetof(struct agent_thread, self) == AGENT_THREAD_SELF, "layout");
 _Static_assert(offsetof(struct agent_thread, signal_mask) == AGENT_THREAD_SIGNAL_MASK, "layout");
+_Static_assert(offsetof(struct agent_thread, detour) == AGENT_THREAD_DETOUR, "layout");
 
 /* One probe at one instruction; it lies beside its trampoline. */
 struct agent_site {

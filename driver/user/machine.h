@@ -4,12 +4,24 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/socket.h>
 #include <sys/types.h>
 #include <sys/user.h>
 
+#include "driver/user/agent.h"
 #include "driver/user/plan.h"
 
 #define SYSCALL_ARGUMENTS 6
+
+/* The kernel's own codes for a call that has been woken, and that it may restart. */
+#define ERESTARTSYS 512
+#define ERESTARTNOHAND 514 /* unless a handler runs */
+#define ERESTART_RESTARTBLOCK 516
+
+static inline bool is_restart_code(int64_t result)
+{
+	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
+}
 
 struct machine {
 	uint16_t elf_machine;
@@ -40,6 +52,10 @@ uint64_t registers_ureg(const struct registers *registers, uint64_t subscript);
 int64_t registers_syscall(const struct registers *registers);
 int64_t registers_result(const struct registers *registers);
 void registers_set_result(struct registers *registers, int64_t result);
+void registers_get_arguments(const struct registers *registers,
+			     uint64_t arguments[SYSCALL_ARGUMENTS]);
+void registers_set_arguments(struct registers *registers,
+			     const uint64_t arguments[SYSCALL_ARGUMENTS]);
 /* Sets up a system call, and keeps the kernel from restarting the one that was interrupted. */
 void registers_prepare_syscall(struct registers *registers, long number,
 			       const uint64_t arguments[SYSCALL_ARGUMENTS]);
@@ -51,6 +67,33 @@ size_t machine_encode_patch(const struct patch *patch, uint64_t code,
 			    uint8_t bytes[PATCH_MAX_SIZE]);
 /* Adjusts a plan's code, once, to run at an address and to call the agent. */
 void machine_relocate(struct plan *plan, uint64_t code, uint64_t agent_entry);
+
+#define LOAN_CODE_SIZE 144
+/* For a borrowed thread: a system call instruction, and then its way back to how it was. */
+void machine_encode_loan(uint8_t code[LOAN_CODE_SIZE], struct registers home, uint64_t signal_mask);
+
+/* Lies on a thread's stack, below the red zone, while it makes the rest of a call. */
+struct sequel {
+	uint64_t done;			       /* bytes that count towards the result */
+	uint64_t arguments[SYSCALL_ARGUMENTS]; /* these two are the first call's */
+	uint64_t pc;
+	uint64_t deadline;
+	union {
+		struct timespec timeout;
+		struct msghdr message;
+	};
+	struct iovec vector[8];
+};
+
+#define SEQUEL_DEPTH (sizeof(struct sequel) + AGENT_RED_ZONE)
+#define SEQUEL_CODE_SIZE 37
+/* It starts with the system call instruction, and expects the stack pointer at a sequel. */
+extern const uint8_t machine_sequel_code[SEQUEL_CODE_SIZE];
+
+/* Changes the registers of a thread on the agent's stack to those that it will leave it with. */
+bool machine_leave_firing(pid_t tid, struct registers *registers);
+/* Writes what the agent must pop to arrive with a handler's registers. Returns where, or 0. */
+uint64_t machine_write_detour(pid_t tid, const struct registers *handler);
 
 #define SIGNAL_FRAME_WORDS 4
 /* Whether words of a stack are where the kernel saves a thread's place to run a signal handler. */

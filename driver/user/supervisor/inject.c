@@ -1,6 +1,8 @@
 /*
- * Borrows a parked thread to run system calls. It is pointed at a system call instruction that the
- * process already has, and stopped again as the call returns: no code is written and no trap used.
+ * Borrows a parked thread to run system calls. It is pointed at a system call instruction, and
+ * stopped again as the call returns, with no trap. The code after that instruction puts back its
+ * signal mask and registers, and runs only if we are killed. In a process with no room for such
+ * code, an instruction of its own has to do.
  */
 #include <errno.h>
 #include <string.h>
@@ -12,6 +14,9 @@
 #include "object/proc.h"
 
 #define MAX_ERRNO 4095
+
+_Static_assert(sizeof(struct agent_settings) + LOAN_CODE_SIZE <= AGENT_PAGE_SIZE,
+	       "they share a page");
 
 static uint64_t search_mapping(pid_t tid, const struct mapping *mapping)
 {
@@ -59,10 +64,10 @@ static int next_stop(struct injector *injector)
 	struct supervisor *supervisor = injector->supervisor;
 	struct stop stop;
 
-	while ((stop.tid = waitpid(-1, &stop.status, __WALL)) > 0) {
+	while (stop_fetch(injector->task->tid, WNOHANG, &stop) || stop_fetch(0, 0, &stop)) {
 		bool is_ours = stop.tid == injector->task->tid;
 
-		if (stop.status >> 16 == PTRACE_EVENT_EXIT)
+		if (stop.status >> 16 == PTRACE_EVENT_EXIT || (stop.is_urgent && !is_ours))
 			handle_stop(supervisor, stop);
 		else if (is_ours && WIFSTOPPED(stop.status))
 			return stop.status;
@@ -103,16 +108,43 @@ static int run_until(struct injector *injector, enum __ptrace_request request, b
 	return status;
 }
 
+/* Other threads may be running, and unloading libraries, so our own memory is the first choice. */
+static bool write_way_back(struct injector *injector)
+{
+	const struct overlay *overlay = injector->task->process->overlay;
+	pid_t tid = injector->task->tid;
+	uint8_t code[LOAN_CODE_SIZE];
+
+	injector->instruction = overlay && !injector->supervisor->is_leaving
+					? overlay->settings + AGENT_PAGE_SIZE - sizeof(code)
+					: room_for_loan(tid);
+	machine_encode_loan(code, injector->saved, injector->signal_mask);
+	return injector->instruction && write_code(tid, injector->instruction, code, sizeof(code));
+}
+
 int inject_begin(struct injector *injector, struct supervisor *supervisor, struct task *task,
 		 struct error *error)
 {
+	struct process *process = task->process;
+
 	*injector = (struct injector){ .supervisor = supervisor, .task = task };
-	if (!holds_instruction(task->tid, task->process->syscall_instruction))
-		task->process->syscall_instruction = find_instruction(task->tid);
-	injector->instruction = task->process->syscall_instruction;
-	if (!injector->instruction || !registers_get(task->tid, &injector->saved))
-		return error_set(error, ESRCH, "its memory cannot be read");
+	if (!registers_get(task->tid, &injector->saved))
+		return error_set(error, ESRCH, "it has been killed");
 	injector->signal_mask = signal_mask_get(task->tid);
+	injector->has_code = write_way_back(injector);
+	if (injector->has_code) {
+		struct registers leaving = injector->saved;
+
+		leaving.pc = injector->instruction + sizeof(machine.syscall_instruction);
+		registers_set_result(&leaving, 0);
+		registers_set(task->tid, &leaving);
+	} else {
+		if (!holds_instruction(task->tid, process->syscall_instruction))
+			process->syscall_instruction = find_instruction(task->tid);
+		injector->instruction = process->syscall_instruction;
+	}
+	if (!injector->instruction)
+		return error_set(error, ESRCH, "its memory cannot be read");
 	signal_mask_set(task->tid, UINT64_MAX);
 	return 0;
 }
@@ -174,8 +206,11 @@ void inject_end(struct injector *injector)
 
 	if (injector->is_lost)
 		return;
-	registers_set(task->tid, &injector->saved);
 	int status = run_until(injector, PTRACE_CONT, is_event_stop);
 	task->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
 	signal_mask_set(task->tid, injector->signal_mask);
+	registers_set(task->tid, &injector->saved);
+	if (injector->has_code)
+		write_code(task->tid, injector->instruction, (uint8_t[LOAN_CODE_SIZE]){ 0 },
+			   LOAN_CODE_SIZE);
 }

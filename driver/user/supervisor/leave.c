@@ -18,20 +18,33 @@ static bool speaks_for_process(const struct supervisor *supervisor, const struct
 	return is_patched(task) && task == task_alive_in(supervisor, task->process->pid);
 }
 
-/* Steps each thread until it is out of our code, or somewhere that has an original address. */
-static void escort_all(struct supervisor *supervisor)
+/* Whether it is in our code, at a place that has no original address. */
+static bool is_underway(const struct task *task, struct registers *registers)
+{
+	return is_patched(task) && registers_get(task->tid, registers) &&
+	       is_inside(task, registers) && !original_address(task->process, registers->pc);
+}
+
+/*
+ * Stepping would kill a thread if we died, so it is kept for those whose job is stopped, and which
+ * must not run on. The others get out by themselves. True if there are any of those.
+ */
+static bool see_threads_out(struct supervisor *supervisor)
 {
 	struct registers registers;
 	struct task *task;
 
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
-		if (is_patched(task) && registers_get(task->tid, &registers) &&
-		    is_inside(task, &registers) && !original_address(task->process, registers.pc)) {
+		if (task->is_job_stopped && is_underway(task, &registers)) {
 			escort_begin(task, &registers);
 			task_resume(supervisor, task, 0);
 		}
 	}
 	park_all(supervisor);
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (is_underway(task, &registers))
+			return true;
+	return false;
 }
 
 struct search {
@@ -91,15 +104,15 @@ void restore_and_detach(struct supervisor *supervisor)
 		if (speaks_for_process(supervisor, task))
 			for (const struct batch *b = task->process->batches; b; b = b->older)
 				if (batch_is_present(task->tid, b))
-					rewrite_batch(task->tid, b, false);
+					batch_restore(task->tid, b);
 
-	escort_all(supervisor);
 	for (uint64_t wait = FIRST_HANDLER_WAIT;
-	     wait <= LAST_HANDLER_WAIT && needs_our_code(supervisor, NULL); wait *= 2) {
+	     see_threads_out(supervisor) ||
+	     (wait < LAST_HANDLER_WAIT && needs_our_code(supervisor, NULL));
+	     wait = min_u64(2 * wait, LAST_HANDLER_WAIT)) {
 		unpark_all(supervisor);
 		handle_stops_for(supervisor, wait);
 		park_all(supervisor);
-		escort_all(supervisor);
 	}
 
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)

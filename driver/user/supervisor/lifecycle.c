@@ -294,11 +294,15 @@ void announce_handler(struct supervisor *supervisor, struct task *task)
 	const struct dif_siginfo info = task->caught;
 	struct registers registers;
 
+	if (!info.si_signo || !registers_get(task->tid, &registers) ||
+	    (task->owed_handler && range_holds(thread_block(task), registers.sp)))
+		return;
+	if (task->owed_handler)
+		registers.pc = task->owed_handler;
 	task->caught.si_signo = 0;
-	if (info.si_signo && registers_get(task->tid, &registers))
-		fire(supervisor, task, PROC_SIGNAL_HANDLE,
-		     (struct arguments){
-			     { (uint64_t)info.si_signo, EVENT_WINDOW_ADDRESS, registers.pc },
-			     &info,
-			     sizeof(info) });
+	task->owed_handler = 0;
+	fire(supervisor, task, PROC_SIGNAL_HANDLE,
+	     (struct arguments){ { (uint64_t)info.si_signo, EVENT_WINDOW_ADDRESS, registers.pc },
+				 &info,
+				 sizeof(info) });
 }

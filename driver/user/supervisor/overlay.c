@@ -29,16 +29,6 @@ const struct agent_exports *agent_exports(void)
 	return (const void *)agent_image;
 }
 
-/* Writing through /proc needs no moment at which the code is writable. */
-static bool write_code(pid_t tid, uint64_t address, const void *bytes, size_t size)
-{
-	int memory = proc_open_memory(tid);
-	bool is_written = pwrite(memory, bytes, size, (off_t)address) == (ssize_t)size;
-
-	close(memory);
-	return is_written;
-}
-
 /* Whether the process would find our descriptors under /proc by the names that we know. */
 static bool shares_our_proc(pid_t tid)
 {

@@ -99,9 +99,15 @@ static void rewrite(struct patch *patch, uint64_t code, uint8_t *bytes, size_t r
 		memcpy(bytes, installs ? patched : patch->original, size);
 }
 
-/* To install, is_written says on entry which patches are wanted. */
-void rewrite_batch(pid_t tid, const struct batch *batch, bool installs)
+enum pass { PASS_CHECK, PASS_INSTALL, PASS_RESTORE };
+
+/*
+ * To check or install, is_written says on entry which patches are wanted. Being killed cannot cut
+ * short a write within one page.
+ */
+static void rewrite_batch(pid_t tid, const struct batch *batch, enum pass pass)
 {
+	const bool installs = pass != PASS_RESTORE;
 	struct patch *patches = batch->plan.patches.items;
 	uint8_t bytes[RUN_SIZE + PATCH_MAX_SIZE], before[sizeof(bytes)];
 	int memory = proc_open_memory(tid);
@@ -121,12 +127,17 @@ void rewrite_batch(pid_t tid, const struct batch *batch, bool installs)
 			rewrite(&patches[i], batch->code.start, bytes + offset, size - offset,
 				installs);
 		}
-		if (memcmp(before, bytes, size) != 0 &&
+		if (pass != PASS_CHECK && memcmp(before, bytes, size) != 0 &&
 		    pwrite(memory, bytes, size, (off_t)start) != (ssize_t)size && installs)
 			for (size_t i = first; i < end; i++)
 				patches[i].is_written = false;
 	}
 	close(memory);
+}
+
+void batch_restore(pid_t tid, const struct batch *batch)
+{
+	rewrite_batch(tid, batch, PASS_RESTORE);
 }
 
 struct demotion {
@@ -214,9 +225,11 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 			!installation->has_leftovers || is_clear_of_leftovers(any->tid, patch);
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		visit_signal_frames(task, demote_jump, &demotion);
-	rewrite_batch(any->tid, batch, true);
+	/* A trampoline works without its jump, so threads move first in case we are killed. */
+	rewrite_batch(any->tid, batch, PASS_CHECK);
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		move_into_trampoline(task, batch);
+	rewrite_batch(any->tid, batch, PASS_INSTALL);
 
 	VECTOR_EACH (patch, &batch->plan.patches) {
 		installation->written += patch->is_written && !patch->is_hook;

@@ -19,7 +19,6 @@
 #define MAX_NOTICES 16
 /* How many rounds of stops may pass between looks at the request socket. */
 #define MAX_ROUNDS 64
-#define GRACE_NANOSECONDS 100000000
 
 struct exchange {
 	struct message request;
@@ -316,14 +315,6 @@ void supervisor_main(const struct assignment *assignment, int requests, int even
 	greeting.value = (uint64_t)supervisor->target;
 	if (reply(supervisor, result, &greeting) && result == 0)
 		serve(supervisor, signals);
-	/*
-	 * Whoever killed the tracer may be about to kill us too. That is harmless now, but not
-	 * while a thread is borrowed to restore the process, so we wait a moment first.
-	 */
-	if (supervisor->life && !supervisor->is_held) {
-		*supervisor->life = 0;
-		handle_stops_for(supervisor, GRACE_NANOSECONDS);
-	}
 	/* A command that was never let run is not left to run unwatched. */
 	let_go(supervisor, supervisor->is_held);
 	_exit(0);

@@ -3,17 +3,13 @@
  * the agent's stack: a signal that arrives in mid-firing is blocked and sent again, and the agent
  * unblocks it on the way out. That takes no trap, so it also works if we die meanwhile.
  */
-#include <errno.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
-/* glibc cancels a thread with the first real-time signal, and unwinds from its handler. */
-#define SIGNAL_CANCEL 32
-/* The kernel's own code for: restart the call, unless a handler runs. */
-#define ERESTARTNOHAND 514
+/* glibc's second signal is its own too, and is never queued twice. */
+#define FIRST_QUEUED_SIGNAL 34
 #define MAX_STACK_SCAN (1 << 20)
 #define MAX_STACKS_PER_THREAD 4
 
@@ -28,34 +24,6 @@ uint64_t signal_mask_get(pid_t tid)
 void signal_mask_set(pid_t tid, uint64_t mask)
 {
 	ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
-}
-
-/* These fail with EINTR when a stop or an ignored signal wakes them; see signal(7). */
-static bool fails_when_woken(int64_t number)
-{
-	static const int calls[] = {
-		SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait,
-		SYS_semop,	SYS_semtimedop,	 SYS_io_getevents, SYS_io_uring_enter,
-		SYS_accept,	SYS_accept4,	 SYS_read,	   SYS_readv,
-		SYS_recvfrom,	SYS_recvmsg,	 SYS_recvmmsg,	   SYS_write,
-		SYS_writev,	SYS_sendto,	 SYS_sendmsg,	   SYS_sendmmsg,
-	};
-
-	for (size_t i = 0; i < COUNT_OF(calls); i++)
-		if (calls[i] == number)
-			return true;
-	return false;
-}
-
-void hide_interruption(const struct task *task)
-{
-	struct registers registers;
-
-	if (registers_get(task->tid, &registers) && registers_result(&registers) == -EINTR &&
-	    fails_when_woken(registers_syscall(&registers))) {
-		registers_set_result(&registers, -ERESTARTNOHAND);
-		registers_set(task->tid, &registers);
-	}
 }
 
 bool has_pending_trap(const struct task *task)
@@ -92,13 +60,17 @@ static void set_holding(const struct task *task, uint64_t thread, uint32_t is_ho
 	proc_poke(task->tid, thread + AGENT_THREAD_IS_HOLDING, &is_holding, sizeof(is_holding));
 }
 
-static void hold_signals(const struct task *task, const struct registers *registers)
+void prepare_release(const struct task *task, uint64_t thread)
 {
 	uint64_t mask = signal_mask_get(task->tid);
 
-	proc_poke(task->tid, registers->agent_thread + AGENT_THREAD_SIGNAL_MASK, &mask,
-		  sizeof(mask));
-	set_holding(task, registers->agent_thread, true);
+	proc_poke(task->tid, thread + AGENT_THREAD_SIGNAL_MASK, &mask, sizeof(mask));
+	set_holding(task, thread, true);
+}
+
+static void hold_signals(const struct task *task, const struct registers *registers)
+{
+	prepare_release(task, registers->agent_thread);
 	signal_mask_set(task->tid, UINT64_MAX);
 }
 
@@ -119,7 +91,7 @@ void escort_begin(struct task *task, const struct registers *registers)
 	if (thread.is_holding ||
 	    is_in_span(task, registers->pc, exports->release_start, exports->release_end)) {
 		task->signal_mask = thread.signal_mask;
-		set_holding(task, registers->agent_thread, false);
+		set_holding(task, registers->agent_thread, thread.detour != 0);
 	}
 	task->is_escorted = true;
 	block_for_step(task);
@@ -215,7 +187,8 @@ static int route_signal(const struct supervisor *supervisor, struct task *task, 
 	escort_end(task);
 
 	if (is_firing(task, &registers)) {
-		if (!is_fault(&info))
+		if (!is_fault(&info) &&
+		    !(signal >= FIRST_QUEUED_SIGNAL && detour_begin(task, &registers)))
 			hold_signals(task, &registers);
 	} else if (is_our_code(task->process, registers.pc)) {
 		if (signal == SIGNAL_CANCEL) {
@@ -236,7 +209,7 @@ void handle_signal(struct supervisor *supervisor, struct task *task, int signal)
 	if (task->process->overlay)
 		signal = route_signal(supervisor, task, signal);
 	if (signal) {
-		hide_interruption(task);
+		hide_interruption(supervisor, task, signal);
 		announce_signal(supervisor, task, signal);
 	}
 	task_resume(supervisor, task, signal);

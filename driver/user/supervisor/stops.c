@@ -17,6 +17,7 @@
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define MAX_STOPS_AT_ONCE 64
+#define TURNS_AT_ONCE 4
 #define IDLE_MICROSECONDS 200
 
 static bool should_park(const struct supervisor *supervisor, const struct task *task)
@@ -27,7 +28,8 @@ static bool should_park(const struct supervisor *supervisor, const struct task *
 
 static void run(struct supervisor *supervisor, struct task *task, int signal)
 {
-	enum __ptrace_request request = supervisor->traces_syscalls ? PTRACE_SYSCALL : PTRACE_CONT;
+	enum __ptrace_request request =
+		supervisor->traces_syscalls || task->owed_handler ? PTRACE_SYSCALL : PTRACE_CONT;
 
 	task->is_parked = false;
 	ptrace(task->is_escorted ? PTRACE_SINGLESTEP : request, task->tid, NULL, (long)signal);
@@ -69,8 +71,10 @@ static void handle_event_stop(struct supervisor *supervisor, struct task *task)
 		return;
 	if (task->is_new)
 		welcome(supervisor, task);
+	else if (task->is_detouring)
+		detour_continue(task);
 	else
-		hide_interruption(task);
+		hide_interruption(supervisor, task, 0);
 	task->is_new = false;
 	announce_handler(supervisor, task);
 	take_samples(supervisor, task);
@@ -255,6 +259,8 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	} else if (event != 0) {
 		handle_birth(supervisor, task, event == PTRACE_EVENT_VFORK);
 	} else if (signal == SYSCALL_STOP) {
+		if (task->owed_handler)
+			announce_handler(supervisor, task);
 		handle_syscall(supervisor, task);
 		task_resume(supervisor, task, 0);
 	} else {
@@ -271,27 +277,39 @@ static pid_t turn_holder(const struct supervisor *supervisor)
 void handle_stop_of_holder(struct supervisor *supervisor, pid_t tid)
 {
 	siginfo_t info = { 0 };
-	struct stop stop = { tid, 0 };
+	struct stop stop;
 
 	if (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
 	    info.si_pid == tid && info.si_status >> 8 == 0 && turn_holder(supervisor) == tid &&
-	    waitpid(tid, &stop.status, __WALL | WNOHANG) == tid)
+	    stop_fetch(tid, WNOHANG, &stop))
 		handle_stop(supervisor, stop);
 }
 
-/* The others may be about to wait for it. */
-static void put_holder_first(const struct supervisor *supervisor, struct stop *stops, size_t count)
+static void put_first(struct stop *stops, size_t count, pid_t tid)
 {
-	const pid_t holder = turn_holder(supervisor);
-
 	for (size_t i = 1; i < count; i++) {
 		const struct stop stop = stops[i];
 
-		if (stop.tid == holder) {
+		if (stop.tid == tid) {
 			memmove(stops + 1, stops, i * sizeof(*stops));
 			stops[0] = stop;
 			return;
 		}
+	}
+}
+
+/* An urgent stop hides those behind it, whom a thread that gets many signals could starve. */
+static void handle_some_in_turn(struct supervisor *supervisor)
+{
+	struct stop stop;
+
+	for (size_t i = 0; i < TURNS_AT_ONCE && i + 1 < supervisor->tasks.count; i++) {
+		const struct task *task = task_next(supervisor, NULL, &supervisor->next_in_turn);
+
+		if (!task)
+			supervisor->next_in_turn = 0;
+		else if (stop_fetch(task->tid, WNOHANG, &stop))
+			handle_stop(supervisor, stop);
 	}
 }
 
@@ -301,23 +319,26 @@ bool handle_stops(struct supervisor *supervisor, bool may_block)
 	struct stop stops[MAX_STOPS_AT_ONCE];
 	size_t count = 0, wanted = min_u64(max_u64(supervisor->tasks.count, 1), COUNT_OF(stops));
 	bool had_backlog = supervisor->backlog.count > 0;
+	pid_t urgent = 0;
 
 	/* Handling one may borrow a thread, and so add more. */
 	for (size_t i = 0; i < supervisor->backlog.count; i++)
 		handle_stop(supervisor, supervisor->backlog.items[i]);
 	supervisor->backlog.count = 0;
 
-	for (; count < wanted; count++) {
-		bool blocks = may_block && count == 0 && !had_backlog;
-
-		stops[count].tid =
-			waitpid(-1, &stops[count].status, __WALL | (blocks ? 0 : WNOHANG));
-		if (stops[count].tid <= 0)
-			break;
+	while (count < wanted && !urgent &&
+	       stop_fetch(0, may_block && count == 0 && !had_backlog ? 0 : WNOHANG,
+			  &stops[count])) {
+		urgent = stops[count].is_urgent ? stops[count].tid : 0;
+		count++;
 	}
-	put_holder_first(supervisor, stops, count);
+	put_first(stops, count, urgent);
+	/* The others may be about to wait for it. */
+	put_first(stops, count, turn_holder(supervisor));
 	for (size_t i = 0; i < count; i++)
 		handle_stop(supervisor, stops[i]);
+	if (urgent)
+		handle_some_in_turn(supervisor);
 	return had_backlog || count > 0;
 }
 

@@ -23,6 +23,9 @@
 
 #define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 
+/* glibc cancels a thread with the first real-time signal, and unwinds from its handler. */
+#define SIGNAL_CANCEL 32
+
 #define SUPERVISOR_NAME "dt-supervisor"
 #define LIFE_FILE_NAME "dtrace-life"
 
@@ -89,6 +92,10 @@ struct task {
 	bool is_escorted; /* being stepped out of our code */
 	bool is_exiting;
 
+	bool is_detouring;	 /* the kernel is building a signal's frame */
+	struct registers firing; /* meanwhile, where the thread really is */
+	uint64_t owed_handler;	 /* to announce with caught once the firing is over, or 0 */
+
 	struct sample_account samples[PROFILES_MAX];
 	int64_t postponed_call;
 	bool has_postponed_call;
@@ -100,6 +107,7 @@ struct task {
 struct stop {
 	pid_t tid;
 	int status;
+	bool is_urgent; /* it must be handled before the next is fetched */
 };
 
 struct remains {
@@ -114,6 +122,7 @@ struct supervisor {
 	struct lineage lineage;
 	struct table tasks; /* by tid */
 	VECTOR(struct stop) backlog;
+	size_t next_in_turn; /* a cursor in tasks */
 
 	bool was_spawned;
 	bool is_held;	 /* spawned, and not yet continued */
@@ -177,6 +186,9 @@ void keep_remains(struct supervisor *supervisor, const struct task *task);
 const char *find_remains(const struct supervisor *supervisor, pid_t pid);
 void check_privilege(struct supervisor *supervisor, const struct task *task);
 
+/* waits.c: a stop of one thread, or of any for 0. flags is 0 or WNOHANG. */
+bool stop_fetch(pid_t tid, int flags, struct stop *stop);
+
 /* stops.c */
 void task_resume(struct supervisor *supervisor, struct task *task, int signal);
 void handle_stop(struct supervisor *supervisor, struct stop stop);
@@ -193,7 +205,8 @@ void unpark_all(struct supervisor *supervisor);
 uint64_t signal_mask_get(pid_t tid);
 void signal_mask_set(pid_t tid, uint64_t mask);
 void handle_signal(struct supervisor *supervisor, struct task *task, int signal);
-void hide_interruption(const struct task *task);
+/* Has the agent put back the thread's present signal mask at the end of this firing. */
+void prepare_release(const struct task *task, uint64_t thread);
 bool has_pending_trap(const struct task *task);
 /* Whether the thread is in a trampoline, or anywhere in a firing. */
 bool is_inside(const struct task *task, const struct registers *registers);
@@ -201,6 +214,21 @@ void escort_begin(struct task *task, const struct registers *registers);
 /* Calls visit with each place that one of the thread's signal handlers will return to. */
 void visit_signal_frames(const struct task *task, void (*visit)(void *context, uint64_t pc),
 			 void *context);
+
+/* detours.c: the first at the signal's stop, and the second at the PTRACE_EVENT_STOP that follows.
+ */
+bool detour_begin(struct task *task, const struct registers *firing);
+void detour_continue(struct task *task);
+
+/* sleeps.c: at PTRACE_EVENT_STOP, with a signal of 0; or at a signal that is to be delivered. */
+void hide_interruption(const struct supervisor *supervisor, const struct task *task, int signal);
+
+/* room.c */
+/* Writing through /proc needs no moment at which the code is writable. */
+bool write_code(pid_t tid, uint64_t address, const void *bytes, size_t size);
+/* These return 0 if there is no room. */
+uint64_t room_for_loan(pid_t tid);
+uint64_t sequel_code_find(const struct task *task, bool installs);
 
 /* firing.c: the caller sets the firing's entry, arguments and window. */
 void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing);
@@ -243,6 +271,7 @@ struct injector {
 	struct registers saved;
 	uint64_t signal_mask;
 	uint64_t instruction; /* the address of a system call instruction */
+	bool has_code;	      /* that instruction is ours, and the way back follows it */
 	bool is_lost;	      /* the thread has been killed */
 };
 
@@ -288,7 +317,7 @@ uint64_t breakpoint_trampoline(const struct process *process, uint64_t address);
 uint64_t original_address(const struct process *process, uint64_t pc);
 bool is_patch_start(const struct process *process, uint64_t address);
 /* These need every task parked. */
-void rewrite_batch(pid_t tid, const struct batch *batch, bool installs);
+void batch_restore(pid_t tid, const struct batch *batch);
 int install_staged(struct supervisor *supervisor, struct error *error);
 
 /* unloads.c */

@@ -5,10 +5,6 @@
 #include "driver/provider.h"
 #include "driver/user/supervisor/supervisor.h"
 
-/* The kernel's own codes for a call that a signal has cut short, and that it may restart. */
-#define FIRST_RESTART_CODE 512
-#define LAST_RESTART_CODE 516
-
 static void fire(struct supervisor *supervisor, struct task *task, bool is_return,
 		 const uint64_t arguments[SYSCALL_ARGUMENTS])
 {
@@ -55,8 +51,7 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 	if (info.op == PTRACE_SYSCALL_INFO_EXIT && task->syscall >= 0) {
 		int code = info.exit.is_error ? (int)-info.exit.rval : 0;
 
-		task->last_errno =
-			code >= FIRST_RESTART_CODE && code <= LAST_RESTART_CODE ? EINTR : code;
+		task->last_errno = is_restart_code(-code) ? EINTR : code;
 		arguments[0] = arguments[1] = code ? UINT64_MAX : (uint64_t)info.exit.rval;
 		announce_return(supervisor, task);
 		fire(supervisor, task, true, arguments);

@@ -73,19 +73,34 @@ void registers_set_result(struct registers *registers, int64_t result)
 	registers->native.rax = (uint64_t)result;
 }
 
-void registers_prepare_syscall(struct registers *registers, long number,
-			       const uint64_t arguments[SYSCALL_ARGUMENTS])
+void registers_get_arguments(const struct registers *registers,
+			     uint64_t arguments[SYSCALL_ARGUMENTS])
+{
+	const struct user_regs_struct *r = &registers->native;
+	const uint64_t values[] = { r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9 };
+
+	memcpy(arguments, values, sizeof(values));
+}
+
+void registers_set_arguments(struct registers *registers,
+			     const uint64_t arguments[SYSCALL_ARGUMENTS])
 {
 	struct user_regs_struct *native = &registers->native;
 
-	native->orig_rax = UINT64_MAX;
-	native->rax = (uint64_t)number;
 	native->rdi = arguments[0];
 	native->rsi = arguments[1];
 	native->rdx = arguments[2];
 	native->r10 = arguments[3];
 	native->r8 = arguments[4];
 	native->r9 = arguments[5];
+}
+
+void registers_prepare_syscall(struct registers *registers, long number,
+			       const uint64_t arguments[SYSCALL_ARGUMENTS])
+{
+	registers->native.orig_rax = UINT64_MAX;
+	registers->native.rax = (uint64_t)number;
+	registers_set_arguments(registers, arguments);
 }
 
 void registers_postpone_syscall(struct registers *registers, long stand_in)

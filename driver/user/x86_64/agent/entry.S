@@ -57,6 +57,9 @@ release_signals:
 	.irp reg, rcx, rdx, rsi, rdi, r10, r11
 	push %\reg
 	.endr
+	cmpq $0, %gs:AGENT_THREAD_DETOUR
+	cmovne %gs:AGENT_THREAD_DETOUR, %rsp
+	movq $0, %gs:AGENT_THREAD_DETOUR
 	movl $0, %gs:AGENT_THREAD_IS_HOLDING
 	mov $SIG_SETMASK, %edi
 	mov %gs:AGENT_THREAD_SELF, %rsi
