@@ -194,7 +194,7 @@ static void describe_array(struct type_gatherer *gatherer, Dwarf_Die *entry,
 										  lengths[count] });
 }
 
-/* Well before the tables are full, a struct that is only pointed at becomes a declaration. */
+/* Well before the tables are full, a struct that is no member or element becomes a declaration. */
 static bool is_left_for_later(const struct type_gatherer *gatherer, size_t index)
 {
 	const struct probe_signature *signature = gatherer->signature;
@@ -205,8 +205,7 @@ static bool is_left_for_later(const struct type_gatherer *gatherer, size_t index
 	     signature->members.count < SIGNATURE_MEMBERS_MAX / 2))
 		return false;
 	VECTOR_EACH (other, &signature->types) {
-		if ((other->kind == FOREIGN_ARRAY || other->kind == FOREIGN_TYPEDEF) &&
-		    other->target == index)
+		if (other->kind == FOREIGN_ARRAY && other->target == index)
 			return false;
 	}
 	VECTOR_EACH (member, &signature->members) {

@@ -21,7 +21,8 @@ struct walk {
 	int32_t integers; /* registers that are taken */
 	int32_t vectors;
 	uint64_t stack;
-	int32_t doubt; /* why the rest cannot be placed by the ABI; or 0 */
+	uint64_t unconfirmed; /* a bit for each argument that only the ABI has placed */
+	int32_t doubt;	      /* why the rest cannot be placed by the ABI; or 0 */
 };
 
 static int language_of(Dwarf_Die *function)
@@ -122,7 +123,13 @@ static Dwarf_Attribute *location_of(Dwarf_Die *code, Dwarf_Die *parameter,
 
 /* What DWARF itself says of where a parameter is at the first instruction. */
 struct sighting {
-	enum { SEEN_NOWHERE, SEEN_IN_REGISTER, SEEN_IN_CALLERS_FRAME, SEEN_ELSEWHERE } where;
+	enum {
+		SEEN_NOWHERE,
+		SEEN_IN_REGISTER,
+		SEEN_IN_CALLERS_FRAME,
+		SEEN_BY_ADDRESS,
+		SEEN_ELSEWHERE
+	} where;
 	int64_t place;
 	bool is_exact; /* else it may hold only once the prologue has run */
 };
@@ -160,8 +167,11 @@ static struct sighting sight(struct walk *walk, Dwarf_Die *parameter)
 	    (first[count - 1].atom == DW_OP_stack_value && count <= 2 &&
 	     first->atom != DW_OP_entry_value && first->atom != DW_OP_GNU_entry_value))
 		return (struct sighting){ .where = SEEN_NOWHERE };
-	if (count == 1 && first->atom == DW_OP_fbreg && (int64_t)first->number >= 0 &&
-	    counts_from_callers_frame(walk))
+	if (count == 1 && first->atom >= DW_OP_breg0 && first->atom <= DW_OP_breg15 &&
+	    first->atom != DW_OP_breg6 && first->atom != DW_OP_breg7)
+		return (struct sighting){ .where = SEEN_BY_ADDRESS };
+	if ((count == 1 || first[1].atom == DW_OP_deref) && first->atom == DW_OP_fbreg &&
+	    (int64_t)first->number >= 0 && counts_from_callers_frame(walk))
 		return (struct sighting){ SEEN_IN_CALLERS_FRAME,
 					  INTEGER_REGISTERS + (int64_t)first->number / WORD,
 					  false };
@@ -180,8 +190,11 @@ static struct sighting sight(struct walk *walk, Dwarf_Die *parameter)
  * clang drops the parameters that a static function does not need, and keeps its name. gcc does not
  * say that a function is ms_abi, but one that is unoptimised keeps them all in its caller's frame.
  */
-static bool contradicts(const struct walk *walk, struct sighting seen, int32_t place)
+static bool contradicts(const struct walk *walk, struct sighting seen, struct passing passing,
+			int32_t place)
 {
+	if (seen.where == SEEN_BY_ADDRESS)
+		return passing.way != PASS_ADDRESS;
 	if (seen.where == SEEN_NOWHERE)
 		return walk->symbol->is_local && place != PLACE_OUT_OF_REACH;
 	return seen.where != SEEN_ELSEWHERE && seen.place != place &&
@@ -221,7 +234,10 @@ static int32_t place_parameter(struct walk *walk, Dwarf_Die *parameter, struct p
 	if (!walk->doubt) {
 		const int32_t place = take_place(walk, passing);
 
-		if (place == PLACE_OUT_OF_REACH || !contradicts(walk, seen, place))
+		walk->unconfirmed |=
+			(uint64_t)(seen.where == SEEN_ELSEWHERE || seen.where == SEEN_NOWHERE)
+			<< walk->gatherer->signature->arguments.count;
+		if (place == PLACE_OUT_OF_REACH || !contradicts(walk, seen, passing, place))
 			return place;
 		walk->doubt =
 			seen.where == SEEN_NOWHERE ? PLACE_OUT_OF_REACH : PLACE_NOT_BY_THE_ABI;
@@ -272,6 +288,17 @@ static void add_result(struct type_gatherer *gatherer, Dwarf_Die *function, stru
 			     is_address);
 }
 
+/* One parameter that gives another convention away discredits those before it. */
+static void withdraw_unconfirmed(const struct walk *walk)
+{
+	const struct probe_signature *signature = walk->gatherer->signature;
+
+	for (size_t i = 0; i < signature->arguments.count; i++) {
+		if (walk->unconfirmed >> i & 1)
+			signature->arguments.items[i].place = PLACE_NOT_BY_THE_ABI;
+	}
+}
+
 static void add_arguments(struct walk *walk, bool is_return)
 {
 	Dwarf_Die function = walk->code;
@@ -293,6 +320,8 @@ static void add_arguments(struct walk *walk, bool is_return)
 	/* Conventions return structs differently, and only the parameters give one away. */
 	if (!is_return || result.is_aggregate)
 		add_parameters(walk, &function, false);
+	if (walk->doubt == PLACE_NOT_BY_THE_ABI)
+		withdraw_unconfirmed(walk);
 	if (is_return)
 		add_result(walk->gatherer, &function, result,
 			   walk->doubt == PLACE_NOT_BY_THE_ABI ? walk->doubt : doubt);

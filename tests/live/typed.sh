@@ -32,8 +32,10 @@ expect_like 'a bad pointer is a fault' 0 '^$' 'invalid address \(0x0\)' \
 reads 'a misaligned result takes a register too' '1 2' 'pid$target::pack:entry { printf("%d %d", args[0], args[1]); }'
 expect_like 'a float is out of reach' 1 '^$' 'cannot be read: some of it is in a register' \
 	trace 'pid$target::mixed:entry { trace(args[0]); }' "$PROGRAMS/typed"
-expect_like 'so is an unoptimised ms_abi function' 1 '^$' 'another calling convention' \
-	trace 'pid$target::foreign:entry { trace(args[0]); }' "$PROGRAMS/typed-dwarf4"
+for function in foreign foreign_large foreign_pair; do
+	expect_like "so is an unoptimised ms_abi function: $function" 1 '^$' 'another calling convention' \
+		trace "pid\$target::$function:entry { trace(args[0]); }" "$PROGRAMS/typed-dwarf4"
+done
 
 # passes NAME OUTPUT PROBE FORMAT VALUES
 passes() {
@@ -106,4 +108,33 @@ expect_like 'which are not trusted' 1 '^$' 'malformed' "$DTRACE" --sim run.jsonl
 expect_like 'an image runs on its own build' 0 "^$values\$" "$NO_COMPLAINT" "$DTRACE" --load-dof typed.dof -c "$PROGRAMS/typed"
 expect_like 'and on no other' 1 '^$' 'types of another build of typed-dwarf4' \
 	"$DTRACE" --load-dof typed.dof -c "$PROGRAMS/typed-dwarf4"
+
+# More types than one signature holds, each reached only through the one before.
+{
+	for ((i = 0; i < 3000; i++)); do
+		echo "typedef struct s$i { struct s$((i + 1)) *next; int m${i}[$((i + 1))]; } t$i;"
+	done
+	echo 'int walk(t0 *p) { return !p; } int main(void) { return walk(0) - 1; }'
+} >chain.c
+if cc -g chain.c -o chain 2>/dev/null; then
+	expect_like 'a struct past the limit is fetched when it is needed' 0 '^6004$' "$NO_COMPLAINT" \
+		trace "pid\$target::walk:entry { trace(sizeof(args[0]$(printf -- '->next%.0s' {1..1500})->m1500)); }" ./chain
+else
+	skip 'a struct past the limit' 'there is no C compiler'
+fi
+
+cat >rusty.rs <<'END'
+pub struct Point { pub x: u64, pub y: u32 }
+#[inline(never)] fn plain(point: &Point, ratio: f64, last: i64) -> u64 { point.x + ratio as u64 + last as u64 }
+#[inline(never)] fn compound(text: &str, after: usize) -> usize { text.len() + after }
+fn main() { assert!(plain(&Point { x: 1, y: 2 }, 3.0, 4) == 8 && compound("a", 1) == 2); }
+END
+if rustc -g rusty.rs 2>/dev/null; then
+	expect_like 'Rust: scalars' 0 '^2 4$' "$NO_COMPLAINT" \
+		trace 'pid$target:a.out:rusty??plain:entry { printf("%d %d", args[0]->y, args[2]); }' ./rusty
+	expect_like 'Rust: after a compound value' 1 '^$' 'Rust does not fix' \
+		trace 'pid$target:a.out:rusty??compound:entry { trace(args[1]); }' ./rusty
+else
+	skip 'Rust' 'there is no rustc'
+fi
 done_testing

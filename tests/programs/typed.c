@@ -54,6 +54,20 @@ __attribute__((ms_abi)) PROBED long foreign(long first, long second)
 	return first - second;
 }
 
+struct pair {
+	long first, second;
+};
+
+__attribute__((ms_abi)) PROBED long foreign_large(struct large large)
+{
+	return large.words[1];
+}
+
+__attribute__((ms_abi)) PROBED long foreign_pair(struct pair pair, long after)
+{
+	return pair.second + after;
+}
+
 int main(void)
 {
 	node_t second = { .name = "second",
@@ -69,5 +83,7 @@ int main(void)
 	REQUIRE(mixed(1.5, 1, 2, 3, 0.5F, 4, 5, 6, 77) == 100);
 	REQUIRE(build(&second, (struct large){ { 0 } }, 1).words[0] == 0x0103);
 	REQUIRE(pack(1, 2).second == 2 && foreign(3, 2) == 1);
+	REQUIRE(foreign_large((struct large){ { 0, 1 } }) == 1);
+	REQUIRE(foreign_pair((struct pair){ 1, 2 }, 3) == 5);
 	return 0;
 }
