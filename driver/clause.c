@@ -107,6 +107,8 @@ static int build_action(struct builder *builder, const struct dof_action *source
 	if (size > RECORD_SIZE_MAX)
 		return too_large(builder);
 	action->size = (uint32_t)size;
+	if (action->kind >= DTRACEACT_USTACK && action->kind <= DTRACEACT_UADDR)
+		builder->image->takes_user_addresses = true;
 	return decode_expression(builder, source->code, &action->expression);
 }
 

@@ -130,6 +130,24 @@ struct driver_symbol {
 	const char *name;   /* out: NULL when only the module is known */
 	uint64_t start;	    /* out: of the symbol, or else of the module */
 	uint64_t size;	    /* out */
+	uint32_t layout;    /* of the process when the address was taken, or DRIVER_LATEST_LAYOUT */
+	bool follows_call;  /* a return address, which may lie just past the end of its function */
 };
+
+#define DRIVER_LATEST_LAYOUT UINT32_MAX
+
+/* All that a driver_symbol asks, as the key of a table. */
+struct symbol_key {
+	uint64_t address;
+	uint64_t follows_call;
+	pid_t pid;
+	uint32_t layout;
+};
+
+static inline struct symbol_key symbol_key_of(const struct driver_symbol *symbol)
+{
+	return (struct symbol_key){ symbol->address, symbol->follows_call, symbol->pid,
+				    symbol->layout };
+}
 
 #endif

@@ -237,10 +237,8 @@ void recorder_finish(struct driver *driver)
 		check_written(driver, fflush(recorder->file));
 }
 
-/* The first two members are its key. */
 struct named_address {
-	uint64_t pid;
-	uint64_t address;
+	struct symbol_key key;
 	struct driver_symbol answer; /* with no object if there was none */
 };
 
@@ -250,7 +248,7 @@ int recorder_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 {
 	const struct engine *engine = open_engine(driver);
 	struct recorder *recorder = &driver->recorder;
-	struct named_address fresh = { (uint64_t)symbol->pid, symbol->address, *symbol };
+	struct named_address fresh = { symbol_key_of(symbol), *symbol };
 	struct named_address *known = table_get(&recorder->symbols, &fresh, ADDRESS_KEY_SIZE);
 
 	if (!known) {

@@ -6,6 +6,7 @@
 
 #include "driver/driver.h"
 #include "libdtrace/handle.h"
+#include "libdtrace/value.h"
 
 static bool ask_vector(dtrace_hdl_t *dtp, struct driver_symbol *symbol)
 {
@@ -23,7 +24,10 @@ static bool ask_vector(dtrace_hdl_t *dtp, struct driver_symbol *symbol)
 
 static bool find_symbol(dtrace_hdl_t *dtp, struct code_address place, struct driver_symbol *symbol)
 {
-	*symbol = (struct driver_symbol){ .pid = place.pid, .address = place.address };
+	*symbol = (struct driver_symbol){ .pid = place.pid,
+					  .address = place.address,
+					  .layout = place.layout,
+					  .follows_call = place.follows_call };
 	if (place.pid == 0 && dtp->vector && dtp->vector->dtv_lookup_by_addr)
 		return ask_vector(dtp, symbol) && symbol->object;
 	return place.pid >= 0 && handle_ioctl(dtp, DRIVERIOC_SYMBOL, symbol) >= 0 && symbol->object;
@@ -51,29 +55,75 @@ void symbol_describe(dtrace_hdl_t *dtp, struct buffer *text, struct code_address
 		buffer_printf(text, "+0x%" PRIx64, place.address - symbol.start);
 }
 
+/* The number that first came with this text. Short of memory, a key merely shows more than once. */
+static uint64_t first_seen(dtrace_hdl_t *dtp, const char *text, uint64_t number)
+{
+	struct table *seen = &dtp->descriptions.modules;
+
+	seen->arena = &dtp->arena;
+
+	const uint64_t *known = table_get_name(seen, text);
+
+	if (known)
+		return *known;
+
+	const char *name = arena_strdup(&dtp->arena, text);
+	uint64_t *kept = arena_copy(&dtp->arena, &number, sizeof(number));
+
+	if (name && kept)
+		table_put_name(seen, name, kept);
+	return number;
+}
+
 /* The driver gives a function's start in place of its module's, so the first address seen serves.
  */
 static uint64_t module_representative(dtrace_hdl_t *dtp, struct code_address place,
 				      const char *module)
 {
-	struct table *seen = &dtp->descriptions.modules;
-	char key[sizeof("-2147483648 ") + NAME_MAX];
+	char key[sizeof("-2147483648 4294967295 ") + NAME_MAX];
+
+	struct code_address first = place;
+	struct driver_symbol there;
 
 	snprintf(key, sizeof(key), "%d %s", place.pid, module);
-	seen->arena = &dtp->arena;
+	first.address = first_seen(dtp, key, place.address);
+	if (find_symbol(dtp, first, &there) && strcmp(there.object, module) == 0)
+		return first.address;
+	/* In this layout the module is elsewhere. */
+	snprintf(key, sizeof(key), "%d/%" PRIu32 " %s", place.pid, place.layout, module);
+	return first_seen(dtp, key, place.address);
+}
 
-	const uint64_t *known = table_get_name(seen, key);
+/* What the value would print in a layout. */
+static void describe_in(dtrace_hdl_t *dtp, struct buffer *text, struct value value, uint32_t layout)
+{
+	struct symbolic_value part = { .detail = SYMBOL_OFFSET };
+	const bool is_single = value_as_symbol(value, &part);
 
-	if (known)
-		return *known;
+	buffer_printf(text, "\n%" PRIu32, (uint32_t)value_word(value, 0));
+	for (size_t i = 0; is_single ? i == 0 : value_stack_frame(value, i, &part.place); i++) {
+		part.place.layout = layout;
+		buffer_printf(text, "\n%" PRIx64 " ", part.place.address);
+		symbol_describe(dtp, text, part.place, part.detail);
+	}
+}
 
-	const char *name = arena_strdup(&dtp->arena, key);
-	uint64_t *address = arena_copy(&dtp->arena, &place.address, sizeof(place.address));
+uint32_t layout_representative(dtrace_hdl_t *dtp, struct value value)
+{
+	uint32_t layout = recorded_address(value_word(value, 0), 0).layout;
+	struct buffer own = { 0 }, first = { 0 };
 
-	/* Short of memory, a module merely shows under more than one key. */
-	if (name && address)
-		table_put_name(seen, name, address);
-	return place.address;
+	if (layout == 0)
+		return 0;
+	describe_in(dtp, &own, value, layout);
+	describe_in(dtp, &first, value, 0);
+	if (!own.failed && !first.failed)
+		layout = strcmp(own.bytes, first.bytes) == 0
+				 ? 0
+				 : (uint32_t)first_seen(dtp, own.bytes, layout);
+	buffer_free(&own);
+	buffer_free(&first);
+	return layout;
 }
 
 uint64_t symbol_representative(dtrace_hdl_t *dtp, struct code_address place,
@@ -105,7 +155,7 @@ static int copy_description(dtrace_hdl_t *dtp, struct code_address place, char *
 
 int dtrace_addr2str(dtrace_hdl_t *dtp, uint64_t addr, char *text, int size)
 {
-	return copy_description(dtp, (struct code_address){ 0, addr }, text, size);
+	return copy_description(dtp, (struct code_address){ .address = addr }, text, size);
 }
 
 int dtrace_uaddr2str(dtrace_hdl_t *dtp, pid_t pid, uint64_t addr, char *text, int size)
@@ -117,7 +167,8 @@ int dtrace_lookup_by_addr(dtrace_hdl_t *dtp, GElf_Addr addr, GElf_Sym *sym, dtra
 {
 	struct driver_symbol symbol;
 
-	if (!find_symbol(dtp, (struct code_address){ 0, addr }, &symbol) || (sym && !symbol.name))
+	if (!find_symbol(dtp, (struct code_address){ .address = addr }, &symbol) ||
+	    (sym && !symbol.name))
 		return handle_fail_code(dtp, EDT_NOSYMADDR);
 	if (sym)
 		*sym = (GElf_Sym){ .st_value = symbol.start, .st_size = symbol.size };

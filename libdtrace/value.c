@@ -27,16 +27,16 @@ long double value_floating(struct value value)
 	return value.size == sizeof(long double) ? number.extended : 0;
 }
 
-static bool is_user(struct value value)
+bool value_is_user(struct value value)
 {
 	return DTRACEACT_CLASS(value.record->dtrd_action) == DTRACEACT_PROC;
 }
 
 static struct code_address address_at(struct value value, size_t index)
 {
-	if (is_user(value))
-		return user_address((pid_t)value_word(value, 0), value_word(value, index + 1));
-	return (struct code_address){ 0, value_word(value, index) };
+	if (value_is_user(value))
+		return recorded_address(value_word(value, 0), value_word(value, index + 1));
+	return (struct code_address){ .address = value_word(value, index) };
 }
 
 bool value_as_symbol(struct value value, struct symbolic_value *symbolic)
@@ -45,7 +45,7 @@ bool value_as_symbol(struct value value, struct symbolic_value *symbolic)
 		if (symbol_actions[i].action == value.record->dtrd_action) {
 			*symbolic = (struct symbolic_value){ address_at(value, 0),
 							     symbol_actions[i].detail,
-							     is_user(value) ? 1 : 0 };
+							     value_is_user(value) ? 1 : 0 };
 			return true;
 		}
 	}
@@ -65,8 +65,9 @@ bool value_stack_frame(struct value value, size_t index, struct code_address *fr
 	/* A user stack's frames are followed by room for strings, which only helpers fill. */
 	const uint32_t frame_count = DTRACE_USTACK_NFRAMES(value.record->dtrd_arg);
 
-	if (is_user(value) && frame_count > 0 && index >= frame_count)
+	if (value_is_user(value) && frame_count > 0 && index >= frame_count)
 		return false;
 	*frame = address_at(value, index);
+	frame->follows_call = index > 0 && value_is_user(value);
 	return frame->address != 0;
 }

@@ -80,6 +80,8 @@ struct symbolic_value {
 /* False for the value of any other action. */
 bool value_as_symbol(struct value value, struct symbolic_value *symbolic);
 bool value_is_stack(struct value value);
+/* Whether it is a stack or an address of a process. */
+bool value_is_user(struct value value);
 /* A stack's frames, from the innermost. False past the last. */
 bool value_stack_frame(struct value value, size_t index, struct code_address *frame);
 

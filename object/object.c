@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -129,6 +130,11 @@ struct object *object_open_image(void *image, size_t size, struct error *error)
 {
 	elf_version(EV_CURRENT);
 	return adopt(elf_memory(image, size), "the image", error);
+}
+
+struct object *object_open_vdso(size_t size, struct error *error)
+{
+	return object_open_image((void *)getauxval(AT_SYSINFO_EHDR), size, error);
 }
 
 void object_close(struct object *object)

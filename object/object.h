@@ -86,6 +86,8 @@ struct object {
 /* These return NULL with error set. The bytes of an image must outlive the object. */
 struct object *object_open(const char *path, struct error *error);
 struct object *object_open_image(void *image, size_t size, struct error *error);
+/* Our own, which the kernel gives to every 64-bit process. size is that of its mapping. */
+struct object *object_open_vdso(size_t size, struct error *error);
 void object_close(struct object *object);
 
 /* What a process adds to the file's addresses, given one of its executable mappings. */

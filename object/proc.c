@@ -8,6 +8,10 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "base/macros.h"
+
+#define DELETED " (deleted)"
+
 int proc_read(pid_t pid, const char *name, struct buffer *text)
 {
 	char path[64];
@@ -57,6 +61,39 @@ bool mapping_is_named(const struct mapping *mapping, const char *name)
 {
 	return mapping->path_length == strlen(name) &&
 	       memcmp(mapping->path, name, mapping->path_length) == 0;
+}
+
+bool mapping_is_deleted(const struct mapping *mapping)
+{
+	size_t suffix = strlen(DELETED);
+
+	return mapping->path_length > suffix &&
+	       memcmp(mapping->path + mapping->path_length - suffix, DELETED, suffix) == 0;
+}
+
+bool mapping_is_nameless(const struct mapping *mapping)
+{
+	static const char *const prefixes[] = { "/memfd:", "/dev/zero", "/SYSV" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return false;
+}
+
+bool mapping_is_program(pid_t pid, const struct mapping *mapping)
+{
+	return proc_auxiliary_value(pid, AT_ENTRY) - mapping->start < mapping->end - mapping->start;
+}
+
+const char *mapping_file_name(struct arena *arena, const struct mapping *mapping)
+{
+	const size_t length =
+		mapping->path_length - (mapping_is_deleted(mapping) ? strlen(DELETED) : 0);
+	const char *slash = memrchr(mapping->path, '/', length);
+	const char *start = slash ? slash + 1 : mapping->path;
+
+	return arena_strndup(arena, start, (size_t)(mapping->path + length - start));
 }
 
 const char *status_field(const char *status, const char *name)

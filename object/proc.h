@@ -6,7 +6,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
+
+#define VDSO_NAME "[vdso]"
 
 struct mapping {
 	uint64_t start;
@@ -24,6 +27,12 @@ int proc_read(pid_t pid, const char *name, struct buffer *text);
 /* Parses the line of a maps file at *cursor, and moves past it. False at the end. */
 bool mapping_next(const char **cursor, struct mapping *mapping);
 bool mapping_is_named(const struct mapping *mapping, const char *name);
+bool mapping_is_deleted(const struct mapping *mapping);
+/* Generated code lies in files that never had a name. */
+bool mapping_is_nameless(const struct mapping *mapping);
+bool mapping_is_program(pid_t pid, const struct mapping *mapping);
+/* Without its directory. NULL when memory runs out. */
+const char *mapping_file_name(struct arena *arena, const struct mapping *mapping);
 
 /* What follows "NAME:" in the text of a status file, or "" if there is no such field. */
 const char *status_field(const char *status, const char *name);

@@ -49,6 +49,7 @@ const struct event_key event_keys[] = {
 	KEY("root", TEXT, ROOT),
 	KEY("stack", STACK, KERNEL_STACK),
 	KEY("ustack", STACK, USER_STACK),
+	KEY("layout", NUMBER, LAYOUT),
 	STRUCT("curpsinfo", STRUCT, PSINFO, "psinfo_t"),
 	STRUCT("curlwpsinfo", STRUCT, LWPSINFO, "lwpsinfo_t"),
 	STRUCT("curcpu", STRUCT, CPUINFO, "cpuinfo_t"),

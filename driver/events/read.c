@@ -194,14 +194,12 @@ static int read_type(struct reader *reader, struct json_object *line)
 
 static int read_symbol(struct reader *reader, struct json_object *line)
 {
-	enum { ADDRESS, PID, MODULE, FUNCTION, START, SIZE };
-	struct slot_of_line slots[] = { COUNT("symbol", UINT64_MAX),
-					COUNT("pid", INT32_MAX),
-					OF_TYPE("module", null),
-					OF_TYPE("function", null),
-					COUNT("start", UINT64_MAX),
-					COUNT("size", UINT64_MAX),
-					{ 0 } };
+	enum { ADDRESS, PID, MODULE, FUNCTION, START, SIZE, LAYOUT, FOLLOWS_CALL };
+	struct slot_of_line slots[] = {
+		COUNT("symbol", UINT64_MAX), COUNT("pid", INT32_MAX),	 OF_TYPE("module", null),
+		OF_TYPE("function", null),   COUNT("start", UINT64_MAX), COUNT("size", UINT64_MAX),
+		COUNT("layout", UINT32_MAX), COUNT("follows_call", 1),	 { 0 }
+	};
 	struct buffer *names = &reader->name;
 
 	buffer_truncate(names, 0);
@@ -225,7 +223,9 @@ static int read_symbol(struct reader *reader, struct json_object *line)
 					      slots[FUNCTION].value ? names->bytes + function_start
 								    : NULL,
 					      slots[slots[START].value ? START : ADDRESS].number,
-					      slots[SIZE].number };
+					      slots[SIZE].number,
+					      (uint32_t)slots[LAYOUT].number,
+					      slots[FOLLOWS_CALL].number != 0 };
 
 	return reader->listener->symbol(reader->listener->context, &symbol, reader->error);
 }

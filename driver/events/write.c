@@ -105,7 +105,9 @@ int events_write_symbol(FILE *file, const struct driver_symbol *symbol)
 				  put_text(line, "module", symbol->object) &&
 				  put_text(line, "function", symbol->name) &&
 				  put_count(line, "start", symbol->start) &&
-				  put_count(line, "size", symbol->size));
+				  put_count(line, "size", symbol->size) &&
+				  (!symbol->layout || put_count(line, "layout", symbol->layout)) &&
+				  (!symbol->follows_call || put_count(line, "follows_call", 1)));
 }
 
 /* The array or object under a key, which is made at its first use. */

@@ -246,13 +246,20 @@ static void explain_stripped(const struct module_list *list, const char *pattern
 static void explain_hold(const struct user *user, const struct module_list *list,
 			 const char *pattern, struct buffer *causes)
 {
-	bool has_loader = false;
+	bool has_loader = false, is_loader = false;
 
 	VECTOR_EACH (module, &list->modules) {
-		if (is_exact(pattern) && module_matches(pattern, *module))
+		if (is_exact(pattern) && module_matches(pattern, *module) &&
+		    !((*module)->is_program && (*module)->object->soname))
 			return;
 		has_loader |= !(*module)->is_program;
+		is_loader |=
+			(*module)->is_program && (*module)->is_loader && (*module)->object->soname;
 	}
+	if (is_loader && !has_loader)
+		buffer_puts(next_cause(causes),
+			    "the command is the loader, which has not mapped its program yet: use "
+			    "-Z, and the name of the program's file for a.out");
 	if (has_loader && user->hold_point == HOLD_EXEC)
 		buffer_puts(next_cause(causes), "no library is mapped yet under evaltime=exec");
 }

@@ -29,6 +29,13 @@ static unsigned int record_flags(const struct image_clause *clause)
 	return clause->is_wide ? RECORD_WIDE : 0;
 }
 
+/* What comes before user addresses: the pid, and in the upper half the layout, which is mostly 0.
+ */
+static uint64_t address_space(struct context *context)
+{
+	return host_value(context, HOST_PID, 0) | host_value(context, HOST_LAYOUT, 0) << 32;
+}
+
 /* Writes an action's value as the consumer will read it. */
 static void put_value(struct context *context, const struct image_action *action, void *to,
 		      uint64_t value)
@@ -42,14 +49,14 @@ static void put_value(struct context *context, const struct image_action *action
 	case DTRACEACT_USTACK:
 	case DTRACEACT_JSTACK:
 		__builtin_memset(to, 0, action->size);
-		words[0] = host_value(context, HOST_PID, 0);
+		words[0] = address_space(context);
 		host_describe(context, HOST_USER_STACK, 0, words + 1,
 			      DTRACE_USTACK_NFRAMES(action->argument) * sizeof(uint64_t));
 		break;
 	case DTRACEACT_USYM:
 	case DTRACEACT_UMOD:
 	case DTRACEACT_UADDR:
-		words[0] = host_value(context, HOST_PID, 0);
+		words[0] = address_space(context);
 		words[1] = value;
 		break;
 	default:

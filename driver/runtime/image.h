@@ -27,6 +27,7 @@ struct image {
 	int32_t only_cpu;     /* or IMAGE_ANY_CPU */
 	uint32_t error_entry; /* the ERROR probe, if it is enabled */
 	uint32_t zone_name;
+	uint32_t takes_user_addresses; /* some action records one, to be named later */
 
 	/* The sizes that the options give, in the bytes that illumos would count. */
 	uint32_t buffer_size;

@@ -143,7 +143,8 @@ static uint64_t scribe_value(struct firing *firing, enum host_value which, uint6
 
 	const uint64_t answer = ask(scribe->original, which, index);
 
-	if (which != HOST_PID && which != HOST_TID && which != HOST_OVERRIDE)
+	if (which != HOST_PID && which != HOST_TID && which != HOST_OVERRIDE &&
+	    (which != HOST_LAYOUT || answer))
 		add(scribe, (struct trail_item){ sizeof(answer), TRAIL_VALUE, which, index },
 		    &answer);
 	return answer;

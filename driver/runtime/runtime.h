@@ -34,6 +34,7 @@ enum host_value {
 	HOST_GID,
 	HOST_ERRNO,
 	HOST_PROGENY_OF, /* index: a pid; 1 if it is this process or an ancestor */
+	HOST_LAYOUT,	 /* which of the process's layouts gives names to its addresses now */
 	HOST_OVERRIDE, /* index: a DIF_VAR_* that the runtime works out itself, unless this is not 0
 			*/
 };

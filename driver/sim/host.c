@@ -68,8 +68,9 @@ bool sim_remember_process(struct sim *sim, const struct trail *trail)
 static bool look_up(struct firing *firing, struct trail_walk *walk, struct trail_item wanted)
 {
 	const struct sim *sim = sim_of(firing);
-	const bool is_optional =
-		wanted.which == (wanted.kind == TRAIL_VALUE ? HOST_OVERRIDE : HOST_ZONENAME);
+	const bool is_optional = (wanted.kind == TRAIL_VALUE ? wanted.which == HOST_OVERRIDE ||
+								       wanted.which == HOST_LAYOUT
+							     : wanted.which == HOST_ZONENAME);
 
 	if (!sim->current)
 		return false;

@@ -22,8 +22,8 @@ static struct driver_symbol *keep_symbol(struct sim *sim, const struct driver_sy
 int sim_add_symbol(void *driver, const struct driver_symbol *symbol, struct error *error)
 {
 	struct sim *sim = &((struct driver *)driver)->sim;
-	const uint64_t key[] = { (uint64_t)symbol->pid, symbol->address };
-	const void *kept_key = arena_copy(&sim->arena, key, sizeof(key));
+	const struct symbol_key key = symbol_key_of(symbol);
+	const void *kept_key = arena_copy(&sim->arena, &key, sizeof(key));
 	struct driver_symbol *kept = keep_symbol(sim, symbol);
 
 	if (kept && !sim->header.is_recording && !arena_push(&sim->arena, &sim->ranges, *kept))
@@ -113,14 +113,25 @@ static int locate(const void *wanted, const void *range)
 		       : compare_starts(place, symbol);
 }
 
+/* A file that says nothing of layouts or calls answers for them all. */
+static const struct driver_symbol *saved_answer(const struct sim *sim, struct symbol_key key)
+{
+	const struct driver_symbol *found = table_get(&sim->symbols, &key, sizeof(key));
+
+	key.follows_call = false;
+	if (key.layout == DRIVER_LATEST_LAYOUT)
+		key.layout = 0;
+	return found ? found : table_get(&sim->symbols, &key, sizeof(key));
+}
+
 int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 {
 	const struct sim *sim = &driver->sim;
-	const uint64_t key[] = { (uint64_t)symbol->pid, symbol->address };
+
 	const uint64_t index = (symbol->address - FIRST_ADDRESS) / FUNCTION_SIZE;
 	const struct driver_symbol *found = index < sim->functions_by_address.count
 						    ? sim->functions_by_address.items[index]
-						    : table_get(&sim->symbols, key, sizeof(key));
+						    : saved_answer(sim, symbol_key_of(symbol));
 
 	if (!found && sim->ranges.count > 0)
 		found = bsearch(
@@ -128,7 +139,9 @@ int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 			sim->ranges.items, sim->ranges.count, sizeof(*found), locate);
 	if (!found)
 		return error_set(&driver->error, ENOENT, "the events do not name this address");
-	*symbol = (struct driver_symbol){ symbol->pid, symbol->address, found->object,
-					  found->name, found->start,	found->size };
+	symbol->object = found->object;
+	symbol->name = found->name;
+	symbol->start = found->start;
+	symbol->size = found->size;
 	return 0;
 }

@@ -37,6 +37,8 @@
 #define AGENT_BLOCK_COUNT 4096
 #define AGENT_THREAD_OFFSET (AGENT_BLOCK_SIZE - 64)
 #define AGENT_NAME_SIZE 16
+/* The 32-bit word, in the life word's page, that says which layout the process is in. */
+#define LIFE_PAGE_LAYOUT 16
 
 /* Offsets into the agent's code. */
 struct agent_exports {

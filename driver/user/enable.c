@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "driver/runtime/image.h"
 #include "driver/user/agent.h"
 #include "driver/user/user.h"
 
@@ -64,7 +65,8 @@ static bool request_hook(struct enabling_run *run, const struct module *module,
 	if (hook && symbol_is_callable(*hook))
 		return vector_push(requests, (struct plan_request){ .symbol = *hook,
 								    .entry = LOADER_HOOK_ENTRY });
-	run->report.lacks_hook = true;
+	/* Few static programs have a loader in them. */
+	run->report.lacks_hook |= !module->is_program;
 	return true;
 }
 
@@ -174,7 +176,15 @@ static int report_shortfalls(const struct enabling_run *run)
 				   "would need a breakpoint, which nobreakpoints forbids", &event);
 		return error_set(run->error, ENOTSUP, "%s", event.message);
 	}
-	if (report->skipped.count && !run->target->has_patches) {
+	if (report->met_text_relocations) {
+		describe_shortfall(
+			run, report->skipped,
+			"cannot be patched: a module has text relocations; build it with -fPIC",
+			&event);
+		if (!run->target->has_patches && !run->user->load_watch.memory)
+			return error_set(run->error, ENOTSUP, "%s", event.message);
+		driver_post(run->user->driver, &event);
+	} else if (report->skipped.count && !run->target->has_patches) {
 		describe_shortfall(run, report->skipped, "cannot be patched, and there is no other",
 				   &event);
 		return error_set(run->error, ENOTSUP, "%s", event.message);
@@ -185,7 +195,7 @@ static int report_shortfalls(const struct enabling_run *run)
 				   &event);
 		driver_post(run->user->driver, &event);
 	}
-	if (report->skipped.count) {
+	if (report->skipped.count && !report->met_text_relocations) {
 		describe_shortfall(run, report->skipped, "cannot be patched, and will not fire",
 				   &event);
 		driver_post(run->user->driver, &event);
@@ -273,6 +283,8 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 		if (activate(activation, probes[i], error) != 0)
 			return -1;
 	}
+	/* The agent has no other way to learn that an address has come to mean something else. */
+	target->wants_hook |= target->pid_probes.count > 0 && memory->image->takes_user_addresses;
 	if ((count > 0 || target->wants_hook) && share_memory(target, memory, error) != 0)
 		return -1;
 	if ((target->pid_probes.count > 0 || target->wants_hook) && stage_modules(&run) != 0)
@@ -280,5 +292,7 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 	if (report_shortfalls(&run) != 0 ||
 	    (target->has_hook && loads_watch(user, memory, error) != 0))
 		return -1;
+	if (memory->image->takes_user_addresses && !modules_hold_files(user, target->pid))
+		return error_no_memory(error);
 	return apply(&run);
 }

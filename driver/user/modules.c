@@ -1,6 +1,4 @@
-/*
- * Finds the ELF files that a process has mapped, and names addresses from them. A module is never
- * forgotten, so that an address keeps its name after a dlclose, an exec or an exit.
+/* Finds the ELF files that a process has mapped, for its probes, and gets names for its addresses.
  */
 #include <elf.h>
 #include <errno.h>
@@ -12,8 +10,6 @@
 #include "base/clock.h"
 #include "driver/user/user.h"
 #include "object/proc.h"
-
-#define DELETED " (deleted)"
 
 /* One look at one process. */
 struct survey {
@@ -29,14 +25,6 @@ static bool holds_program(const struct survey *survey, const struct mapping *map
 	return range_holds((struct range){ mapping->start, mapping->end }, survey->entry);
 }
 
-static bool is_deleted(const struct mapping *mapping)
-{
-	size_t suffix = strlen(DELETED);
-
-	return mapping->path_length > suffix &&
-	       memcmp(mapping->path + mapping->path_length - suffix, DELETED, suffix) == 0;
-}
-
 /*
  * /proc leads to the right file even in another mount namespace, or once it has been replaced. For
  * a replaced library that takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.
@@ -49,7 +37,7 @@ static struct object *open_mapped(const struct survey *survey, const struct mapp
 
 	if (holds_program(survey, mapping)) {
 		buffer_printf(&path, "/proc/%d/exe", survey->tid);
-	} else if (is_deleted(mapping)) {
+	} else if (mapping_is_deleted(mapping)) {
 		buffer_printf(&path, "/proc/%d/map_files/%llx-%llx", survey->tid,
 			      (unsigned long long)mapping->start, (unsigned long long)mapping->end);
 	} else {
@@ -108,39 +96,18 @@ static bool find_object(const struct survey *survey, const struct mapping *mappi
 	return has_memory;
 }
 
-static const char *file_name(struct arena *arena, const struct mapping *mapping)
-{
-	const char *end = mapping->path + mapping->path_length;
-
-	if (is_deleted(mapping))
-		end -= strlen(DELETED);
-	const char *start =
-		(const char *)memrchr(mapping->path, '/', (size_t)(end - mapping->path)) + 1;
-	return arena_strndup(arena, start, (size_t)(end - start));
-}
-
-/* Generated code lies in files that never had a name. */
-static bool is_nameless(const struct mapping *mapping)
-{
-	static const char *const prefixes[] = { "/memfd:", "/dev/zero", "/SYSV" };
-
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
-			return true;
-	return false;
-}
-
 static bool note_lost_file(const struct survey *survey, const struct mapping *mapping)
 {
 	struct arena *arena = &survey->user->arena;
 
-	if (is_nameless(mapping))
+	if (mapping_is_nameless(mapping))
 		return true;
 	VECTOR_EACH (known, &survey->list->lost_files)
 		if (known->inode == mapping->inode)
 			return true;
 
-	struct lost_file file = { file_name(arena, mapping), mapping->inode, is_deleted(mapping) };
+	struct lost_file file = { mapping_file_name(arena, mapping), mapping->inode,
+				  mapping_is_deleted(mapping) };
 	return file.name && arena_push(arena, &survey->list->lost_files, file);
 }
 
@@ -197,34 +164,34 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 		return true;
 
 	survey->user->module_count++;
-	found.is_loader = survey->loader && found.bias == survey->loader;
 	found.is_program = holds_program(survey, mapping);
+	found.is_loader = survey->loader ? found.bias == survey->loader : found.is_program;
 	if (found.is_program && !(found.alias = started_name(survey)))
 		return false;
-	found.name = file_name(arena, mapping);
+	found.name = mapping_file_name(arena, mapping);
 	struct module *module = found.name ? arena_copy(arena, &found, sizeof(found)) : NULL;
 	return module && arena_push(arena, &survey->list->modules, module);
 }
 
-/* Any supervisor may have the process among its descendants. */
-static pid_t fetch_maps(struct user *user, pid_t pid, struct buffer *maps)
+/* Any supervisor may have the process among its descendants. Returns the reply's value, or 0. */
+static uint64_t ask_supervisors(struct user *user, struct call call)
 {
 	struct error unused;
 
-	for (size_t i = user->targets.count; i-- > 0;) {
-		struct call call = { .kind = REQUEST_MAPS, .value = (uint64_t)pid, .answer = maps };
-
+	for (size_t i = user->targets.count; i-- > 0;)
 		if (target_call(user->targets.items[i], &call, &unused) == 0)
-			return (pid_t)call.value;
-	}
-	buffer_truncate(maps, 0);
+			return call.value;
+	buffer_truncate(call.answer, 0);
 	return 0;
 }
 
 static bool look_again(struct user *user, struct module_list *list)
 {
 	struct buffer maps = { 0 };
-	struct survey survey = { user, list, fetch_maps(user, list->pid, &maps), 0, 0 };
+	const struct call call = { .kind = REQUEST_MAPS,
+				   .value = (uint64_t)list->pid,
+				   .answer = &maps };
+	struct survey survey = { user, list, (pid_t)ask_supervisors(user, call), 0, 0 };
 	struct mapping mapping;
 	bool has_memory = !maps.failed;
 
@@ -272,54 +239,45 @@ const module_vector *modules_of(struct user *user, pid_t pid)
 	return list ? &list->modules : NULL;
 }
 
-/* A module that is mapped now wins over one that used to be at the same place. */
-static const struct module *module_at(const module_vector *modules, uint64_t address)
+static bool fetch_layout(void *context, pid_t pid, uint32_t number, struct buffer *packed)
 {
-	const struct module *found = NULL;
+	const struct call call = { .kind = REQUEST_LAYOUT,
+				   .value = (uint64_t)number << 32 | (uint32_t)pid,
+				   .answer = packed };
 
-	VECTOR_EACH (module, modules)
-		if (range_holds((*module)->object->extent, address - (*module)->bias) &&
-		    (!found || !found->is_mapped))
-			found = *module;
-	return found;
+	ask_supervisors(context, call);
+	return packed->size > 0;
 }
 
-static int find_generated_code(struct user *user, struct driver_symbol *symbol, struct error *error)
+static struct names *names_of(struct user *user)
 {
-	struct module_list *list = list_for(user, symbol->pid);
-	const struct generated_code *code =
-		list ? perf_map_find(&list->generated, symbol->address) : NULL;
+	user->names.source = fetch_layout;
+	user->names.context = user;
+	user->names.debug_tree = user->debug_tree;
+	user->names.generation = user->generation;
+	return &user->names;
+}
 
-	/* A process with no modules is none that we trace. */
-	if (!list || (!code && list->modules.count > 0 &&
-		      !perf_map_update(&list->generated, &user->arena, symbol->pid)))
-		return error_no_memory(error);
-	if (!code && !(code = perf_map_find(&list->generated, symbol->address)))
-		return error_set(error, ENOENT, "no module of pid %d holds the address %#llx",
-				 symbol->pid, (unsigned long long)symbol->address);
-	*symbol = (struct driver_symbol){ symbol->pid,	     symbol->address,
-					  "[jit]",	     code->name,
-					  code->range.start, code->range.end - code->range.start };
-	return 0;
+bool modules_hold_files(struct user *user, pid_t pid)
+{
+	return names_open_files(names_of(user), pid);
 }
 
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error)
 {
-	const module_vector *modules = modules_of(user, symbol->pid);
-	const struct module *module = modules ? module_at(modules, symbol->address) : NULL;
+	const struct name_question question = { symbol->pid, symbol->layout, symbol->address,
+						symbol->follows_call };
+	struct name name;
 
-	if (!modules || (module && !object_load_symbols(module->object)))
+	if (!names_find(names_of(user), question, &name))
 		return error_no_memory(error);
-	if (!module)
-		return find_generated_code(user, symbol, error);
-
-	const struct symbol *found =
-		object_symbol_at(module->object, symbol->address - module->bias);
-	struct range extent = module->object->extent;
-	symbol->object = module->name;
-	symbol->name = found ? found->title : NULL;
-	symbol->start = module->bias + (found ? found->address : extent.start);
-	symbol->size = found ? found->size : extent.end - extent.start;
+	if (!name.module)
+		return error_set(error, ENOENT, "no module of pid %d holds the address %#llx",
+				 symbol->pid, (unsigned long long)symbol->address);
+	symbol->object = name.module;
+	symbol->name = name.symbol;
+	symbol->start = name.range.start;
+	symbol->size = name.range.end - name.range.start;
 	return 0;
 }
 
@@ -331,4 +289,5 @@ void modules_free(struct user *user)
 		object_close(entry->value);
 	table_free(&user->objects);
 	table_free(&user->module_lists);
+	names_free(&user->names);
 }

@@ -81,6 +81,7 @@ struct plan_report {
 	struct plan_shortfall breakpoints;
 	struct plan_shortfall skipped; /* not even a breakpoint can serve them */
 	bool lacks_hook;
+	bool met_text_relocations; /* which is why some were skipped */
 	/* Each name once, as far as there is room. */
 	struct plan_names in_vdso; /* functions whose calls go to the vDSO instead */
 	struct plan_names sharing; /* named functions that have code in common with another */

@@ -19,7 +19,9 @@ enum message_kind {
 	REQUEST_SHARE,	/* struct shared_memory; the image's and segment's descriptors follow */
 	REQUEST_STAGE,	/* a packed plan, for the next REQUEST_APPLY */
 	REQUEST_APPLY,	/* struct activation */
-	REQUEST_MAPS,	/* value: a pid. The reply has its maps, and a live thread of it or 0 */
+	REQUEST_MAPS,	/* value: a pid. The reply has its maps, and a live thread of it */
+	REQUEST_LAYOUT, /* value: a pid, under a layout's number. The reply has that layout, packed
+			 */
 	REQUEST_TRUST,	/* the reply's value is 1 if the target is as privileged as the tracer */
 	REQUEST_SURVEY, /* the reply has the start of each module that still has its patches */
 	REPLY_DONE,	/* also sent unasked at the start, with the target's pid */

@@ -8,7 +8,7 @@
 #include "driver/engine.h"
 #include "driver/user/protocol.h"
 #include "driver/user/supervisor/start.h"
-#include "object/perf_map.h"
+#include "object/names.h"
 
 /* A program or library at its place in one process. It lasts until the engine is closed. */
 struct module {
@@ -20,7 +20,7 @@ struct module {
 	uint64_t version;      /* when the file was last written, or 0 */
 	size_t probes_in_vain; /* how many of the target's probes are known to give it no patch */
 	bool is_program;
-	bool is_loader;
+	bool is_loader; /* a static program is its own */
 	bool is_mapped; /* when the process was last looked at */
 };
 
@@ -54,7 +54,7 @@ struct module_list {
 	pid_t pid;
 	module_vector modules;
 	VECTOR(struct lost_file) lost_files;
-	struct perf_map generated;
+
 	uint64_t looked_at; /* the engine's generation then */
 };
 
@@ -78,6 +78,7 @@ struct user {
 	uint64_t generation;	   /* grows whenever processes may have changed their mappings */
 	int poller;		   /* of the targets' event sockets, or -1 */
 	size_t module_count;
+	struct names names;
 	struct load_watch load_watch;
 	enum hold_point hold_point;
 	VECTOR(const char *) origins; /* of the signatures that the programs rest on */
@@ -129,6 +130,8 @@ void target_forward_events(struct user *user, struct target *target);
 const struct module_list *module_list_of(struct user *user, pid_t pid);
 const module_vector *modules_of(struct user *user, pid_t pid);
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error);
+/* So that they have names even if the supervisor is killed. False when memory runs out. */
+bool modules_hold_files(struct user *user, pid_t pid);
 void modules_free(struct user *user);
 
 /* awaited.c: the file that a process is likely to load under a name. False when memory runs out. */

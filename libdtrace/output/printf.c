@@ -271,7 +271,7 @@ static void print_address(dtrace_hdl_t *dtp, struct buffer *text, char letter, s
 		symbolic.place =
 			value_is_integer(value)
 				? user_address(dtp->target, value_unsigned(value))
-				: user_address((pid_t)value_word(value, 0), value_word(value, 1));
+				: recorded_address(value_word(value, 0), value_word(value, 1));
 	symbol_describe(dtp, text, symbolic.place, symbolic.detail);
 }
 

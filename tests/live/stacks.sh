@@ -25,6 +25,11 @@ done
 
 expect_like 'ucaller and ustackdepth' 0 'stacks`descend +50[0-9]$' "$NO_COMPLAINT" \
 	trace 'pid$target::inner:entry { ufunc(ucaller); printf(" %d", ustackdepth); }' "$PROGRAMS/stacks deep"
+is 'every instruction of a function that realigns its stack has the same callers' \
+	"$(trace 'pid$target::through_odd_frame: { printf("%d\n", ustackdepth); }' "$PROGRAMS/stacks odd" 2>/dev/null |
+		grep . | sort -u | paste -sd' ')" '5 ok'
+expect 'a new thread has one frame' 0 $'ok\n1' '' \
+	trace 'proc:::lwp-start { printf("%d", ustackdepth); }' "$PROGRAMS/stacks thread"
 is 'a process that has called exec has tables of its own' \
 	"$(stack 'syscall:::entry { depth = ustackdepth; } syscall::getppid:entry' "env $PROGRAMS/stacks libc")" \
 	'inner compare through_libc main _start '

@@ -35,3 +35,15 @@ $(BUILD)/tests/programs/opaque: tests/programs/opaque.c tests/programs/target.h 
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -DSECOND_UNIT -c -o $@.o $<
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $@.o
+
+MOVES_VARIANTS = $(addprefix $(BUILD)/tests/programs/moves-,static fixed)
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(MOVES_VARIANTS))
+
+$(BUILD)/tests/programs/moves-static: PROGRAM_FLAGS += -static
+$(BUILD)/tests/programs/moves-fixed: PROGRAM_FLAGS += -fno-pie -no-pie
+
+$(MOVES_VARIANTS): tests/programs/moves.c tests/programs/target.h $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)
+
+$(BUILD)/tests/programs/librelocated.so: PROGRAM_FLAGS += -Wl,-z,notext

@@ -34,6 +34,8 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 		return (uint64_t)task->process->pid;
 	case HOST_TID:
 		return (uint64_t)task->tid;
+	case HOST_LAYOUT:
+		return current_layout(((struct stopped_hit *)firing)->supervisor, task);
 	case HOST_ERRNO:
 		return (uint64_t)task->last_errno;
 	default:

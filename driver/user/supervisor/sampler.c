@@ -138,6 +138,13 @@ uint64_t sampler_serve(struct supervisor *supervisor)
 	return next - min_u64(next, read_clock(CLOCK_MONOTONIC));
 }
 
+/* It has run the breakpoint, so it stands in mid-instruction, and has yet to take the trap. */
+static bool is_at_breakpoint(const struct task *task, const struct registers *registers)
+{
+	return breakpoint_trampoline(task->process, registers->pc - machine.breakpoint_advance) &&
+	       has_pending_trap(task);
+}
+
 static void fire_owed(struct supervisor *supervisor, struct task *task, size_t index)
 {
 	uint32_t count = task->samples[index].owed;
@@ -146,7 +153,8 @@ static void fire_owed(struct supervisor *supervisor, struct task *task, size_t i
 	/* In a pid probe, the time is not the program's, and the thread's slot is in use. */
 	task->samples[index].owed = 0;
 	if (count == 0 || !registers_get(task->tid, &registers) ||
-	    (task->process->overlay && is_inside(task, &registers)))
+	    (task->process->overlay &&
+	     (is_inside(task, &registers) || is_at_breakpoint(task, &registers))))
 		return;
 
 	const uint64_t arguments[] = { 0, registers.pc };

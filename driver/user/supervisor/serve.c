@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -70,6 +71,8 @@ static int create_life_word(struct supervisor *supervisor, struct error *error)
 		.futex_offset = (long)((uintptr_t)supervisor->life - (uintptr_t)&owned->entry),
 	};
 	*supervisor->life = (uint32_t)gettid();
+	supervisor->life[LIFE_PAGE_LAYOUT] =
+		layouts_current(&supervisor->layouts, supervisor->target);
 	if (syscall(SYS_set_robust_list, &owned->head, sizeof(owned->head)) != 0)
 		return error_from_errno(error, "cannot register a robust futex");
 	return 0;
@@ -156,7 +159,7 @@ static void let_go(struct supervisor *supervisor, bool kills_target)
 	const struct task *task = task_alive_in(supervisor, supervisor->target);
 
 	if (task) {
-		keep_remains(supervisor, task);
+		observe_layout(supervisor, task);
 		check_privilege(supervisor, task);
 	}
 	supervisor->is_leaving = true;
@@ -176,19 +179,23 @@ static int serve_release(struct supervisor *supervisor, struct exchange *exchang
 	return 0;
 }
 
+/* The loader's hook leads here, while the thread that has changed the mappings waits. */
 static int serve_maps(struct supervisor *supervisor, struct exchange *exchange)
 {
 	pid_t pid = (pid_t)exchange->request.value;
 	const struct task *task = task_alive_in(supervisor, pid);
-	const char *remains = find_remains(supervisor, pid);
 
-	if (task && proc_read(task->tid, "maps", &exchange->payload) == 0 && exchange->payload.size)
-		exchange->value = (uint64_t)task->tid;
-	else if (remains)
-		buffer_puts(&exchange->payload, remains);
-	else
+	if (!task || proc_read(task->tid, "maps", &exchange->payload) != 0)
 		return error_set(&exchange->error, ESRCH, "pid %d is not being traced", pid);
+	observe_layout(supervisor, task);
+	exchange->value = (uint64_t)task->tid;
 	return 0;
+}
+
+static int serve_layout(struct supervisor *supervisor, struct exchange *exchange)
+{
+	return pack_layout(supervisor, exchange->request.value, &exchange->payload,
+			   &exchange->error);
 }
 
 static int serve_trust(struct supervisor *supervisor, struct exchange *exchange)
@@ -209,8 +216,9 @@ static int serve_survey(struct supervisor *supervisor, struct exchange *exchange
 static bool reply(struct supervisor *supervisor, int result, const struct exchange *exchange)
 {
 	const struct error *error = &exchange->error;
-	bool has_payload =
-		exchange->request.kind == REQUEST_MAPS || exchange->request.kind == REQUEST_SURVEY;
+	bool has_payload = exchange->request.kind == REQUEST_MAPS ||
+			   exchange->request.kind == REQUEST_LAYOUT ||
+			   exchange->request.kind == REQUEST_SURVEY;
 
 	if (result != 0)
 		return message_send(supervisor->requests, REPLY_FAILED, (uint64_t)error->code,
@@ -226,6 +234,7 @@ static bool serve_request(struct supervisor *supervisor)
 		[REQUEST_SHARE] = serve_share,	     [REQUEST_STAGE] = serve_stage,
 		[REQUEST_APPLY] = serve_apply,	     [REQUEST_MAPS] = serve_maps,
 		[REQUEST_TRUST] = serve_trust,	     [REQUEST_SURVEY] = serve_survey,
+		[REQUEST_LAYOUT] = serve_layout,
 	};
 	struct exchange exchange = { .value = 0 };
 	bool is_open =
@@ -242,7 +251,8 @@ void serve_question(struct supervisor *supervisor)
 
 	if (recv(supervisor->requests, &next, sizeof(next), MSG_PEEK | MSG_DONTWAIT) ==
 		    sizeof(next) &&
-	    (next.kind == REQUEST_MAPS || next.kind == REQUEST_TRUST))
+	    (next.kind == REQUEST_MAPS || next.kind == REQUEST_LAYOUT ||
+	     next.kind == REQUEST_TRUST))
 		serve_request(supervisor);
 }
 
@@ -278,11 +288,16 @@ static void stand_apart(const struct supervisor *supervisor)
 	unsigned low = (unsigned)min_u64(supervisor->requests, supervisor->events);
 	unsigned high = (unsigned)max_u64(supervisor->requests, supervisor->events);
 
+	struct rlimit files;
+
 	setsid();
 	for (unsigned descriptor = 0; descriptor < high; descriptor++)
 		if (descriptor != low)
 			close((int)descriptor);
 	closefrom((int)high + 1);
+	/* We keep a descriptor for each file that has code in a process. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
 void supervisor_main(const struct assignment *assignment, int requests, int events,

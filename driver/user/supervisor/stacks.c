@@ -1,5 +1,6 @@
-/* What the unwinder needs from outside a process, and the stacks of threads that have stopped. */
+/* The stacks of threads, and what it takes from outside a process to walk them and to name them. */
 #include <elf.h>
+#include <errno.h>
 #include <stdio.h>
 
 #include "driver/user/supervisor/supervisor.h"
@@ -25,6 +26,10 @@ static void read_program(pid_t tid, struct unwind_roots *roots)
 		roots->frames_start = roots->bias + frames->range.start;
 		roots->frames_end = roots->bias + frames->range.end;
 	}
+
+	const uint64_t debug = roots->loader ? 0 : object_address_of(program, "_r_debug");
+
+	roots->debug = debug ? roots->bias + debug : 0;
 	object_close(program);
 }
 
@@ -62,5 +67,37 @@ void read_stack(struct supervisor *supervisor, const struct task *task, struct f
 
 	if (original)
 		unwind.registers[DWARF_PC] = original;
-	unwind_stack(&unwind, frames, count);
+	/* A new thread has an empty stack, but its creator's registers. */
+	unwind_stack(&unwind, frames,
+		     task->is_new && task->tid != task->process->pid ? min_u64(count, 1) : count);
+}
+
+void observe_layout(struct supervisor *supervisor, const struct task *task)
+{
+	const pid_t pid = task->process->pid;
+
+	task->process->is_observed = layouts_observe(&supervisor->layouts, pid, task->tid);
+	if (supervisor->life && pid == supervisor->target)
+		supervisor->life[LIFE_PAGE_LAYOUT] = layouts_current(&supervisor->layouts, pid);
+}
+
+/* Only a process that stops at its system calls tells us when it maps code. */
+uint32_t current_layout(struct supervisor *supervisor, const struct task *task)
+{
+	if (!task->process->is_observed || !supervisor->traces_syscalls)
+		observe_layout(supervisor, task);
+	return layouts_current(&supervisor->layouts, task->process->pid);
+}
+
+int pack_layout(struct supervisor *supervisor, uint64_t which, struct buffer *packed,
+		struct error *error)
+{
+	const pid_t pid = (pid_t)(uint32_t)which;
+	const struct task *task = task_alive_in(supervisor, pid);
+
+	if (task)
+		current_layout(supervisor, task);
+	if (!layouts_pack(&supervisor->layouts, pid, (uint32_t)(which >> 32), packed))
+		return error_set(error, ESRCH, "pid %d has not been traced", pid);
+	return packed->failed ? error_no_memory(error) : 0;
 }

@@ -192,7 +192,7 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 	task->is_escorted = false;
 	if (process && (task->tid == process->pid || process->task_count <= 2) &&
 	    (process->pid == supervisor->target || supervisor->follows_descendants)) {
-		keep_remains(supervisor, task);
+		observe_layout(supervisor, task);
 		check_privilege(supervisor, task);
 	}
 	run(supervisor, task, 0);

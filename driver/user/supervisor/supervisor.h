@@ -17,9 +17,7 @@
 #include "driver/user/machine.h"
 #include "driver/user/protocol.h"
 #include "driver/user/supervisor/start.h"
-
-/* How many ended processes keep their maps, so that their addresses still have names. */
-#define REMAINS_COUNT 4096
+#include "object/layouts.h"
 
 #define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 
@@ -60,6 +58,8 @@ struct process {
 	bool is_heir;		      /* its patches came from a parent, and fire nothing */
 	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
 	bool has_dumped;
+	bool is_observed; /* its layout has all the code that it has mapped, as far as we are told
+			   */
 	char execname[AGENT_NAME_SIZE];
 	struct unwind_roots roots; /* zeros until they are needed */
 };
@@ -91,6 +91,7 @@ struct task {
 	bool is_job_stopped;
 	bool is_escorted; /* being stepped out of our code */
 	bool is_exiting;
+	bool is_making_code; /* the call that it is in may map some */
 
 	bool is_detouring;	 /* the kernel is building a signal's frame */
 	struct registers firing; /* meanwhile, where the thread really is */
@@ -108,11 +109,6 @@ struct stop {
 	pid_t tid;
 	int status;
 	bool is_urgent; /* it must be handled before the next is fetched */
-};
-
-struct remains {
-	pid_t pid;
-	char *maps;
 };
 
 struct supervisor {
@@ -148,8 +144,7 @@ struct supervisor {
 	bool has_reported_slots;
 
 	struct unwind_cache unwind_cache;
-	struct remains remains[REMAINS_COUNT];
-	size_t remains_made;
+	struct layouts layouts;
 };
 
 /* serve.c */
@@ -182,8 +177,6 @@ struct slot *task_slot(struct supervisor *supervisor, struct task *task);
 struct task *task_alive_in(const struct supervisor *supervisor, pid_t pid);
 struct process *process_new(pid_t pid);
 void process_read_name(struct process *process);
-void keep_remains(struct supervisor *supervisor, const struct task *task);
-const char *find_remains(const struct supervisor *supervisor, pid_t pid);
 void check_privilege(struct supervisor *supervisor, const struct task *task);
 
 /* waits.c: a stop of one thread, or of any for 0. flags is 0 or WNOHANG. */
@@ -237,6 +230,12 @@ void fire_for_task(struct supervisor *supervisor, struct task *task, struct firi
 const struct unwind_roots *unwind_roots_of(const struct task *task);
 void read_stack(struct supervisor *supervisor, const struct task *task, struct firing *firing,
 		uint64_t *frames, size_t count);
+
+/* Brings the layout of the task's process up to date. */
+void observe_layout(struct supervisor *supervisor, const struct task *task);
+uint32_t current_layout(struct supervisor *supervisor, const struct task *task);
+int pack_layout(struct supervisor *supervisor, uint64_t which, struct buffer *packed,
+		struct error *error);
 
 /* syscalls.c */
 void handle_syscall(struct supervisor *supervisor, struct task *task);

@@ -1,6 +1,7 @@
 /* Fires syscall probes on behalf of a thread that has stopped at a system call. */
 #include <errno.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "driver/provider.h"
 #include "driver/user/supervisor/supervisor.h"
@@ -30,6 +31,12 @@ static bool is_targets_call(const struct task *task, const struct __ptrace_sysca
 		!range_holds(thread_block(task), info->stack_pointer));
 }
 
+static bool makes_code(const struct task *task, const uint64_t arguments[SYSCALL_ARGUMENTS])
+{
+	return (task->syscall == SYS_mmap || task->syscall == SYS_mprotect) &&
+	       (arguments[2] & PROT_EXEC);
+}
+
 void handle_syscall(struct supervisor *supervisor, struct task *task)
 {
 	struct __ptrace_syscall_info info = { 0 };
@@ -44,6 +51,7 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 		for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
 			arguments[i] = info.entry.args[i];
 		task->syscall = (int64_t)info.entry.nr;
+		task->is_making_code = makes_code(task, arguments);
 		fire(supervisor, task, false, arguments);
 		announce_call(supervisor, task, arguments);
 		return;
@@ -53,6 +61,8 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 
 		task->last_errno = is_restart_code(-code) ? EINTR : code;
 		arguments[0] = arguments[1] = code ? UINT64_MAX : (uint64_t)info.exit.rval;
+		if (task->is_making_code)
+			task->process->is_observed = false;
 		announce_return(supervisor, task);
 		fire(supervisor, task, true, arguments);
 	}

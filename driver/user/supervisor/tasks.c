@@ -1,4 +1,4 @@
-/* The table of traced threads and processes, and what is remembered of those that have ended. */
+/* The table of traced threads and processes. */
 #include <string.h>
 #include <unistd.h>
 
@@ -59,8 +59,11 @@ void task_remove(struct supervisor *supervisor, struct task *task)
 		runtime_release_slot(supervisor->image, supervisor->segment, (uint32_t)task->slot);
 	if (task->block >= 0)
 		supervisor->block_is_taken[task->block] = false;
-	if (task->process && --task->process->task_count == 0)
+	if (task->process && --task->process->task_count == 0) {
+		if (task->process->pid != supervisor->target)
+			layouts_end(&supervisor->layouts, task->process->pid);
 		free(task->process);
+	}
 	table_remove(&supervisor->tasks, &task->tid, sizeof(task->tid));
 	free(task);
 }
@@ -104,39 +107,6 @@ void process_read_name(struct process *process)
 	snprintf(process->execname, sizeof(process->execname), "%.*s",
 		 name.size ? (int)name.size - 1 : 0, buffer_text(&name));
 	buffer_free(&name);
-}
-
-void keep_remains(struct supervisor *supervisor, const struct task *task)
-{
-	struct buffer maps = { 0 }, kept = { 0 };
-	struct mapping mapping;
-
-	proc_read(task->tid, "maps", &maps);
-	for (const char *line = buffer_text(&maps), *next = line; mapping_next(&next, &mapping);
-	     line = next)
-		if (mapping.is_executable)
-			buffer_append(&kept, line, (size_t)(next - line));
-	if (kept.size) {
-		struct remains *place =
-			&supervisor->remains[supervisor->remains_made++ % REMAINS_COUNT];
-
-		free(place->maps);
-		*place = (struct remains){ task->process->pid, strdup(kept.bytes) };
-	}
-	buffer_free(&maps);
-	buffer_free(&kept);
-}
-
-const char *find_remains(const struct supervisor *supervisor, pid_t pid)
-{
-	for (size_t age = 1; age <= min_u64(supervisor->remains_made, REMAINS_COUNT); age++) {
-		const struct remains *place =
-			&supervisor->remains[(supervisor->remains_made - age) % REMAINS_COUNT];
-
-		if (place->pid == pid)
-			return place->maps;
-	}
-	return NULL;
 }
 
 static bool has_our_privilege(const char *theirs, const char *ours)

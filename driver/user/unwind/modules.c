@@ -78,7 +78,11 @@ uint64_t find_frame_index(struct cursor *cursor, const struct unwind_roots *root
 	if (parts.holds_pc)
 		return parts.frame_index;
 
-	const uint64_t base = library_below(cursor, roots, first_module(cursor, parts.dynamic), pc);
+	const uint64_t first =
+		roots->debug ? cursor_unsigned_at(cursor, roots->debug + DEBUG_FIRST_MODULE,
+						  sizeof(uint64_t))
+			     : first_module(cursor, parts.dynamic);
+	const uint64_t base = library_below(cursor, roots, first, pc);
 
 	if (!base)
 		return 0;

@@ -41,6 +41,20 @@ static struct unwind_rule rule_at(const struct unwind *unwind, uint64_t pc)
 	return entry->rule;
 }
 
+/*
+ * Compilers leave a register's rule in force after an epilogue has popped it. If the rule goes by
+ * the frame pointer and that has been popped too, it then points outside the frame.
+ */
+static bool is_restored(const struct unwind_rule *rule, const uint64_t *registers, uint64_t frame,
+			struct saved_register saved)
+{
+	const uint64_t base = registers[saved.base % DWARF_REGISTER_COUNT];
+
+	return saved.place == PLACE_UNCHANGED ||
+	       (saved.place == PLACE_BY_REGISTER && !rule->is_signal_frame &&
+		(base < registers[DWARF_SP] || base >= frame));
+}
+
 static uint64_t recover(struct cursor *stack, const uint64_t *registers, uint64_t frame,
 			struct saved_register saved)
 {
@@ -70,7 +84,7 @@ static bool step(struct cursor *stack, const struct unwind_rule *rule, uint64_t 
 	    !rule->is_signal_frame)
 		return false;
 	for (int i = 0; i < DWARF_REGISTER_COUNT; i++)
-		callers[i] = rule->saved[i].place == PLACE_UNCHANGED
+		callers[i] = is_restored(rule, registers, frame, rule->saved[i])
 				     ? registers[i]
 				     : recover(stack, registers, frame, rule->saved[i]);
 	__builtin_memmove(registers, callers, sizeof(callers));

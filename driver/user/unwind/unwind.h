@@ -18,6 +18,7 @@ struct unwind_roots {
 	uint64_t vdso;
 	uint64_t frames_start; /* the program's .eh_frame, which a static one has no index to */
 	uint64_t frames_end;
+	uint64_t debug; /* the struct r_debug of a program that is its own loader */
 };
 
 enum unwind_place {

@@ -202,6 +202,7 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 	for (size_t i = 0; has_memory && i < count; i++) {
 		size_t before = sites.count;
 
+		report->met_text_relocations |= object->has_text_relocations;
 		if (!object->has_text_relocations)
 			has_memory = sites_find(&code, &requests[i], &sites);
 		if (sites_lead_to_vdso(&code, requests[i].symbol))

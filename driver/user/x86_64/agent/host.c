@@ -149,6 +149,9 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 		return current_cpu(hit->settings);
 	case HOST_PID:
 		return (uint64_t)hit->settings->pid;
+	case HOST_LAYOUT:
+		return ((const volatile uint32_t *)((const char *)hit->settings +
+						    AGENT_PAGE_SIZE))[LIFE_PAGE_LAYOUT];
 	case HOST_TID:
 		return (uint64_t)hit->saved->thread.tid;
 	default:

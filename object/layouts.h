@@ -1,0 +1,65 @@
+/*
+ * Which files processes have had their code from, over time.
+ *
+ * A layout is a set of code mappings that do not overlap. It only ever grows. A process starts in
+ * layout 0, and moves to another only when new code takes the place of old, so an address and the
+ * number of the layout in which it was taken always give the same file. A process that goes back
+ * and forth between two libraries uses two layouts.
+ *
+ * Each file is kept open from when it is first seen, so that it can still be read once the process,
+ * its mount namespace or the file's name has gone. Only /proc is used.
+ */
+#ifndef OBJECT_LAYOUTS_H
+#define OBJECT_LAYOUTS_H
+
+#include "base/table.h"
+#include "object/object.h"
+#include "object/proc.h"
+
+/* Stands for the layout that a process is in now, or ended in. */
+#define LAYOUT_LATEST UINT32_MAX
+/* How many processes that have ended are remembered. */
+#define LAYOUTS_ENDED_MAX 32768
+
+/* A zeroed one is empty. */
+struct layouts {
+	struct table histories; /* by pid */
+	struct table files;	/* by struct file_version */
+	pid_t ended[LAYOUTS_ENDED_MAX];
+	size_t ended_count;
+};
+
+struct file_version {
+	uint64_t device;
+	uint64_t inode;
+	uint64_t written; /* a library may be rewritten and yet keep its inode */
+};
+
+/* One mapping of a packed layout. The file's path follows it, with no terminator. */
+struct packed_mapping {
+	struct range range;
+	uint64_t offset;
+	struct file_version version; /* zeros for the vDSO */
+	uint64_t path_length;
+	pid_t keeper;	/* the process that has these two open */
+	int descriptor; /* of the file */
+	int root;	/* of the directory that is "/" to the mapping process, or -1 */
+	int unused;
+};
+
+/* These two take a thread that is alive, and are false if it is not or when memory runs out. */
+/* Reads the process's mappings afresh. */
+bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid);
+/* Notes one mapping that it has just made, for a caller that is told of each. */
+bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct mapping *mapping);
+/* Lets the process be forgotten, once enough others have ended. */
+void layouts_end(struct layouts *layouts, pid_t pid);
+
+uint32_t layouts_current(const struct layouts *layouts, pid_t pid);
+/* Appends a layout in the form that struct names reads. False if there is no such layout. */
+bool layouts_pack(const struct layouts *layouts, pid_t pid, uint32_t number, struct buffer *packed);
+
+/* False if the path leads nowhere. */
+bool file_version_at(const char *path, struct file_version *version);
+
+#endif
