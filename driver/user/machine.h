@@ -12,6 +12,7 @@
 #include "driver/user/plan.h"
 
 #define SYSCALL_ARGUMENTS 6
+#define SAMPLED_REGISTER_COUNT 18
 
 /* The kernel's own codes for a call that has been woken, and that it may restart. */
 #define ERESTARTSYS 512
@@ -32,6 +33,7 @@ struct machine {
 	uint8_t syscall_instruction[2];
 	const char *vdso_clock_gettime;
 	const char *vdso_getcpu;
+	uint64_t sampled_registers; /* a mask for perf_event_open */
 };
 
 extern const struct machine machine;
@@ -46,6 +48,7 @@ struct registers {
 
 bool registers_get(pid_t tid, struct registers *registers);
 bool registers_set(pid_t tid, const struct registers *registers);
+void registers_from_sample(struct registers *registers, const uint64_t *values);
 uint64_t registers_ureg(const struct registers *registers, uint64_t subscript);
 
 /* The system call that the thread is leaving, or -1; and what it is about to return. */

@@ -7,25 +7,47 @@ enough='profile-997 /++samples == 100/ { raise(SIGUSR1); }'
 hottest='int samples;
 	profile-997 /samples < 100/ { @[pid == $target, tid == pid, arg0, arg1 == uregs[R_PC], ufunc(arg1)] = count(); }
 	END { trunc(@, 1); printa("%d %d %d %d %A\n", @); }'
-expect 'samples show where the time goes' 0 $'ok\n1 1 0 1 sampled`spin' '' \
-	trace "$hottest $enough" "$PROGRAMS/sampled busy" -w
-expect 'in a thread of a descendant too' 0 $'ok\nok\n0 0 0 1 sampled`spin' '' \
-	trace "$hottest $enough" "$PROGRAMS/sampled descendant" -w
-expect_like 'and beside pid probes' 0 $'^ok\n1 1 0 1 sampled`spin$' "$NO_COMPLAINT" \
-	trace "$hottest $enough"' pid$target::spin:entry { self->n++; }' "$PROGRAMS/sampled busy" -w
-expect 'each sample stands for an interval on a CPU' 0 $'ok\n1 1' '' trace "$enough"'
-	profile-997 /samples == 100/ { paid = vtimestamp >= 99 * (1000000000 / 997); }
-	profile-10ms { slow++; } END { printf("%d %d", paid, slow > 0 && slow < samples); }' \
-	"$PROGRAMS/sampled busy" -w
-expect 'a thread that sleeps through 300 ticks is not charged for them' 0 1 '' \
-	trace 'profile-997 { samples++; } END { printf("%d", samples < 100); }' 'sleep 0.3'
-
 sampled='profile-4999 { samples++; } END { printf("%d", samples > 0); }'
-expect 'no system call is cut short, lost or made twice' 0 $'ok\n1 20000 20000' '' trace "$sampled"'
-	syscall::read:entry { entries++; } syscall::read:return { returns++; }
-	END { printf(" %d %d", entries, returns); }' "$PROGRAMS/sampled transfers"
-expect 'nor under a seccomp filter that dtrace has too' 0 $'ok\n1' '' \
-	"$PROGRAMS/sampled" under-filter "${USER_DTRACE[@]}" -qn "$sampled" -c "$PROGRAMS/sampled transfers"
+
+# either_way NAME
+either_way() {
+	expect "$1: samples show where the time goes" 0 $'ok\n1 1 0 1 sampled`spin' '' \
+		trace "$hottest $enough" "$PROGRAMS/sampled busy" -w
+	expect "$1: in a thread of a descendant too" 0 $'ok\nok\n0 0 0 1 sampled`spin' '' \
+		trace "$hottest $enough" "$PROGRAMS/sampled descendant" -w
+	expect_like "$1: and beside pid probes" 0 $'^ok\n1 1 0 1 sampled`spin$' "$NO_COMPLAINT" \
+		trace "$hottest $enough"' pid$target::spin:entry { self->n++; }' "$PROGRAMS/sampled busy" -w
+	expect "$1: each sample stands for an interval on a CPU" 0 $'ok\n1 1' '' trace "$enough"'
+		profile-997 /samples == 100/ { paid = vtimestamp >= 99 * (1000000000 / 997); }
+		profile-10ms { slow++; } END { printf("%d %d", paid, slow > 0 && slow < samples); }' \
+		"$PROGRAMS/sampled busy" -w
+	expect "$1: a thread that sleeps through 300 ticks is not charged for them" 0 1 '' \
+		trace 'profile-997 { samples++; } END { printf("%d", samples < 100); }' 'sleep 0.3'
+	expect "$1: no system call is cut short, lost or made twice" 0 $'ok\n1 20000 20000' '' trace "$sampled"'
+		syscall::read:entry { entries++; } syscall::read:return { returns++; }
+		END { printf(" %d %d", entries, returns); }' "$PROGRAMS/sampled transfers"
+	expect_like "$1: the vDSO has a name, and callers" 0 '\[vdso\]`[^`]*libc.so.6`[_a-z]*clock_gettime' '^$' \
+		trace "$enough"' profile-997 { @[ustack(3)] = count(); }' "$PROGRAMS/sampled clocks" -w
+	expect_like "$1: stacks are whole" 0 '`spin[^`]*sampled`.*`_start' '^$' \
+		trace "$enough"' profile-997 { @[ustack()] = count(); } END { trunc(@, 1); }' "$PROGRAMS/sampled busy" -w
+}
+
+if "$PROGRAMS/sampled" has-perf >/dev/null 2>&1; then
+	either_way 'perf events'
+	expect 'the target is never stopped' 0 ok '' trace "$enough" "$PROGRAMS/sampled unstopped" -w
+	expect 'a filter of its own is no obstacle' 0 $'ok\n1' '' trace "$sampled" "$PROGRAMS/sampled filtered"
+	expect_like 'samples that find no room are counted' 0 '^ok' '[0-9]+ drops' trace "$sampled" "$PROGRAMS/sampled unheard"
+	run trace 'profile-997 /++samples % 20 == 0/ { ustack(2); raise(SIGUSR1); }' \
+		"$PROGRAMS/moves swap-busily $PROGRAMS/libfirst.so $PROGRAMS/libsecond.so" -w
+	like 'a sample is named from the library of its time' "$stdout" 'in_first.*in_second.*in_first.*in_second'
+else
+	skip 'perf events' 'the kernel forbids them to this user'
+fi
+
+expect 'a filter that kills for perf events does no harm' 0 $'ok\n1' '' \
+	"$PROGRAMS/sampled" perf-kills "${USER_DTRACE[@]}" -qn "$sampled" -c "$PROGRAMS/sampled transfers"
+USER_DTRACE=("$PROGRAMS/sampled" perf-fails "${USER_DTRACE[@]}")
+either_way stops
 expect_like 'a process with a filter of its own is left alone' 0 '^ok' 'seccomp filter of its own, and is not profiled' \
 	trace "$sampled" "$PROGRAMS/sampled filtered"
 

@@ -1,14 +1,19 @@
 /* Spends its time in known places, and makes system calls that any interruption would show in. */
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/perf_event.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "tests/programs/target.h"
 
@@ -97,10 +102,12 @@ static void transfers(void)
 }
 
 /* Kills for a number that is no system call, as a list of allowed calls would. */
-static void install_filter(void)
+static void install_filter(uint32_t for_perf)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, for_perf),
 		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_SYSCALL, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
@@ -113,19 +120,62 @@ static void install_filter(void)
 
 static void filtered(void)
 {
-	install_filter();
+	install_filter(SECCOMP_RET_KILL_PROCESS);
 	transfers();
+}
+
+/* A thread that is stopped gives up its CPU of its own accord, as one that sleeps does. */
+static void unstopped(void)
+{
+	struct rusage before, after;
+
+	signal(SIGUSR1, on_enough);
+	REQUIRE(getrusage(RUSAGE_SELF, &before) == 0);
+	while (!has_enough)
+		REQUIRE(spin(10000) == 10000 && getppid() > 0);
+	REQUIRE(getrusage(RUSAGE_SELF, &after) == 0 && after.ru_nvcsw - before.ru_nvcsw < 20);
+}
+
+/* Spins for 0.3 seconds of CPU time while its parent, the supervisor, is stopped. */
+static void unheard(void)
+{
+	REQUIRE(kill(getppid(), SIGSTOP) == 0);
+	for (const clock_t start = clock(); clock() - start < CLOCKS_PER_SEC * 3 / 10;)
+		spin(100000);
+	REQUIRE(kill(getppid(), SIGCONT) == 0);
+}
+
+static void read_clocks(void)
+{
+	struct timespec now;
+
+	signal(SIGUSR1, on_enough);
+	while (!has_enough)
+		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+}
+
+static void has_perf(void)
+{
+	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof(clock),
+					 .exclude_kernel = 1 };
+
+	REQUIRE(syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0) >= 0);
 }
 
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
-		{ "busy", busy },	    { "descendant", descendant }, { "thread", thread },
-		{ "transfers", transfers }, { "filtered", filtered },	  { NULL, NULL },
+		{ "busy", busy },	   { "descendant", descendant },
+		{ "thread", thread },	   { "transfers", transfers },
+		{ "filtered", filtered },  { "unstopped", unstopped },
+		{ "unheard", unheard },	   { "has-perf", has_perf },
+		{ "clocks", read_clocks }, { NULL, NULL },
 	};
 
-	if (argc > 2 && strcmp(argv[1], "under-filter") == 0) {
-		install_filter();
+	if (argc > 2 && strncmp(argv[1], "perf-", strlen("perf-")) == 0) {
+		install_filter(strcmp(argv[1], "perf-kills") == 0 ? SECCOMP_RET_KILL_PROCESS
+								  : SECCOMP_RET_ERRNO | EPERM);
 		return execv(argv[2], argv + 2);
 	}
 	return run_mode(modes, argv);

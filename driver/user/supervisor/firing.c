@@ -1,4 +1,5 @@
-/* Fires a probe on behalf of a thread that is stopped, and answers what its clauses ask. */
+/* Fires a probe on behalf of a thread that is stopped or was sampled, and answers what its clauses
+ * ask. */
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -9,6 +10,7 @@ struct stopped_hit {
 	struct firing firing;
 	struct supervisor *supervisor;
 	const struct task *task;
+	const struct sample *sample; /* or NULL */
 };
 
 static const struct task *task_of(const struct firing *firing)
@@ -19,7 +21,13 @@ static const struct task *task_of(const struct firing *firing)
 static uint64_t value(struct firing *firing, enum host_value which, uint64_t index)
 {
 	const struct task *task = task_of(firing);
+	const struct sample *sample = ((struct stopped_hit *)firing)->sample;
 	struct registers registers;
+
+	if (sample && which == HOST_CPU)
+		return (uint64_t)sample->cpu;
+	if (sample && which == HOST_USER_REGISTER)
+		return registers_ureg(&sample->registers, index);
 
 	switch (which) {
 	case HOST_ARGUMENT:
@@ -52,8 +60,8 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 	if (which == HOST_EXECNAME)
 		snprintf(to, size, "%s", task->process->execname);
 	else if (which == HOST_USER_STACK)
-		read_stack(((struct stopped_hit *)firing)->supervisor, task, firing, to,
-			   size / sizeof(uint64_t));
+		read_stack(((struct stopped_hit *)firing)->supervisor, task,
+			   ((struct stopped_hit *)firing)->sample, to, size / sizeof(uint64_t));
 	else
 		lineage_describe(((struct stopped_hit *)firing)->supervisor->lineage,
 				 task->process->pid, task->tid, which, index, to, size);
@@ -91,15 +99,21 @@ static void help(struct firing *firing, uint32_t holder_tid)
 	}
 }
 
-void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing)
+void fire_for_sample(struct supervisor *supervisor, struct task *task, struct firing firing,
+		     const struct sample *sample)
 {
 	static const struct host host = { value,	describe,    read_memory,
 					  write_memory, send_signal, help };
-	struct stopped_hit hit = { firing, supervisor, task };
+	struct stopped_hit hit = { firing, supervisor, task, sample };
 
 	hit.firing.image = supervisor->image;
 	hit.firing.segment = supervisor->segment;
 	hit.firing.slot = task_slot(supervisor, task);
 	hit.firing.host = &host;
 	runtime_fire(&hit.firing);
+}
+
+void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing)
+{
+	fire_for_sample(supervisor, task, firing, NULL);
 }

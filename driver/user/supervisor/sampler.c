@@ -1,6 +1,6 @@
 /*
- * Fires profile-N without perf events: at each tick of a timer, the threads that are running owe a
- * sample, which is taken at their next stop.
+ * Chooses how profile-N is fired, and fires it where perf.c cannot: at each tick of a timer, the
+ * threads that are running owe a sample, which is taken at their next stop.
  *
  * PTRACE_INTERRUPT acts on a system call as a signal does: it cuts a long read or write short, and
  * that cannot be undone. So threads stop at every call, and only one that is between calls is
@@ -19,6 +19,7 @@
 /* The kernel brings a running thread's time up to date only at its own ticks: 10 ms at worst. */
 #define ACCOUNTING_LAG 20000000
 #define NO_CALL (-1)
+#define DRAIN_INTERVAL_MAX 5000000
 
 enum filtering { UNFILTERED, FILTERED_AS_WE_ARE, FILTERED_FURTHER };
 
@@ -37,11 +38,45 @@ static enum filtering filtering_of(const struct sampler *sampler, const char *st
 		       : FILTERED_FURTHER;
 }
 
+/* By the time that a sample is fired, its process may have called exec. */
+static void observe_before_sampling(struct supervisor *supervisor, const struct task *task)
+{
+	if (task->process && !task->process->is_observed && supervisor->image->takes_user_addresses)
+		observe_layout(supervisor, task);
+}
+
+/* A thread's slot serves one firing at a time, so one that may be in a pid probe must be stopped.
+ */
+static bool has_agent(const struct supervisor *supervisor)
+{
+	const struct task *task = task_alive_in(supervisor, supervisor->target);
+
+	return supervisor->staged || (task && task->process->overlay);
+}
+
+static void choose_source(struct supervisor *supervisor)
+{
+	struct sampler *sampler = &supervisor->sampler;
+	const struct task *task;
+
+	if (sampler->stops_threads ||
+	    (sampler->rate_count == supervisor->activation.profile_count &&
+	     !(sampler->perf && has_agent(supervisor))))
+		return;
+	park_all(supervisor);
+	perf_stop(supervisor);
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		observe_before_sampling(supervisor, task);
+	sampler->rate_count = supervisor->activation.profile_count;
+	sampler->stops_threads = has_agent(supervisor) || !perf_start(supervisor);
+}
+
 void sampler_start(struct supervisor *supervisor)
 {
 	const struct activation *activation = &supervisor->activation;
 	struct sampler *sampler = &supervisor->sampler;
 
+	choose_source(supervisor);
 	sampler->own_filters = proc_status_number(getpid(), "Seccomp_filters", 10);
 	for (size_t i = 0; i < activation->profile_count; i++)
 		if (!sampler->due[i])
@@ -133,8 +168,12 @@ uint64_t sampler_serve(struct supervisor *supervisor)
 		}
 		next = min_u64(next, *due);
 	}
-	if (ticking)
+	if (supervisor->sampler.perf) {
+		perf_drain(supervisor);
+		next = min_u64(next, now + DRAIN_INTERVAL_MAX);
+	} else if (ticking) {
 		tick(supervisor, ticking);
+	}
 	return next - min_u64(next, read_clock(CLOCK_MONOTONIC));
 }
 
@@ -170,6 +209,8 @@ static void fire_owed(struct supervisor *supervisor, struct task *task, size_t i
 void take_samples(struct supervisor *supervisor, struct task *task)
 {
 	task->is_interrupted = false;
+	if (supervisor->sampler.perf)
+		observe_before_sampling(supervisor, task);
 	for (size_t i = 0; i < supervisor->activation.profile_count; i++)
 		fire_owed(supervisor, task, i);
 }

@@ -122,8 +122,7 @@ static bool needs_syscall_stops(const struct activation *activation)
 	const uint32_t *proc = activation->proc_entries;
 
 	return has_any(activation->syscall_entries, COUNT_OF(activation->syscall_entries)) ||
-	       proc[PROC_EXEC] || proc[PROC_EXEC_FAILURE] || proc[PROC_SIGNAL_SEND] ||
-	       activation->profile_count > 0;
+	       proc[PROC_EXEC] || proc[PROC_EXEC_FAILURE] || proc[PROC_SIGNAL_SEND];
 }
 
 static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
@@ -131,12 +130,14 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 	struct activation *activation = &supervisor->activation;
 
 	memcpy(activation, exchange->payload.bytes, sizeof(*activation));
-	supervisor->traces_syscalls = needs_syscall_stops(activation);
-	supervisor->follows_descendants =
-		supervisor->traces_syscalls || has_any(activation->proc_entries, PROC_PROBE_COUNT);
-	supervisor->is_active = true;
 	sampler_start(supervisor);
-	if (!supervisor->staged && !supervisor->traces_syscalls)
+	supervisor->traces_syscalls =
+		needs_syscall_stops(activation) || supervisor->sampler.stops_threads;
+	supervisor->follows_descendants = supervisor->traces_syscalls ||
+					  activation->profile_count > 0 ||
+					  has_any(activation->proc_entries, PROC_PROBE_COUNT);
+	supervisor->is_active = true;
+	if (!supervisor->staged && !supervisor->traces_syscalls && !supervisor->is_parking)
 		return 0;
 
 	park_all(supervisor);
@@ -162,6 +163,7 @@ static void let_go(struct supervisor *supervisor, bool kills_target)
 		observe_layout(supervisor, task);
 		check_privilege(supervisor, task);
 	}
+	perf_stop(supervisor);
 	supervisor->is_leaving = true;
 	if (task && kills_target)
 		kill(supervisor->target, SIGKILL);

@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
@@ -47,15 +48,55 @@ const struct unwind_roots *unwind_roots_of(const struct task *task)
 	return roots;
 }
 
-void read_stack(struct supervisor *supervisor, const struct task *task, struct firing *firing,
+/* All that the unwinder wants of a firing is its memory. */
+struct walk {
+	struct firing firing;
+	pid_t tid;
+	const struct sample *sample;
+};
+
+/* A sample's copy of the stack is laid over the memory as it is now. */
+static size_t read_as_it_was(struct firing *firing, uint64_t address, void *to, size_t size)
+{
+	const struct walk *walk = (const struct walk *)firing;
+	const struct sample *sample = walk->sample;
+	const uint64_t top = sample ? sample->registers.sp : 0;
+	const uint64_t start = max_u64(address, top);
+	const uint64_t end = sample ? min_u64(address + size, top + sample->stack_size) : 0;
+
+	if (start >= end)
+		return proc_peek(walk->tid, address, to, size);
+	memset(to, 0, size);
+	if (end < address + size)
+		proc_peek(walk->tid, address, to, size);
+	memcpy((char *)to + (start - address), sample->stack + (start - top), end - start);
+	return size;
+}
+
+/* A new thread has its creator's registers but an empty stack. Code that has gone has no tables. */
+static bool has_callers(const struct task *task, const struct sample *sample)
+{
+	char byte;
+
+	if (sample)
+		return proc_peek(task->tid, sample->registers.pc, &byte, 1) == 1;
+	return !task->is_new || task->tid == task->process->pid;
+}
+
+void read_stack(struct supervisor *supervisor, const struct task *task, const struct sample *sample,
 		uint64_t *frames, size_t count)
 {
-	struct unwind unwind = { .firing = firing,
+	static const struct host host = { .read = read_as_it_was };
+	struct walk walk = { { .host = &host }, task->tid, sample };
+	struct unwind unwind = { .firing = &walk.firing,
 				 .roots = unwind_roots_of(task),
-				 .cache = &supervisor->unwind_cache };
+				 .cache = &supervisor->unwind_cache,
+				 .lacks_red_zone = sample != NULL };
 	struct registers registers;
 
-	if (!registers_get(task->tid, &registers))
+	if (sample)
+		registers = sample->registers;
+	else if (!registers_get(task->tid, &registers))
 		return;
 	for (unsigned int i = 0; i < DWARF_REGISTER_COUNT; i++)
 		unwind.registers[i] =
@@ -67,9 +108,7 @@ void read_stack(struct supervisor *supervisor, const struct task *task, struct f
 
 	if (original)
 		unwind.registers[DWARF_PC] = original;
-	/* A new thread has an empty stack, but its creator's registers. */
-	unwind_stack(&unwind, frames,
-		     task->is_new && task->tid != task->process->pid ? min_u64(count, 1) : count);
+	unwind_stack(&unwind, frames, has_callers(task, sample) ? count : min_u64(count, 1));
 }
 
 void observe_layout(struct supervisor *supervisor, const struct task *task)
@@ -81,10 +120,11 @@ void observe_layout(struct supervisor *supervisor, const struct task *task)
 		supervisor->life[LIFE_PAGE_LAYOUT] = layouts_current(&supervisor->layouts, pid);
 }
 
-/* Only a process that stops at its system calls tells us when it maps code. */
+/* We are told when a process maps code only by its system calls, or with its samples. */
 uint32_t current_layout(struct supervisor *supervisor, const struct task *task)
 {
-	if (!task->process->is_observed || !supervisor->traces_syscalls)
+	if (!task->process->is_observed ||
+	    !(supervisor->traces_syscalls || supervisor->sampler.perf))
 		observe_layout(supervisor, task);
 	return layouts_current(&supervisor->layouts, task->process->pid);
 }

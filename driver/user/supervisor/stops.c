@@ -226,6 +226,8 @@ static void handle_death(struct supervisor *supervisor, struct task *task, int s
 	if (is_last)
 		adopt_orphans(supervisor, process);
 	task_remove(supervisor, task);
+	if (is_target)
+		perf_count_losses(supervisor);
 	if (is_target && !supervisor->is_leaving)
 		post_event(supervisor, &event);
 }
@@ -235,6 +237,8 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	struct task *task = task_find(supervisor, stop.tid);
 	int event = stop.status >> 16, signal = WSTOPSIG(stop.status);
 
+	/* Its samples came before this, and need its memory. */
+	perf_drain(supervisor);
 	if (!WIFSTOPPED(stop.status)) {
 		if (task)
 			handle_death(supervisor, task, stop.status);

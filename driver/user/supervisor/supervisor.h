@@ -70,7 +70,18 @@ struct sample_account {
 	uint32_t owed;
 };
 
+/* A running thread as it was a moment ago. */
+struct sample {
+	struct registers registers;
+	const uint8_t *stack; /* from the stack pointer up */
+	uint64_t stack_size;
+	int cpu;
+};
+
 struct sampler {
+	struct perf *perf;   /* NULL unless the kernel takes the samples */
+	uint32_t rate_count; /* how many have been started */
+	bool stops_threads;  /* we take them */
 	uint64_t due[PROFILES_MAX];
 	uint64_t own_filters; /* how many seccomp filters we have */
 	bool has_reported_filter;
@@ -226,9 +237,13 @@ uint64_t sequel_code_find(const struct task *task, bool installs);
 /* firing.c: the caller sets the firing's entry, arguments and window. */
 void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing);
 
+void fire_for_sample(struct supervisor *supervisor, struct task *task, struct firing firing,
+		     const struct sample *sample);
+
 /* stacks.c */
 const struct unwind_roots *unwind_roots_of(const struct task *task);
-void read_stack(struct supervisor *supervisor, const struct task *task, struct firing *firing,
+/* sample is NULL for a thread that is stopped. */
+void read_stack(struct supervisor *supervisor, const struct task *task, const struct sample *sample,
 		uint64_t *frames, size_t count);
 
 /* Brings the layout of the task's process up to date. */
@@ -254,6 +269,7 @@ void announce_signal(struct supervisor *supervisor, struct task *task, int signa
 void announce_handler(struct supervisor *supervisor, struct task *task);
 
 /* sampler.c */
+/* Parks every task, if there are new rates to start or the way of sampling must change. */
 void sampler_start(struct supervisor *supervisor);
 /* Acts on the ticks that are due. Returns the nanoseconds until the next, or UINT64_MAX. */
 uint64_t sampler_serve(struct supervisor *supervisor);
@@ -262,6 +278,15 @@ void take_samples(struct supervisor *supervisor, struct task *task);
 /* True if the call has been put off: the thread will enter it again. */
 bool sample_at_entry(struct supervisor *supervisor, struct task *task, bool is_native);
 void sample_at_exit(struct supervisor *supervisor, struct task *task);
+
+/* perf.c */
+/* Every task must be parked. False if the kernel will not take the samples. */
+bool perf_start(struct supervisor *supervisor);
+/* These do nothing unless it has started. */
+void perf_drain(struct supervisor *supervisor);
+/* Counts the losses that the kernel would otherwise report only with the next sample. */
+void perf_count_losses(struct supervisor *supervisor);
+void perf_stop(struct supervisor *supervisor);
 
 /* inject.c: makes a parked thread run system calls for us. */
 struct injector {

@@ -45,11 +45,15 @@ static struct unwind_rule rule_at(const struct unwind *unwind, uint64_t pc)
  * Compilers leave a register's rule in force after an epilogue has popped it. If the rule goes by
  * the frame pointer and that has been popped too, it then points outside the frame.
  */
-static bool is_restored(const struct unwind_rule *rule, const uint64_t *registers, uint64_t frame,
+static bool is_restored(const struct unwind *unwind, const struct unwind_rule *rule, uint64_t frame,
 			struct saved_register saved)
 {
+	const uint64_t *registers = unwind->registers;
 	const uint64_t base = registers[saved.base % DWARF_REGISTER_COUNT];
 
+	if (saved.place == PLACE_BY_FRAME)
+		return unwind->lacks_red_zone &&
+		       frame + (uint64_t)saved.offset < registers[DWARF_SP];
 	return saved.place == PLACE_UNCHANGED ||
 	       (saved.place == PLACE_BY_REGISTER && !rule->is_signal_frame &&
 		(base < registers[DWARF_SP] || base >= frame));
@@ -69,8 +73,9 @@ static uint64_t recover(struct cursor *stack, const uint64_t *registers, uint64_
 }
 
 /* Only a signal handler may have left its caller's stack for a higher one. */
-static bool step(struct cursor *stack, const struct unwind_rule *rule, uint64_t *registers)
+static bool step(struct unwind *unwind, struct cursor *stack, const struct unwind_rule *rule)
 {
+	uint64_t *registers = unwind->registers;
 	uint64_t callers[DWARF_REGISTER_COUNT];
 
 	if (rule->base >= DWARF_REGISTER_COUNT || rule->saved[DWARF_PC].place == PLACE_UNCHANGED)
@@ -84,7 +89,7 @@ static bool step(struct cursor *stack, const struct unwind_rule *rule, uint64_t 
 	    !rule->is_signal_frame)
 		return false;
 	for (int i = 0; i < DWARF_REGISTER_COUNT; i++)
-		callers[i] = is_restored(rule, registers, frame, rule->saved[i])
+		callers[i] = is_restored(unwind, rule, frame, rule->saved[i])
 				     ? registers[i]
 				     : recover(stack, registers, frame, rule->saved[i]);
 	__builtin_memmove(registers, callers, sizeof(callers));
@@ -110,7 +115,7 @@ void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count)
 				? boundary_rule()
 				: rule_at(unwind, frames[depth] - is_return_address);
 
-		if (!step(&stack, &rule, registers))
+		if (!step(unwind, &stack, &rule))
 			return;
 		is_return_address = !rule.is_signal_frame;
 	}

@@ -1,6 +1,7 @@
 /* The registers, jumps and signal frames of Linux on x86-64. */
 #include "driver/user/machine.h"
 
+#include <asm/perf_regs.h>
 #include <elf.h>
 #include <linux/audit.h>
 #include <string.h>
@@ -21,6 +22,7 @@ const struct machine machine = {
 	.syscall_instruction = { 0x0f, 0x05 },
 	.vdso_clock_gettime = "__vdso_clock_gettime",
 	.vdso_getcpu = "__vdso_getcpu",
+	.sampled_registers = ((1U << PERF_REG_X86_CS) - 1) | 0xffU << PERF_REG_X86_R8,
 };
 
 bool registers_get(pid_t tid, struct registers *registers)
@@ -41,6 +43,21 @@ bool registers_set(pid_t tid, const struct registers *registers)
 	native.rsp = registers->sp;
 	native.gs_base = registers->agent_thread;
 	return ptrace(PTRACE_SETREGS, tid, NULL, &native) == 0;
+}
+
+/* They come in the order of their bits in the mask. */
+void registers_from_sample(struct registers *registers, const uint64_t *values)
+{
+	struct user_regs_struct *r = &registers->native;
+	unsigned long long *const places[SAMPLED_REGISTER_COUNT] = {
+		&r->rax,    &r->rbx, &r->rcx, &r->rdx, &r->rsi, &r->rdi, &r->rbp, &r->rsp, &r->rip,
+		&r->eflags, &r->r8,  &r->r9,  &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		*places[i] = values[i];
+	registers->pc = r->rip;
+	registers->sp = r->rsp;
 }
 
 uint64_t registers_ureg(const struct registers *registers, uint64_t subscript)
