@@ -6,7 +6,7 @@ source "$(dirname "$0")/../support/live.sh"
 
 count='pid$target::work:entry { @calls = count(); }'
 visit() {
-	"${USER_DTRACE[@]}" -qp "$server" -n "$count"' BEGIN { exit(0); }' "$@" >/dev/null 7>&-
+	"${USER_DTRACE[@]}" -qp "$server" -n "$count"' BEGIN { exit(0); }' >/dev/null 7>&-
 }
 
 serve "$PROGRAMS/survivor" transfers
@@ -51,11 +51,28 @@ like 'without its supervisor, dtrace prints what it has and says why' "$? $(cat 
 	'^1 .*the end.*leaf +[1-9].*tracing has ended: the supervising process has been killed$'
 finish_server 'and the target goes on'
 
+has_stopped_job() {
+	! grep -qs '^State:.[^tTZ]' "/proc/$server"/task/*/status
+}
+serve "$PROGRAMS/survivor" churn
+for _ in 1 2 3; do
+	attach -p "$server" -n "$count"' pid$target::work:entry /!told/ { told = 1; printf("fired\n"); }'
+	wait_for grep -q fired tracer.out
+	kill -STOP "$server"
+	wait_for has_stopped_job
+	interrupt
+	check 'a job that is stopped in mid-probe stays stopped after a detach' \
+		wait_for grep -q '^State:.T' "/proc/$server/status"
+	kill -CONT "$server"
+done
+finish_server 'and goes on unharmed'
+
 if [[ ${STRESS-} ]]; then rounds=1500; else rounds=${KILLS:-40}; fi
+modes=(churn cramped)
 harmed=()
 struck=0
 for ((round = 0; round < rounds; round++)); do
-	serve "$PROGRAMS/survivor" churn
+	serve "$PROGRAMS/survivor" "${modes[round % 2]}"
 	start "$PROGRAMS/assassin" "$server" "$RANDOM" "${USER_DTRACE[@]}" -qp "$server" -x nobreakpoints \
 		-n 'pid$target:a.out:work: { @ = count(); } tick-20ms { exit(0); }' >/dev/null 2>&1 7>&-
 	wait "$started" && ((++struck))

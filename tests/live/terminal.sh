@@ -31,8 +31,10 @@ echo "reader $$ starts"
 echo $$ >reader.pid
 while read -r line </dev/tty; do echo "got <$line>"; done
 END
-echo 'pid$target:libc:read:entry, syscall::read:entry { @[probeprov == "syscall"] = count(); }
-END { printa("reads %d %@d\n", @); }' >reads.d
+cat >reads.d <<'END-OF-SCRIPT'
+pid$target:libc:read:entry, syscall::read:entry { @[probeprov == "syscall"] = count(); }
+END { printa("reads %d %@d\n", @); }
+END-OF-SCRIPT
 totals='reads 0 [0-9]+.*reads 1 [0-9]+|reads 1 [0-9]+.*reads 0 [0-9]+'
 dtrace="$DTRACE -x engine=user -qs reads.d"
 

@@ -1,9 +1,12 @@
 /* Sleeps in calls, queues signals and makes threads, and checks that none of it is disturbed. */
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/auxv.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -290,11 +293,24 @@ static void churn(void)
 	pthread_join(threads, NULL);
 }
 
+/* As on a kernel whose vDSO fills its last page. */
+static void cramped(void)
+{
+	const Elf64_Ehdr *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+	int memory = open("/proc/self/mem", O_WRONLY);
+
+	REQUIRE(vdso);
+	for (size_t at = vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize; at % 4096; at++)
+		REQUIRE(pwrite(memory, "\xcc", 1, (off_t)((uintptr_t)vdso + at)) == 1);
+	close(memory);
+	churn();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
 		{ "transfers", transfers }, { "timeouts", timeouts }, { "queued", queued },
-		{ "churn", churn },	    { NULL, NULL },
+		{ "churn", churn },	    { "cramped", cramped },   { NULL, NULL },
 	};
 
 	(void)argc;
