@@ -33,6 +33,8 @@ static bool name_matches(const char *pattern, const char *name)
 
 bool module_matches(const char *pattern, const struct module *module)
 {
+	if (module->is_vdso)
+		return false;
 	return name_matches(pattern, module->name) ||
 	       name_matches(pattern, module->object->soname) ||
 	       name_matches(pattern, module->alias) ||
@@ -252,7 +254,7 @@ static void explain_hold(const struct user *user, const struct module_list *list
 		if (is_exact(pattern) && module_matches(pattern, *module) &&
 		    !((*module)->is_program && (*module)->object->soname))
 			return;
-		has_loader |= !(*module)->is_program;
+		has_loader |= !(*module)->is_program && !(*module)->is_vdso;
 		is_loader |=
 			(*module)->is_program && (*module)->is_loader && (*module)->object->soname;
 	}

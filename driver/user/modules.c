@@ -35,6 +35,12 @@ static struct object *open_mapped(const struct survey *survey, const struct mapp
 	struct buffer path = { 0 };
 	struct error error;
 
+	if (mapping_is_named(mapping, VDSO_NAME)) {
+		struct object *vdso = object_open_vdso(mapping->end - mapping->start, &error);
+
+		*has_memory = vdso || error.code != ENOMEM;
+		return vdso;
+	}
 	if (holds_program(survey, mapping)) {
 		buffer_printf(&path, "/proc/%d/exe", survey->tid);
 	} else if (mapping_is_deleted(mapping)) {
@@ -67,7 +73,7 @@ static bool note_origin(const struct survey *survey, const struct mapping *mappi
 	object->origin = (struct origin){
 		.root = arena_strdup(&object->arena, root),
 		.directory = arena_strndup(&object->arena, mapping->path,
-					   (size_t)(slash - mapping->path)),
+					   slash ? (size_t)(slash - mapping->path) : 0),
 		.debug_tree = survey->user->debug_tree,
 	};
 	return object->origin.root && object->origin.directory;
@@ -141,6 +147,7 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 {
 	struct module found = { .file = { mapping->inode, mapping->start - mapping->offset },
 				.version = version_of(survey, mapping),
+				.is_vdso = mapping_is_named(mapping, VDSO_NAME),
 				.is_mapped = true };
 	struct arena *arena = &survey->user->arena;
 	uint64_t bias;
@@ -202,7 +209,8 @@ static bool look_again(struct user *user, struct module_list *list)
 	VECTOR_EACH (module, &list->modules)
 		(*module)->is_mapped = false;
 	for (const char *line = buffer_text(&maps); has_memory && mapping_next(&line, &mapping);)
-		if (mapping.is_executable && mapping.inode && *mapping.path == '/')
+		if ((mapping.is_executable && mapping.inode && *mapping.path == '/') ||
+		    mapping_is_named(&mapping, VDSO_NAME))
 			has_memory = note_mapping(&survey, &mapping);
 	if (has_memory)
 		list->looked_at = user->generation;

@@ -51,6 +51,8 @@ either_way stops
 expect_like 'a process with a filter of its own is left alone' 0 '^ok' 'seccomp filter of its own, and is not profiled' \
 	trace "$sampled" "$PROGRAMS/sampled filtered"
 
+run trace 'pid$target::cramped:entry { hits++; } profile-4999 { ufunc(arg1); }' "$PROGRAMS/sampled trapping"
+is 'no sample stands just past a breakpoint' "$status $(grep -c after_cramped stdout) $(grep -c 'slow breakpoint' stderr)" '0 0 1'
 expect_like 'the number of rates is limited' 1 '^$' 'at most 16 profile-N probes' \
 	trace "$(seq -s, -f 'profile-%g' 17) {}" "$PROGRAMS/family once"
 expect_like 'a process is needed' 1 '^$' 'needs a process' "${USER_DTRACE[@]}" -qn 'profile-97 {}'

@@ -28,6 +28,7 @@ expect_like 'ucaller and ustackdepth' 0 'stacks`descend +50[0-9]$' "$NO_COMPLAIN
 is 'every instruction of a function that realigns its stack has the same callers' \
 	"$(trace 'pid$target::through_odd_frame: { printf("%d\n", ustackdepth); }' "$PROGRAMS/stacks odd" 2>/dev/null |
 		grep . | sort -u | paste -sd' ')" '5 ok'
+is 'its creator has a whole stack' "$(stack proc:::lwp-create "$PROGRAMS/stacks thread")" 'through_thread main _start '
 expect 'a new thread has one frame' 0 $'ok\n1' '' \
 	trace 'proc:::lwp-start { printf("%d", ustackdepth); }' "$PROGRAMS/stacks thread"
 is 'a process that has called exec has tables of its own' \

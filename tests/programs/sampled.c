@@ -154,6 +154,25 @@ static void read_clocks(void)
 		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 }
 
+/* It has no room for a jump, and so gets a breakpoint. What follows has no table. */
+void cramped(void);
+__asm__(".text\n"
+	".globl cramped, after_cramped\n"
+	".type cramped, @function\n"
+	".type after_cramped, @function\n"
+	"cramped: .cfi_startproc\n"
+	"ret\n"
+	".cfi_endproc\n"
+	".size cramped, 1\n"
+	"after_cramped: ret\n"
+	".size after_cramped, 1\n");
+
+static void trapping(void)
+{
+	for (int i = 0; i < CALLS; i++)
+		cramped();
+}
+
 static void has_perf(void)
 {
 	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
@@ -166,11 +185,12 @@ static void has_perf(void)
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
-		{ "busy", busy },	   { "descendant", descendant },
-		{ "thread", thread },	   { "transfers", transfers },
-		{ "filtered", filtered },  { "unstopped", unstopped },
-		{ "unheard", unheard },	   { "has-perf", has_perf },
-		{ "clocks", read_clocks }, { NULL, NULL },
+		{ "busy", busy },	  { "descendant", descendant },
+		{ "thread", thread },	  { "transfers", transfers },
+		{ "filtered", filtered }, { "unstopped", unstopped },
+		{ "unheard", unheard },	  { "has-perf", has_perf },
+		{ "trapping", trapping }, { "clocks", read_clocks },
+		{ NULL, NULL },
 	};
 
 	if (argc > 2 && strncmp(argv[1], "perf-", strlen("perf-")) == 0) {

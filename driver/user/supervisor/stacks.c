@@ -98,6 +98,7 @@ void read_stack(struct supervisor *supervisor, const struct task *task, const st
 		registers = sample->registers;
 	else if (!registers_get(task->tid, &registers))
 		return;
+	unwind.is_in_call = !sample && registers_syscall(&registers) >= 0;
 	for (unsigned int i = 0; i < DWARF_REGISTER_COUNT; i++)
 		unwind.registers[i] =
 			registers_ureg(&registers, subscript_of_ureg(ureg_from_dwarf(i)));

@@ -21,20 +21,36 @@ static struct unwind_rule frame_pointer_rule(void)
 	};
 }
 
+static bool find_rule(const struct unwind *unwind, uint64_t pc, struct unwind_rule *rule)
+{
+	struct description description;
+	struct cursor cursor;
+
+	cursor_start(&cursor, unwind->firing);
+	return find_description(&cursor, unwind->roots, pc, &description) &&
+	       work_out_rule(&cursor, &description, pc, rule);
+}
+
+/* glibc ends the table of clone just before the system call, since it would be wrong in the child.
+ */
+static bool find_rule_before_call(const struct unwind *unwind, uint64_t pc,
+				  struct unwind_rule *rule)
+{
+	return unwind->is_in_call && pc == unwind->registers[DWARF_PC] &&
+	       find_rule(unwind, pc - SYSCALL_INSTRUCTION_SIZE - 1, rule);
+}
+
 static struct unwind_rule rule_at(const struct unwind *unwind, uint64_t pc)
 {
 	struct unwind_cache_entry *entry =
 		&unwind->cache->entries[(pc ^ pc >> 8) % UNWIND_CACHE_SIZE];
-	struct description description;
-	struct cursor cursor;
 	uint64_t code = 0;
 
 	unwind->firing->host->read(unwind->firing, pc - pc % WORD, &code, sizeof(code));
 	if (entry->pc == pc && entry->code == code)
 		return entry->rule;
-	cursor_start(&cursor, unwind->firing);
-	if (!find_description(&cursor, unwind->roots, pc, &description) ||
-	    !work_out_rule(&cursor, &description, pc, &entry->rule))
+	if (!find_rule(unwind, pc, &entry->rule) &&
+	    !find_rule_before_call(unwind, pc, &entry->rule))
 		entry->rule = frame_pointer_rule();
 	entry->pc = pc;
 	entry->code = code;

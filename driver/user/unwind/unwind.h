@@ -63,6 +63,7 @@ struct unwind {
 	const struct unwind_roots *roots;
 	struct unwind_cache *cache;
 	uint64_t registers[DWARF_REGISTER_COUNT];
+	bool is_in_call;     /* stopped in a system call */
 	bool lacks_red_zone; /* what lay below the stack pointer cannot be read */
 	bool is_at_boundary; /* at an entry or an exit, where the return address is on top */
 };

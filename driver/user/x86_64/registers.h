@@ -29,7 +29,7 @@ enum ureg {
 	UREG_UNKNOWN,
 };
 
-enum { NARROW_SUBSCRIPTS = 19 };
+enum { NARROW_SUBSCRIPTS = 19, SYSCALL_INSTRUCTION_SIZE = 2 };
 enum { DWARF_FRAME_POINTER = 6, DWARF_SP, DWARF_PC = 16, DWARF_REGISTER_COUNT };
 
 static inline enum ureg ureg_from_dwarf(unsigned int number)

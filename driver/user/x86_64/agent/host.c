@@ -164,7 +164,7 @@ static void read_stack(struct hit *hit, uint64_t *frames, size_t count)
 	struct unwind unwind;
 
 	unwind.firing = &hit->firing;
-	unwind.lacks_red_zone = false;
+	unwind.is_in_call = unwind.lacks_red_zone = false;
 	unwind.roots = &hit->settings->roots;
 	unwind.cache = (struct unwind_cache *)((char *)&hit->saved->thread - AGENT_THREAD_OFFSET);
 	unwind.is_at_boundary = hit->site->is_return || hit->site->address == hit->site->function;
