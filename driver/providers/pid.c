@@ -283,6 +283,9 @@ static bool explain(struct driver *driver, const struct dof_probe_pattern *patte
 	if (is_offset(pattern->name))
 		buffer_puts(&causes, "an offset must be that of an instruction that can be moved "
 				     "(leave it out, with -l, to see which)");
+	if (list->modules.count == 0 && list->lost_files.count == 0 && !target->has_ended)
+		buffer_puts(next_cause(&causes),
+			    "its program is set-id or unreadable; run dtrace as root");
 	explain_lost_files(list, pattern->module, &causes);
 	if (target->is_held)
 		explain_hold(user, list, pattern->module, &causes);

@@ -23,6 +23,7 @@
 
 enum {
 	SEGMENT_SLOTS_MAX = 1024,
+	SEGMENT_BELLS = 32,
 	CACHE_LINE = 64,
 	/* How often a contended update is tried, since a hostile neighbour can make it fail forever
 	 */
@@ -74,6 +75,8 @@ struct segment {
 	alignas(CACHE_LINE) uint64_t slotless_drops;
 	struct journal journal;
 	struct loads loads;
+	/* By tid: a thread that may make no system call adds 1 when it has a question. */
+	uint32_t bells[SEGMENT_BELLS];
 	uint32_t slot_taken[SEGMENT_SLOTS_MAX];
 };
 

@@ -4,7 +4,12 @@
 
 #include <sys/syscall.h>
 
-#ifdef __x86_64__
+#ifdef HAS_SYSTEM_CALL_GATE
+
+/* Inside a traced process all calls share one instruction, so that they can be shut off. */
+long system_call5(long number, long first, long second, long third, long fourth, long fifth);
+
+#elif defined(__x86_64__)
 
 static inline long system_call5(long number, long first, long second, long third, long fourth,
 				long fifth)

@@ -27,15 +27,20 @@
 #include <stdint.h>
 
 #include "driver/user/lineage.h"
+#include "driver/user/question.h"
 
 /* In place of a probe's entry, for the site at which the loader announces a change. */
 #define LOADER_HOOK_ENTRY 0
+/* Likewise, for a guard: a site just before a system call that may install a seccomp filter. */
+#define GUARD_ENTRY UINT32_MAX
 #include "driver/user/unwind/unwind.h"
 
-/* Each thread has a block of this size: an unwind_cache, a stack, and its agent_thread on top. */
+/* Each thread has a block: an unwind_cache, a conversation, a stack, and its agent_thread on top.
+ */
 #define AGENT_BLOCK_SIZE 0x10000ULL
 #define AGENT_BLOCK_COUNT 4096
 #define AGENT_THREAD_OFFSET (AGENT_BLOCK_SIZE - 64)
+#define AGENT_CONVERSATION_OFFSET (AGENT_BLOCK_SIZE * 3 / 8)
 #define AGENT_NAME_SIZE 16
 /* The 32-bit word, in the life word's page, that says which layout the process is in. */
 #define LIFE_PAGE_LAYOUT 16
@@ -48,6 +53,8 @@ struct agent_exports {
 	uint32_t departure_start, departure_end;
 	/* Here the thread is about to unblock the signals that were held. */
 	uint32_t release_start, release_end;
+	/* The instruction that makes its other system calls, and one to put in its place. */
+	uint32_t gate, shut_gate;
 };
 
 /* A thread whose register points here, rather than at an agent_thread, fires nothing. */
@@ -58,6 +65,7 @@ struct agent_settings {
 	uint64_t segment;
 	uint64_t clock_gettime; /* in the vDSO, or 0 */
 	uint64_t getcpu;
+	uint32_t confinement; /* enum confinement; unless 0, the gate is shut */
 	struct lineage lineage;
 	struct unwind_roots roots;
 	char execname[AGENT_NAME_SIZE];
@@ -72,10 +80,11 @@ struct agent_thread {
 	uint64_t detour; /* a stack pointer to leave with, which leads to a signal handler; or 0 */
 	uint64_t slot;	 /* in the segment, or 0 */
 	int32_t tid;
-	int32_t own_tid; /* in the thread's own PID namespace; 0 until it is needed */
+	int32_t own_tid;	  /* in the thread's own PID namespace; 0 until it is needed */
+	uint32_t asked, answered; /* how many questions */
 };
 
-_Static_assert(sizeof(struct unwind_cache) <= AGENT_BLOCK_SIZE * 3 / 8, "the rest is the stack");
+_Static_assert(sizeof(struct unwind_cache) <= AGENT_CONVERSATION_OFFSET, "layout");
 _Static_assert(offsetof(struct agent_thread, is_holding) == AGENT_THREAD_IS_HOLDING, "layout");
 _Static_assert(offsetof(struct agent_thread, self) == AGENT_THREAD_SELF, "layout");
 _Static_assert(offsetof(struct agent_thread, signal_mask) == AGENT_THREAD_SIGNAL_MASK, "layout");

@@ -70,6 +70,14 @@ static bool request_hook(struct enabling_run *run, const struct module *module,
 	return true;
 }
 
+/* The agent must hear of a seccomp filter before it is installed. */
+static bool request_guards(struct module *module, request_vector *requests)
+{
+	module->needs_no_guards = module->needs_no_guards || !plan_may_have_guards(module->object);
+	return module->needs_no_guards ||
+	       vector_push(requests, (struct plan_request){ .entry = GUARD_ENTRY });
+}
+
 static int stage_plan(struct enabling_run *run, const struct plan *plan)
 {
 	struct buffer packed = { 0 };
@@ -95,14 +103,17 @@ static int stage_module(struct enabling_run *run, struct module *module, bool is
 
 	if (!gather_requests(run, module, first, &requests) ||
 	    !request_hook(run, module, &requests) ||
+	    (!is_patched && !request_guards(module, &requests)) ||
 	    (requests.count && !plan_build(&plan, module->object, module->bias, requests.items,
 					   requests.count, &run->report)))
 		result = error_no_memory(run->error);
-	else if (plan.patches.count == 0 && !is_patched)
-		module->probes_in_vain = run->target->pid_probes.count;
 	else if (plan.patches.count &&
 		 !(run->report.breakpoints.count && run->user->refuses_breakpoints))
 		result = stage_plan(run, &plan);
+	if (result == 0 && plan.patches.count == 0 && !is_patched) {
+		module->probes_in_vain = run->target->pid_probes.count;
+		module->needs_no_guards = true;
+	}
 	plan_free(&plan);
 	vector_free(&requests);
 	return result;
@@ -207,6 +218,12 @@ static int report_shortfalls(const struct enabling_run *run)
 			 "cannot be patched");
 		driver_post(run->user->driver, &event);
 	}
+	if (report->lacks_guard) {
+		event = (struct driver_event){ .kind = DRIVER_NOTICE, .pid = run->target->pid };
+		snprintf(event.message, sizeof(event.message), UNGUARDED_NOTICE,
+			 "one of its system calls cannot be patched");
+		driver_post(run->user->driver, &event);
+	}
 	report_names(run, "calls of", &report->in_vdso, "go to the vDSO, where no probe fires");
 	report_names(run, "the functions", &report->sharing,
 		     "share code, so a call of one may fire the probes of another");
@@ -285,6 +302,9 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 	}
 	/* The agent has no other way to learn that an address has come to mean something else. */
 	target->wants_hook |= target->pid_probes.count > 0 && memory->image->takes_user_addresses;
+	/* The C library, which needs guards, has yet to be loaded. */
+	target->wants_hook |=
+		target->pid_probes.count > 0 && target->is_held && user->hold_point == HOLD_EXEC;
 	if ((count > 0 || target->wants_hook) && share_memory(target, memory, error) != 0)
 		return -1;
 	if ((target->pid_probes.count > 0 || target->wants_hook) && stage_modules(&run) != 0)

@@ -26,7 +26,8 @@ struct patch {
 	uint32_t vicinity_hash;
 	uint8_t original[PATCH_MAX_SIZE];
 	bool is_breakpoint;
-	bool is_hook;	 /* it serves the loader's hook, and no probe */
+	bool is_hook; /* it serves the loader's hook or a guard, and no probe */
+	bool is_guard;
 	bool is_written; /* the supervisor's */
 };
 
@@ -58,7 +59,7 @@ enum probe_point { POINT_ENTRY, POINT_RETURN, POINT_OFFSET, POINT_COUNT };
 /* One enabled probe of one function. */
 struct plan_request {
 	const struct symbol *symbol;
-	uint32_t entry; /* of the probe, or LOADER_HOOK_ENTRY */
+	uint32_t entry; /* of the probe; LOADER_HOOK_ENTRY; or GUARD_ENTRY, with no symbol */
 	enum probe_point point;
 	uint64_t offset; /* for POINT_OFFSET */
 	bool is_named;	 /* exactly, and not by a glob */
@@ -81,6 +82,7 @@ struct plan_report {
 	struct plan_shortfall breakpoints;
 	struct plan_shortfall skipped; /* not even a breakpoint can serve them */
 	bool lacks_hook;
+	bool lacks_guard;
 	bool met_text_relocations; /* which is why some were skipped */
 	/* Each name once, as far as there is room. */
 	struct plan_names in_vdso; /* functions whose calls go to the vDSO instead */
@@ -91,6 +93,9 @@ struct plan_report {
  */
 bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 		const struct plan_request *requests, size_t count, struct plan_report *report);
+
+/* False if a request for GUARD_ENTRY would find nothing. Far quicker than plan_build. */
+bool plan_may_have_guards(const struct object *object);
 
 typedef VECTOR(uint64_t) offset_vector;
 

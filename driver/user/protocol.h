@@ -42,6 +42,8 @@ struct shared_memory {
 	uint64_t segment_size;
 };
 
+#define UNGUARDED_NOTICE "a seccomp filter that it installs from now on may kill it, because %s"
+
 #define SYSCALL_LIMIT 1024
 
 #define PROFILES_MAX 16

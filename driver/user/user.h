@@ -20,9 +20,10 @@ struct module {
 	uint64_t version;      /* when the file was last written, or 0 */
 	size_t probes_in_vain; /* how many of the target's probes are known to give it no patch */
 	bool is_program;
-	bool is_vdso;	/* it has no file, and no pattern matches it */
-	bool is_loader; /* a static program is its own */
-	bool is_mapped; /* when the process was last looked at */
+	bool is_vdso;	      /* it has no file, and no pattern matches it */
+	bool is_loader;	      /* a static program is its own */
+	bool is_mapped;	      /* when the process was last looked at */
+	bool needs_no_guards; /* it has been searched for them in vain */
 };
 
 typedef VECTOR(struct module *) module_vector;

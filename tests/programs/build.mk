@@ -47,3 +47,9 @@ $(MOVES_VARIANTS): tests/programs/moves.c tests/programs/target.h $(CONFIG)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)
 
 $(BUILD)/tests/programs/librelocated.so: PROGRAM_FLAGS += -Wl,-z,notext
+
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/sandbox-static)
+
+$(BUILD)/tests/programs/sandbox-static: tests/programs/sandbox.c tests/programs/target.h $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -static

@@ -34,17 +34,43 @@ static bool read_start(const char *path, void *to, size_t size)
 	return is_read;
 }
 
-int check_program(pid_t pid, struct error *error)
+bool is_foreign_program(pid_t pid)
 {
 	Elf64_Ehdr header;
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	if (read_start(path, &header, sizeof(header)) &&
-	    (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != machine.elf_machine))
+	return read_start(path, &header, sizeof(header)) &&
+	       (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != machine.elf_machine);
+}
+
+int check_program(pid_t pid, struct error *error)
+{
+	if (is_foreign_program(pid))
 		return error_set(error, ENOEXEC,
-				 "it is a 32-bit program; only 64-bit ones can be traced");
+				 "it is a 32-bit program; trace a 64-bit build of it");
 	return 0;
+}
+
+/* A program that we may not read makes its process private, and so cannot be looked at. */
+static bool has_lost_privilege(pid_t pid)
+{
+	char path[64];
+	struct stat program;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return geteuid() != 0 && (stat(path, &program) != 0 ||
+				  (program.st_mode & S_ISUID && program.st_uid != geteuid()) ||
+				  (program.st_mode & S_ISGID && program.st_gid != getegid()));
+}
+
+void report_lost_privilege(struct supervisor *supervisor, const struct process *process)
+{
+	if (has_lost_privilege(process->pid))
+		post_notice(supervisor,
+			    "%s (pid %d) is set-id or unreadable, and gains no privilege while it "
+			    "is traced; run dtrace as root",
+			    process->execname, process->pid);
 }
 
 /* The files of a process that has changed its ids, or has asked for privacy, belong to root. */
@@ -57,14 +83,32 @@ static bool is_protected(pid_t pid)
 	return stat(path, &file) == 0 && file.st_uid != geteuid();
 }
 
+const char *yama_remedy(char scope, bool is_child, bool is_root)
+{
+	if (scope == '3')
+		return "nothing can be traced until the next boot";
+	if (scope != '2' && (scope != '1' || is_child))
+		return NULL;
+	if (is_root)
+		return scope == '1' ? "start it with -c, or give dtrace CAP_SYS_PTRACE"
+				    : "give dtrace CAP_SYS_PTRACE";
+	return scope == '1' ? "start it with -c, or run dtrace as root" : "run dtrace as root";
+}
+
 int explain_refusal(pid_t pid, struct error *error)
 {
 	int cause = errno;
 	uint64_t tracer = proc_status_number(pid, "TracerPid", 10);
+	bool is_child = proc_status_number(pid, "PPid", 10) == (uint64_t)getpid();
 	char scope = '0';
 
 	if (cause == ESRCH)
 		return error_set(error, cause, "no such process");
+	if (tracer && is_child)
+		return error_set(
+			error, EBUSY,
+			"pid %d traces dtrace and its children; keep that from following forks",
+			(int)tracer);
 	if (tracer)
 		return error_set(error, EBUSY, "it is already traced by pid %d; detach that first",
 				 (int)tracer);
@@ -73,13 +117,21 @@ int explain_refusal(pid_t pid, struct error *error)
 				 "it belongs to another user; run dtrace as that user or as root");
 	if (geteuid() != 0 && is_protected(pid))
 		return error_set(error, cause, "it is set-id or not dumpable; run dtrace as root");
-	if (read_start(YAMA_SCOPE, &scope, 1) && scope != '0')
-		return error_set(error, cause, "kernel.yama.ptrace_scope is %c; %s", scope,
-				 scope == '1'	? "start it with -c, or run dtrace as root"
-				 : scope == '2' ? "run dtrace as root"
-						: "nothing can be traced until the next boot");
-	return error_set(error, cause, "the kernel or a seccomp filter refuses ptrace: %s",
-			 strerror(cause));
+	read_start(YAMA_SCOPE, &scope, 1);
+
+	const char *remedy = yama_remedy(scope, is_child, geteuid() == 0);
+	if (remedy)
+		return error_set(error, cause, "kernel.yama.ptrace_scope is %c; %s", scope, remedy);
+	if (proc_status_number(getpid(), "Seccomp", 10))
+		return error_set(
+			error, cause,
+			"ptrace is refused, and dtrace runs under a seccomp filter; allow ptrace "
+			"there, as a container's --cap-add=SYS_PTRACE does");
+	return error_set(
+		error, cause,
+		"the kernel refuses ptrace (%s); dtrace needs CAP_SYS_PTRACE, or the leave of "
+		"SELinux or AppArmor",
+		strerror(cause));
 }
 
 /* A thread that has exited, or that was born to one of ours and so is ours already. */

@@ -92,6 +92,7 @@ static void help(struct firing *firing, uint32_t holder_tid)
 	const struct task *holder = task_find(supervisor, (pid_t)holder_tid);
 
 	serve_question(supervisor);
+	sandbox_answer(supervisor);
 	if (holder && holder != task_of(firing) && !supervisor->is_helping) {
 		supervisor->is_helping = true;
 		handle_stop_of_holder(supervisor, holder->tid);

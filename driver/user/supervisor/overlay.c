@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -228,6 +229,7 @@ int overlay_map(struct injector *injector, struct error *error)
 		free(overlay);
 		return -1;
 	}
+	overlay->memory = proc_open_memory(injector->task->tid);
 	injector->task->process->overlay = overlay;
 	return 0;
 }
@@ -326,8 +328,13 @@ int overlay_map_batch(struct injector *injector, struct batch *batch, struct err
 
 bool overlay_may_borrow(const struct task *task)
 {
-	return proc_status_number(task->tid, "Seccomp_filters", 10) ==
-	       task->process->overlay->seccomp_filters;
+	const struct overlay *overlay = task->process->overlay;
+
+	/* Another thread may be about to give this one a filter. */
+	if (overlay->confinement & CONFINED_ALL_THREADS && !task->process->is_heir)
+		return false;
+	return proc_status_number(task->tid, "Seccomp", 10) != SECCOMP_MODE_STRICT &&
+	       proc_status_number(task->tid, "Seccomp_filters", 10) == overlay->seccomp_filters;
 }
 
 void overlay_unmap(struct supervisor *supervisor, struct task *task, bool keeps_code)

@@ -208,6 +208,7 @@ struct installation {
 	size_t written;
 	size_t missed;
 	bool lacks_hook;
+	bool lacks_guard;
 };
 
 static void install_batch(struct supervisor *supervisor, const struct task *any,
@@ -234,7 +235,9 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 	VECTOR_EACH (patch, &batch->plan.patches) {
 		installation->written += patch->is_written && !patch->is_hook;
 		installation->missed += !patch->is_written && !patch->is_hook;
-		installation->lacks_hook |= !patch->is_written && patch->is_hook;
+		installation->lacks_hook |=
+			!patch->is_written && patch->is_hook && !patch->is_guard;
+		installation->lacks_guard |= !patch->is_written && patch->is_guard;
 	}
 }
 
@@ -256,6 +259,8 @@ static int install_batches(struct supervisor *supervisor, const struct task *any
 	if (done.lacks_hook)
 		post_notice(supervisor,
 			    "libraries that it loads from now on get no probes, because %s", cause);
+	if (done.lacks_guard)
+		post_notice(supervisor, UNGUARDED_NOTICE, cause);
 	if (done.missed)
 		post_notice(supervisor, "%zu probe %s not fire, because %s", done.missed,
 			    done.missed == 1 ? "site will" : "sites will", cause);
@@ -290,7 +295,7 @@ static const char *find_obstacle(const struct supervisor *supervisor, const stru
 		    strtoull(status_field(text, "Seccomp_filters"), NULL, 10) > our_filters)
 			obstacle =
 				"its seccomp filter could kill it for the system calls that probes "
-				"need; syscall probes are safe";
+				"need; start it with -c, or use syscall probes, which are safe";
 		else if (uses_agent_register(task))
 			obstacle = "it uses the segment register that probes need";
 		else

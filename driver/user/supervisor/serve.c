@@ -270,7 +270,7 @@ static void serve(struct supervisor *supervisor, int signals)
 		while (rounds < MAX_ROUNDS && handle_stops(supervisor, false))
 			rounds++;
 
-		uint64_t until_tick = sampler_serve(supervisor);
+		uint64_t until_tick = min_u64(sampler_serve(supervisor), sandbox_serve(supervisor));
 		uint64_t wait = rounds == MAX_ROUNDS ? 0 : until_tick;
 		struct timespec timeout = { (time_t)(wait / NANOSECONDS_PER_SECOND),
 					    (long)(wait % NANOSECONDS_PER_SECOND) };

@@ -60,15 +60,17 @@ static void set_holding(const struct task *task, uint64_t thread, uint32_t is_ho
 	proc_poke(task->tid, thread + AGENT_THREAD_IS_HOLDING, &is_holding, sizeof(is_holding));
 }
 
-void prepare_release(const struct task *task, uint64_t thread)
+void prepare_release(struct task *task, uint64_t thread)
 {
 	uint64_t mask = signal_mask_get(task->tid);
 
 	proc_poke(task->tid, thread + AGENT_THREAD_SIGNAL_MASK, &mask, sizeof(mask));
 	set_holding(task, thread, true);
+	/* Under a seccomp filter, we make the call that unblocks the signals. */
+	task->is_intercepted = task->process->overlay->confinement != 0;
 }
 
-static void hold_signals(const struct task *task, const struct registers *registers)
+static void hold_signals(struct task *task, const struct registers *registers)
 {
 	prepare_release(task, registers->agent_thread);
 	signal_mask_set(task->tid, UINT64_MAX);

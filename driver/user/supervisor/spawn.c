@@ -222,9 +222,9 @@ int spawn_target(struct supervisor *supervisor, const struct assignment *assignm
 	struct task *task = task_add(supervisor, launch.pid);
 	task_join(task, process_new(launch.pid));
 	process_read_name(task->process);
-	report_lost_privilege(supervisor, task->process);
 	task->is_parked = true;
 	supervisor->target = launch.pid;
+	report_lost_privilege(supervisor, task->process);
 	supervisor->lineage = (struct lineage){ getpid(), assignment->tracer };
 	supervisor->was_spawned = supervisor->is_held = supervisor->is_parking = true;
 	return 0;

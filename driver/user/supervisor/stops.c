@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,7 +31,11 @@ static void run(struct supervisor *supervisor, struct task *task, int signal)
 		supervisor->traces_syscalls || task->owed_handler ? PTRACE_SYSCALL : PTRACE_CONT;
 
 	task->is_parked = false;
-	ptrace(task->is_escorted ? PTRACE_SINGLESTEP : request, task->tid, NULL, (long)signal);
+	if (task->is_escorted)
+		request = task->is_intercepted ? PTRACE_SYSEMU_SINGLESTEP : PTRACE_SINGLESTEP;
+	else if (task->is_intercepted)
+		request = PTRACE_SYSEMU;
+	ptrace(request, task->tid, NULL, (long)signal);
 }
 
 /* Any stop uses up an interrupt, so a task that is wanted gets a new one each time it goes on. */
@@ -138,20 +141,6 @@ static void handle_birth(struct supervisor *supervisor, struct task *parent, boo
 		task_resume(supervisor, parent, 0);
 }
 
-void report_lost_privilege(struct supervisor *supervisor, const struct process *process)
-{
-	char path[64];
-	struct stat program;
-
-	snprintf(path, sizeof(path), "/proc/%d/exe", process->pid);
-	if (geteuid() != 0 &&
-	    (stat(path, &program) != 0 || (program.st_mode & (S_ISUID | S_ISGID))))
-		post_notice(supervisor,
-			    "%s (pid %d) is set-id or unreadable, and gains no privilege while it "
-			    "is traced",
-			    process->execname, process->pid);
-}
-
 /* A thread that calls exec takes over the tid of the leader, which vanishes. */
 static void handle_exec(struct supervisor *supervisor, struct task *task)
 {
@@ -172,6 +161,10 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 			    "its pid probes have ended, because it has called exec to run %s",
 			    process->execname);
 	report_lost_privilege(supervisor, process);
+	if (supervisor->traces_syscalls && is_foreign_program(process->pid))
+		post_notice(supervisor,
+			    "%s (pid %d) is a 32-bit program, whose system calls fire no probes",
+			    process->execname, process->pid);
 	announce_exec_success(supervisor, task);
 
 	if (supervisor->is_active && !supervisor->follows_descendants &&
@@ -265,7 +258,10 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	} else if (signal == SYSCALL_STOP) {
 		if (task->owed_handler)
 			announce_handler(supervisor, task);
-		handle_syscall(supervisor, task);
+		if (task->is_intercepted)
+			sandbox_intercept(task);
+		else
+			handle_syscall(supervisor, task);
 		task_resume(supervisor, task, 0);
 	} else {
 		handle_signal(supervisor, task, signal);
@@ -374,14 +370,16 @@ void park_all(struct supervisor *supervisor)
 		if (!task->is_parked && !task->is_new && task->process &&
 		    should_park(supervisor, task))
 			ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
+	/* A thread that is being stepped out of a firing may need an answer to get there. */
 	while (!are_all_parked(supervisor) && handle_stops(supervisor, true))
-		continue;
+		sandbox_answer(supervisor);
 }
 
 void unpark_all(struct supervisor *supervisor)
 {
 	struct task *task;
 
+	sandbox_settle(supervisor);
 	supervisor->is_parking = false;
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (task->is_parked && task->process)

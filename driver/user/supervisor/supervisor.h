@@ -46,6 +46,8 @@ struct overlay {
 	size_t slot_count;
 	uint64_t settings;
 	uint64_t seccomp_filters; /* how many the process had when these were mapped */
+	int memory;		  /* a descriptor for that of the process that was patched */
+	uint32_t confinement;	  /* enum confinement */
 	bool is_exposed;	  /* a signal handler has been entered from our code */
 };
 
@@ -87,6 +89,13 @@ struct sampler {
 	bool has_reported_filter;
 };
 
+struct sandbox {
+	uint32_t bells[SEGMENT_BELLS]; /* as they were when all questions had been answered */
+	uint32_t coming;	       /* enum confinement: granted, and not yet in force */
+	uint64_t answered_at;
+	bool has_reported;
+};
+
 struct task {
 	pid_t tid;
 	struct process *process; /* NULL if it has stopped before its parent announced it */
@@ -100,7 +109,8 @@ struct task {
 	bool is_new;		   /* it has not stopped yet */
 	bool is_parked;		   /* in PTRACE_EVENT_STOP, and kept there */
 	bool is_job_stopped;
-	bool is_escorted; /* being stepped out of our code */
+	bool is_escorted;    /* being stepped out of our code */
+	bool is_intercepted; /* its next system call stops short of any seccomp filter */
 	bool is_exiting;
 	bool is_making_code; /* the call that it is in may map some */
 
@@ -149,6 +159,7 @@ struct supervisor {
 	uint32_t *life;
 	struct activation activation;
 	struct sampler sampler;
+	struct sandbox sandbox;
 	struct batch *staged;
 	bool block_is_taken[AGENT_BLOCK_COUNT];
 	bool has_reported_blocks;
@@ -168,6 +179,10 @@ void post_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_
 
 /* attach.c and spawn.c */
 int seize(pid_t tid);
+bool is_foreign_program(pid_t pid);
+/* What to do about a value of Yama's ptrace_scope; NULL if that does not forbid the attach. */
+const char *yama_remedy(char scope, bool is_child, bool is_root);
+void report_lost_privilege(struct supervisor *supervisor, const struct process *process);
 int check_program(pid_t pid, struct error *error);
 int explain_refusal(pid_t pid, struct error *error);
 int attach_target(struct supervisor *supervisor, pid_t pid, struct error *error);
@@ -201,7 +216,6 @@ bool handle_stops(struct supervisor *supervisor, bool may_block);
 /* Handles a thread's stop at a system call or a signal, if it is its turn in a recorded run. */
 void handle_stop_of_holder(struct supervisor *supervisor, pid_t tid);
 void handle_stops_for(struct supervisor *supervisor, uint64_t nanoseconds);
-void report_lost_privilege(struct supervisor *supervisor, const struct process *process);
 void park_all(struct supervisor *supervisor);
 void unpark_all(struct supervisor *supervisor);
 
@@ -210,7 +224,7 @@ uint64_t signal_mask_get(pid_t tid);
 void signal_mask_set(pid_t tid, uint64_t mask);
 void handle_signal(struct supervisor *supervisor, struct task *task, int signal);
 /* Has the agent put back the thread's present signal mask at the end of this firing. */
-void prepare_release(const struct task *task, uint64_t thread);
+void prepare_release(struct task *task, uint64_t thread);
 bool has_pending_trap(const struct task *task);
 /* Whether the thread is in a trampoline, or anywhere in a firing. */
 bool is_inside(const struct task *task, const struct registers *registers);
@@ -325,6 +339,16 @@ int overlay_map_batch(struct injector *injector, struct batch *batch, struct err
 bool overlay_may_borrow(const struct task *task);
 void overlay_unmap(struct supervisor *supervisor, struct task *task, bool keeps_code);
 const struct agent_exports *agent_exports(void);
+
+/* sandbox.c */
+/* Answers the agent's questions. Returns the nanoseconds until the next look, or UINT64_MAX. */
+uint64_t sandbox_serve(struct supervisor *supervisor);
+/* Answers those that need no thread to be parked first. False if there are others. */
+bool sandbox_answer(struct supervisor *supervisor);
+/* Puts in force a confinement that has been granted. Every task must be parked. */
+void sandbox_settle(struct supervisor *supervisor);
+/* For an intercepted task, which has stopped at a system call that the kernel will skip. */
+void sandbox_intercept(struct task *task);
 
 /* threads.c */
 /* Points a parked thread at a block and a slot of its own or, in an heir, at none. */

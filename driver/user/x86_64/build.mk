@@ -7,7 +7,7 @@ AGENT_SOURCES = $(wildcard $(AGENT_HOME)/*.S $(AGENT_HOME)/*.c driver/runtime/*.
 AGENT_OBJECTS = $(AGENT_SOURCES:%=$(BUILD)/obj/agent/%.o)
 AGENT_FLAGS = -O2 -g -fPIE -fvisibility=hidden -include $(AGENT_HOME)/hidden.h -ffreestanding \
 	-mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
-	-fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections
+	-fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections -DHAS_SYSTEM_CALL_GATE
 
 LIBRARY_SOURCES := $(filter-out $(AGENT_HOME)/%,$(LIBRARY_SOURCES))
 

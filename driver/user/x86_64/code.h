@@ -62,6 +62,8 @@ struct code {
 
 /* Enough for code_decode, and needs no code_free. */
 void code_open(struct code *code, struct object *object);
+/* Finds only the functions and landing pads of .eh_frame. False without memory. */
+bool code_outline(struct code *code, struct object *object);
 /* Sweeps the whole object, since any function may jump into another. False without memory. */
 bool code_analyse(struct code *code, struct object *object);
 void code_free(struct code *code);

@@ -13,7 +13,8 @@ enum site_kind {
 	SITE_OFFSET,
 	SITE_EXIT,
 	SITE_POSSIBLE_EXIT, /* an indirect jump, which is an exit if it leaves the function */
-	SITE_LOOP, /* a jump back to the first instruction, which must not fire entry again */
+	SITE_LOOP,  /* a jump back to the first instruction, which must not fire entry again */
+	SITE_GUARD, /* fires after its instruction, which a system call follows */
 };
 
 struct site {
@@ -29,6 +30,10 @@ typedef VECTOR(struct site) site_vector;
 
 /* Adds the sites of one probe. False when memory runs out. */
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites);
+/* Likewise, for the calls that may install a seccomp filter. */
+bool guards_find(struct code *code, const struct plan_request *request, site_vector *sites);
+/* Like code_analyse, but enough only for guards, and then often far quicker. */
+bool guards_analyse(struct code *code, struct object *object);
 /* Whether it is an IFUNC that looks up a function of the vDSO. Its sites are then a fallback's. */
 bool sites_lead_to_vdso(const struct code *code, const struct symbol *symbol);
 

@@ -61,12 +61,8 @@ static bool make_opaque(void *context, struct range range)
 	return true;
 }
 
-static bool find_regions(struct code *code)
+static bool add_named_regions(struct code *code)
 {
-	struct frame_visitor visitor = { add_region, add_landing_pad, make_opaque, code };
-
-	if (!frames_visit(code->object, &visitor))
-		return false;
 	VECTOR_EACH (symbol, &code->object->symbols) {
 		struct range range = { symbol->address, symbol->address + symbol->size };
 
@@ -275,16 +271,25 @@ bool code_analyse(struct code *code, struct object *object)
 {
 	struct sweep sweep = { .code = code };
 
-	code_open(code, object);
-	code->marks = calloc(code->range.end - code->range.start + 1, 1);
-
-	bool has_memory = code->marks && object_load_symbols(object) && find_regions(code) &&
-			  sweep_all(&sweep);
+	bool has_memory = code_outline(code, object) && object_load_symbols(object) &&
+			  add_named_regions(code) && sweep_all(&sweep);
 	vector_free(&sweep.references);
 	vector_free(&sweep.indirect_jumps);
 	vector_free(&sweep.table_users);
 	vector_free(&sweep.label_users);
 	return has_memory;
+}
+
+bool code_outline(struct code *code, struct object *object)
+{
+	struct frame_visitor visitor = { add_region, add_landing_pad, make_opaque, code };
+
+	code_open(code, object);
+	code->marks = calloc(code->range.end - code->range.start + 1, 1);
+	if (!code->marks || !frames_visit(object, &visitor))
+		return false;
+	vector_sort(&code->regions);
+	return true;
 }
 
 void code_free(struct code *code)

@@ -207,6 +207,7 @@ static bool emit_instruction(struct emitter *emitter, const struct instruction *
 		return false;
 	default:
 		emit_copy(emitter, instruction, 0);
+		emit_firings(emitter, instruction, SITE_GUARD);
 		return falls_through(instruction);
 	}
 }
@@ -260,14 +261,16 @@ bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
 	struct emitter emitter = { .plan = plan, .window = window, .bias = bias };
 	struct patch patch = { .address = window->range.start + bias,
 			       .is_breakpoint = window->is_breakpoint,
-			       .is_hook = window->site_count == 1 &&
-					  window->sites->request->entry == LOADER_HOOK_ENTRY };
+			       .is_guard =
+				       window->sites[window->site_count - 1].kind == SITE_GUARD };
 	struct instruction at = { .end = window->range.start };
 	size_t size = window->is_breakpoint ? 1 : JUMP_SIZE;
 	bool runs_on = true;
 
 	for (size_t i = 0; i < size; i++)
 		patch.original[i] = *object_bytes(code->object, window->range.start + i, 1);
+	patch.is_hook = window->site_count == 1 &&
+			(patch.is_guard || window->sites->request->entry == LOADER_HOOK_ENTRY);
 	note_vicinity(&patch, code, window->range);
 	emit_records(&emitter);
 	patch.trampoline = here(&emitter);

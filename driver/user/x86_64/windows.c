@@ -122,6 +122,10 @@ static bool place(struct planner *planner, const struct site *site)
 			planner->report->lacks_hook = true;
 			return true;
 		}
+		if (site->kind == SITE_GUARD) {
+			planner->report->lacks_guard = true;
+			return true;
+		}
 		window.range = alone;
 		window.is_breakpoint = true;
 		fall_short(&planner->report->breakpoints, site);
@@ -197,11 +201,18 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 	struct code code;
 	struct planner planner = { .code = &code, .report = report };
 	site_vector sites = { 0 };
-	bool has_memory = code_analyse(&code, object);
+	bool has_memory = count == 1 && requests->entry == GUARD_ENTRY
+				  ? guards_analyse(&code, object)
+				  : code_analyse(&code, object);
 
 	for (size_t i = 0; has_memory && i < count; i++) {
 		size_t before = sites.count;
 
+		if (requests[i].entry == GUARD_ENTRY) {
+			has_memory = object->has_text_relocations ||
+				     guards_find(&code, &requests[i], &sites);
+			continue;
+		}
 		report->met_text_relocations |= object->has_text_relocations;
 		if (!object->has_text_relocations)
 			has_memory = sites_find(&code, &requests[i], &sites);

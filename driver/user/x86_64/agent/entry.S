@@ -2,12 +2,14 @@
  * What every trampoline calls. It leaves each register and flag as it found them, and uses only a
  * few words of the thread's stack before it moves to a stack of its own.
  */
+#include <asm/errno.h>
 #include <asm/unistd.h>
 
 #include "driver/user/agent.h"
 
 #define FUTEX_TID_MASK 0x3fffffff
 #define SIG_SETMASK 2
+#define REFUSAL_PAUSES 1000
 
 	.section .exports, "ax"
 exports:
@@ -15,6 +17,7 @@ exports:
 	.long arrival_start - exports, arrival_end - exports
 	.long departure_start - exports, departure_end - exports
 	.long release_signals - exports, release_end - exports
+	.long gate - exports, shut_gate - exports
 
 entry:
 	push %rax
@@ -73,5 +76,29 @@ release_end:
 	pop %\reg
 	.endr
 	jmp departure_end
+
+	/* A thread that is stopped before the gate, or asleep in it, meets what the supervisor puts there. */
+	.globl system_call5
+	.hidden system_call5
+system_call5:
+	mov %rdi, %rax
+	mov %rsi, %rdi
+	mov %rdx, %rsi
+	mov %rcx, %rdx
+	mov %r8, %r10
+	mov %r9, %r8
+	xor %r9d, %r9d
+gate:
+	syscall
+	ret
+refuse:
+	/* Loops that nap between tries still have to take some time. */
+	mov $REFUSAL_PAUSES, %ecx
+1:	pause
+	loop 1b
+	mov $-ENOSYS, %rax
+	ret
+shut_gate:
+	jmp . + (refuse - gate)
 
 	.section .note.GNU-stack, "", @progbits

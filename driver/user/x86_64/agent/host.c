@@ -2,9 +2,11 @@
  * Fires a probe inside the traced process, and answers the runtime's questions there. Freestanding,
  * so that errno, the vector registers and the process's libc are never touched.
  */
+#include <asm/errno.h>
+
 #include "driver/runtime/runtime.h"
 #include "driver/runtime/system_call.h"
-#include "driver/user/agent.h"
+#include "driver/user/x86_64/agent/ask.h"
 #include "driver/user/x86_64/registers.h"
 
 #define REGISTER_ARGUMENTS 6
@@ -38,7 +40,7 @@ struct hit {
 	uint64_t raised; /* a bit for each signal */
 };
 
-struct span {
+struct io_span {
 	uint64_t address;
 	uint64_t size;
 };
@@ -54,14 +56,43 @@ static long own_tid(struct hit *hit)
 	return thread->own_tid;
 }
 
+static uint64_t ask_for(struct hit *hit, struct question question, void *bytes)
+{
+	uint64_t answer = 0;
+
+	if (!ask(hit->settings, &hit->saved->thread, question, bytes, &answer))
+		hit->firing.lacks_answer = true;
+	return answer;
+}
+
+static size_t ask_to_transfer(struct hit *hit, enum question_kind kind, uint64_t address,
+			      char *bytes, size_t size)
+{
+	uint64_t moved = 0, part = QUESTION_BYTES;
+
+	while (part == QUESTION_BYTES && moved < size &&
+	       ask(hit->settings, &hit->saved->thread,
+		   (struct question){ kind, 0, address + moved,
+				      min_u64(size - moved, QUESTION_BYTES) },
+		   bytes + moved, &part))
+		moved += part;
+	return moved;
+}
+
 /* The kernel makes the access, so a bad address is a short count and never a signal. */
 static size_t transfer(struct firing *firing, long number, uint64_t address, const void *bytes,
 		       size_t size)
 {
-	struct span local = { (uint64_t)bytes, size }, remote = { address, size };
-	long moved = system_call5(number, own_tid((struct hit *)firing), (long)&local, 1,
-				  (long)&remote, 1);
+	struct io_span local = { (uint64_t)bytes, size }, remote = { address, size };
+	struct hit *hit = (struct hit *)firing;
+	long moved = -1;
 
+	if (!is_confined(hit->settings))
+		moved = system_call5(number, own_tid(hit), (long)&local, 1, (long)&remote, 1);
+	if (moved < 0 && is_confined(hit->settings))
+		return ask_to_transfer(
+			hit, number == SYS_process_vm_readv ? QUESTION_READ : QUESTION_WRITE,
+			address, (char *)local.address, size);
 	return moved < 0 ? 0 : (size_t)moved;
 }
 
@@ -110,14 +141,24 @@ static uint64_t user_register(const struct hit *hit, enum ureg which)
 	}
 }
 
-static uint64_t read_clock(const struct agent_settings *settings, int clock)
+static uint64_t ask_value(struct hit *hit, enum host_value which, uint64_t index)
 {
-	uint64_t now[2] = { 0 };
+	return ask_for(hit, (struct question){ QUESTION_VALUE, which, index, 0 }, NULL);
+}
 
-	if (settings->clock_gettime)
-		((int (*)(int, void *))settings->clock_gettime)(clock, now);
-	else
-		system_call(SYS_clock_gettime, clock, (long)now, 0, 0);
+static uint64_t read_clock(struct hit *hit, enum host_value which)
+{
+	const int clock = which == HOST_TIMESTAMP ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+	const uint64_t vdso = SHARED_LOAD(hit->settings->clock_gettime);
+	uint64_t now[2] = { 0 };
+	long failure = -1;
+
+	if (vdso)
+		failure = ((int (*)(int, void *))vdso)(clock, now);
+	else if (!is_confined(hit->settings))
+		failure = system_call(SYS_clock_gettime, clock, (long)now, 0, 0);
+	if (failure)
+		return ask_value(hit, which, 0);
 	return now[0] * 1000000000 + now[1];
 }
 
@@ -132,6 +173,37 @@ static uint64_t current_cpu(const struct agent_settings *settings)
 	return cpu;
 }
 
+/* If the gate is shut meanwhile, what came through it may be only part of the answer. */
+static uint64_t kernel_value(struct hit *hit, enum host_value which, uint64_t index)
+{
+	uint64_t known = 0;
+
+	if (!is_confined(hit->settings))
+		known = lineage_value(hit->settings->lineage, 0, 0, which, index);
+	return is_confined(hit->settings) ? ask_value(hit, which, index) : known;
+}
+
+static void kernel_describe(struct hit *hit, enum host_object which, uint64_t index, void *to,
+			    size_t size)
+{
+	if (!is_confined(hit->settings))
+		lineage_describe(hit->settings->lineage, 0, 0, which, index, to, size);
+	if (is_confined(hit->settings))
+		ask_for(hit,
+			(struct question){ QUESTION_DESCRIBE, which, index,
+					   min_u64(size, QUESTION_BYTES) },
+			to);
+}
+
+static void raise_signal(struct hit *hit, int number)
+{
+	if (is_confined(hit->settings) ||
+	    system_call(SYS_tkill, own_tid(hit), number, 0, 0) == -ENOSYS)
+		ask_for(hit,
+			(struct question){ .kind = QUESTION_RAISE, .subject = (uint64_t)number },
+			NULL);
+}
+
 static uint64_t value(struct firing *firing, enum host_value which, uint64_t index)
 {
 	struct hit *hit = (struct hit *)firing;
@@ -142,9 +214,8 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 	case HOST_USER_REGISTER:
 		return user_register(hit, ureg_from_subscript(index));
 	case HOST_TIMESTAMP:
-		return read_clock(hit->settings, CLOCK_MONOTONIC);
 	case HOST_WALLTIMESTAMP:
-		return read_clock(hit->settings, CLOCK_REALTIME);
+		return read_clock(hit, which);
 	case HOST_CPU:
 		return current_cpu(hit->settings);
 	case HOST_PID:
@@ -154,8 +225,11 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 						    AGENT_PAGE_SIZE))[LIFE_PAGE_LAYOUT];
 	case HOST_TID:
 		return (uint64_t)hit->saved->thread.tid;
+	case HOST_ERRNO:
+	case HOST_OVERRIDE:
+		return 0;
 	default:
-		return lineage_value(hit->settings->lineage, 0, 0, which, index);
+		return kernel_value(hit, which, index);
 	}
 }
 
@@ -184,7 +258,7 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 	} else if (which == HOST_USER_STACK) {
 		read_stack(hit, to, size / sizeof(uint64_t));
 	} else {
-		lineage_describe(hit->settings->lineage, 0, 0, which, index, to, size);
+		kernel_describe(hit, which, index, to, size);
 	}
 }
 
@@ -207,6 +281,10 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 
 	if (site->entry == LOADER_HOOK_ENTRY) {
 		agent_announce_load(settings);
+		return;
+	}
+	if (site->entry == GUARD_ENTRY) {
+		watch_call(settings, &saved->thread, saved->call->rax, arguments);
 		return;
 	}
 	if (site->checks_destination && stays_within(site, saved->call->destination))
@@ -240,5 +318,5 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 	};
 	runtime_fire(&hit.firing);
 	for (; hit.raised; hit.raised &= hit.raised - 1)
-		system_call(SYS_tkill, own_tid(&hit), __builtin_ctzll(hit.raised) + 1, 0, 0);
+		raise_signal(&hit, __builtin_ctzll(hit.raised) + 1);
 }

@@ -6,15 +6,15 @@
 
 #include "driver/runtime/segment.h"
 #include "driver/runtime/system_call.h"
-#include "driver/user/agent.h"
+#include "driver/user/x86_64/agent/ask.h"
 
 #define NAPS_PER_SECOND 20
 
 static bool is_worth_waiting(const struct agent_settings *settings, struct segment *segment)
 {
-	const uint32_t *life = (const uint32_t *)((const char *)settings + AGENT_PAGE_SIZE);
-
-	return (SHARED_LOAD(*life) & FUTEX_TID_MASK) && !SHARED_LOAD(segment->loads.is_stalled) &&
+	/* Trampolines cannot be mapped under a filter, so there is then nothing to wait for. */
+	return supervisor_lives(settings) && !is_confined(settings) &&
+	       !SHARED_LOAD(segment->loads.is_stalled) &&
 	       SHARED_LOAD(segment->activity) <= ACTIVITY_ACTIVE;
 }
 
