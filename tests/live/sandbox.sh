@@ -59,7 +59,9 @@ expect_like 'a filter for all threads, while they fire' 0 $'^ok\n800$' "$SLOWER"
 expect_like 'signals that come in mid-firing are delivered' 0 $'^ok\n[0-9]+$' "$SLOWER" \
 	trace "$after" "$PROGRAMS/sandbox timer"
 expect_like 'so are real-time ones' 0 $'^ok\n[0-9]+$' "$SLOWER" trace "$after" "$PROGRAMS/sandbox queued"
-expect_like 'also beside syscall probes, which see only its own calls' 0 $'^ok\nexit\nwrite$' "$SLOWER" trace '
+expect_like 'and those of a process that has made itself private' 0 '^ok$' "$SLOWER" \
+	trace 'pid$target::greet:entry { this->parent = ppid; }' "$PROGRAMS/sandbox private-timer"
+expect_like 'syscall probes still see only its own calls' 0 $'^ok\nexit\nwrite$' "$SLOWER" trace '
 	pid$target::greet:entry /copyinstr(arg0) == "after"/ { confined = 1; }
 	syscall:::entry /confined && probefunc != "rt_sigreturn"/ { @[probefunc] = max(1); }
 	END { printa("%s\n", @); }' "$PROGRAMS/sandbox timer"
@@ -100,6 +102,14 @@ for mode in "${modes[@]}"; do
 	ask 2
 	finish_server 'and is unharmed'
 done
+
+serve "$PROGRAMS/sandbox" serve-private
+attach -p "$server" -n "$texts"
+ask 1
+interrupt
+ask 2
+is 'code is restored in a private process too' "$(cat server.out)" $'ready\ndone: patched\ndone: original'
+finish_server 'which is unharmed'
 
 serve "$PROGRAMS/sandbox" serve-filter
 attach -p "$server" -n "$texts"

@@ -172,6 +172,29 @@ static void with_alarms(void)
 	with_timer(SIGALRM);
 }
 
+static void privately_with_alarms(void)
+{
+	REQUIRE(prctl(PR_SET_DUMPABLE, 0) == 0);
+	with_alarms();
+}
+
+/* Says whether greet() is as it was at the start, for each byte of its input. */
+static void compare_privately(void)
+{
+	const volatile unsigned char *code = (const void *)greet;
+	const unsigned char first = *code;
+	char byte;
+
+	puts("ready");
+	REQUIRE(read(STDIN_FILENO, &byte, 1) == 1);
+	REQUIRE(prctl(PR_SET_DUMPABLE, 0) == 0);
+	confine();
+	do
+		puts(*code == first ? "done: original" : "done: patched");
+	while (read(STDIN_FILENO, &byte, 1) == 1);
+	finish();
+}
+
 static void with_queued_signals(void)
 {
 	with_timer(SIGRTMIN);
@@ -225,6 +248,8 @@ int main(int argc, char **argv)
 		{ "threads", all_threads },
 		{ "timer", with_alarms },
 		{ "queued", with_queued_signals },
+		{ "private-timer", privately_with_alarms },
+		{ "serve-private", compare_privately },
 		{ "raise", signalled_by_probe },
 		{ "serve-filter", filter_on_request },
 		{ "serve-strict", strict_on_request },

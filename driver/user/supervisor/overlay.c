@@ -315,6 +315,7 @@ int overlay_map_batch(struct injector *injector, struct batch *batch, struct err
 	if (!inject_map(injector, &batch->code, address, size, PROT_READ | PROT_EXEC,
 			ANONYMOUS | MAP_FIXED_NOREPLACE, -1))
 		return error_from_errno(error, "cannot map trampolines into it");
+	batch->memory = task->process->overlay->memory;
 	machine_relocate(plan, address,
 			 task->process->overlay->agent.start + agent_exports()->entry);
 	if (!write_code(task->tid, address, plan->code.bytes, plan->code.size)) {
@@ -324,6 +325,16 @@ int overlay_map_batch(struct injector *injector, struct batch *batch, struct err
 	}
 	buffer_free(&plan->code);
 	return 0;
+}
+
+bool overlay_get(const struct overlay *overlay, uint64_t address, void *to, size_t size)
+{
+	return pread(overlay->memory, to, size, (off_t)address) == (ssize_t)size;
+}
+
+bool overlay_put(const struct overlay *overlay, uint64_t address, const void *from, size_t size)
+{
+	return pwrite(overlay->memory, from, size, (off_t)address) == (ssize_t)size;
 }
 
 bool overlay_may_borrow(const struct task *task)

@@ -110,7 +110,7 @@ static void rewrite_batch(pid_t tid, const struct batch *batch, enum pass pass)
 	const bool installs = pass != PASS_RESTORE;
 	struct patch *patches = batch->plan.patches.items;
 	uint8_t bytes[RUN_SIZE + PATCH_MAX_SIZE], before[sizeof(bytes)];
-	int memory = proc_open_memory(tid);
+	int memory = batch_open_memory(tid, batch);
 
 	for (size_t first = 0, end; first < batch->plan.patches.count; first = end) {
 		uint64_t start = patches[first].address;

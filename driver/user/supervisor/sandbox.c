@@ -21,17 +21,6 @@
 /* A sleep is one part in this many of the time since the last answer. */
 #define SLEEP_SHARE 4
 
-/* The descriptor was opened early, and so works even if the process is no longer dumpable. */
-static bool get(const struct overlay *overlay, uint64_t address, void *to, size_t size)
-{
-	return pread(overlay->memory, to, size, (off_t)address) == (ssize_t)size;
-}
-
-static bool put(const struct overlay *overlay, uint64_t address, const void *from, size_t size)
-{
-	return pwrite(overlay->memory, from, size, (off_t)address) == (ssize_t)size;
-}
-
 /* With any other source, the vDSO may fall back on a system call. */
 static bool clock_is_tsc(void)
 {
@@ -55,13 +44,14 @@ void sandbox_settle(struct supervisor *supervisor)
 		return;
 	overlay->confinement |= sandbox->coming;
 	sandbox->coming = 0;
-	put(overlay, overlay->agent.start + exports->gate, agent_image + exports->shut_gate,
-	    sizeof(machine.syscall_instruction));
-	put(overlay, overlay->settings + offsetof(struct agent_settings, confinement),
-	    &overlay->confinement, sizeof(overlay->confinement));
+	overlay_put(overlay, overlay->agent.start + exports->gate, agent_image + exports->shut_gate,
+		    sizeof(machine.syscall_instruction));
+	overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, confinement),
+		    &overlay->confinement, sizeof(overlay->confinement));
 	if (overlay->confinement & CONFINED_STRICTLY || !clock_is_tsc())
-		put(overlay, overlay->settings + offsetof(struct agent_settings, clock_gettime),
-		    &(uint64_t){ 0 }, sizeof(uint64_t));
+		overlay_put(overlay,
+			    overlay->settings + offsetof(struct agent_settings, clock_gettime),
+			    &(uint64_t){ 0 }, sizeof(uint64_t));
 
 	/* A thread in mid-firing may be in the vDSO, or have signals to unblock. */
 	const struct process *process = task->process;
@@ -85,8 +75,8 @@ void sandbox_intercept(struct task *task)
 		registers_postpone_syscall(&registers, -1);
 		registers_set(task->tid, &registers);
 	} else if (!task->is_escorted &&
-		   get(overlay, registers.agent_thread + AGENT_THREAD_SIGNAL_MASK, &mask,
-		       sizeof(mask))) {
+		   overlay_get(overlay, registers.agent_thread + AGENT_THREAD_SIGNAL_MASK, &mask,
+			       sizeof(mask))) {
 		signal_mask_set(task->tid, mask);
 	}
 }
@@ -115,7 +105,8 @@ static void work_out(struct supervisor *supervisor, const struct task *task, uin
 	} else if (question->kind == QUESTION_READ) {
 		talk->answer = given = proc_peek(task->tid, question->subject, talk->bytes, size);
 	} else if (question->kind == QUESTION_WRITE) {
-		if (get(overlay, place + offsetof(struct conversation, bytes), talk->bytes, size))
+		if (overlay_get(overlay, place + offsetof(struct conversation, bytes), talk->bytes,
+				size))
 			talk->answer = proc_poke(task->tid, question->subject, talk->bytes, size);
 	} else if (question->kind == QUESTION_VALUE) {
 		talk->answer = value_of(supervisor, task, question);
@@ -126,8 +117,8 @@ static void work_out(struct supervisor *supervisor, const struct task *task, uin
 	} else if (question->kind == QUESTION_RAISE) {
 		tgkill(task->process->pid, task->tid, (int)question->subject);
 	}
-	put(overlay, place + offsetof(struct conversation, answer), &talk->answer,
-	    sizeof(talk->answer) + given);
+	overlay_put(overlay, place + offsetof(struct conversation, answer), &talk->answer,
+		    sizeof(talk->answer) + given);
 }
 
 /* False if the question must wait until every thread is being parked. */
@@ -139,9 +130,9 @@ static bool answer_task(struct supervisor *supervisor, const struct task *task)
 	struct conversation talk = { .answer = 0 };
 	struct agent_thread thread;
 
-	if (!block || !get(overlay, block + AGENT_THREAD_OFFSET, &thread, sizeof(thread)) ||
+	if (!block || !overlay_get(overlay, block + AGENT_THREAD_OFFSET, &thread, sizeof(thread)) ||
 	    thread.asked == thread.answered ||
-	    !get(overlay, place, &talk.question, sizeof(talk.question)))
+	    !overlay_get(overlay, place, &talk.question, sizeof(talk.question)))
 		return true;
 	if (talk.question.kind == QUESTION_CONFINE && !supervisor->is_parking)
 		return false;
@@ -152,8 +143,8 @@ static bool answer_task(struct supervisor *supervisor, const struct task *task)
 			    "to make their system calls, which is slower");
 	}
 	work_out(supervisor, task, place, &talk);
-	put(overlay, block + AGENT_THREAD_OFFSET + offsetof(struct agent_thread, answered),
-	    &thread.asked, sizeof(thread.asked));
+	overlay_put(overlay, block + AGENT_THREAD_OFFSET + offsetof(struct agent_thread, answered),
+		    &thread.asked, sizeof(thread.asked));
 	sandbox->answered_at = read_clock(CLOCK_MONOTONIC);
 	return true;
 }

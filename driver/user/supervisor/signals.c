@@ -57,14 +57,15 @@ static bool is_in_span(const struct task *task, uint64_t pc, uint32_t start, uin
 
 static void set_holding(const struct task *task, uint64_t thread, uint32_t is_holding)
 {
-	proc_poke(task->tid, thread + AGENT_THREAD_IS_HOLDING, &is_holding, sizeof(is_holding));
+	overlay_put(task->process->overlay, thread + AGENT_THREAD_IS_HOLDING, &is_holding,
+		    sizeof(is_holding));
 }
 
 void prepare_release(struct task *task, uint64_t thread)
 {
 	uint64_t mask = signal_mask_get(task->tid);
 
-	proc_poke(task->tid, thread + AGENT_THREAD_SIGNAL_MASK, &mask, sizeof(mask));
+	overlay_put(task->process->overlay, thread + AGENT_THREAD_SIGNAL_MASK, &mask, sizeof(mask));
 	set_holding(task, thread, true);
 	/* Under a seccomp filter, we make the call that unblocks the signals. */
 	task->is_intercepted = task->process->overlay->confinement != 0;
@@ -89,7 +90,8 @@ void escort_begin(struct task *task, const struct registers *registers)
 
 	task->signal_mask = signal_mask_get(task->tid);
 	if (task->block >= 0)
-		proc_peek(task->tid, registers->agent_thread, &thread, sizeof(thread));
+		overlay_get(task->process->overlay, registers->agent_thread, &thread,
+			    sizeof(thread));
 	if (thread.is_holding ||
 	    is_in_span(task, registers->pc, exports->release_start, exports->release_end)) {
 		task->signal_mask = thread.signal_mask;

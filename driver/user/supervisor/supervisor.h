@@ -32,6 +32,7 @@ struct batch {
 	struct plan plan;
 	struct range code;
 	struct batch *older;
+	int memory;	  /* the overlay's, once it is mapped */
 	bool is_unloaded; /* its module has been seen to be gone from the target */
 };
 
@@ -46,9 +47,9 @@ struct overlay {
 	size_t slot_count;
 	uint64_t settings;
 	uint64_t seccomp_filters; /* how many the process had when these were mapped */
-	int memory;		  /* a descriptor for that of the process that was patched */
-	uint32_t confinement;	  /* enum confinement */
-	bool is_exposed;	  /* a signal handler has been entered from our code */
+	int memory;	      /* of the patched process; it works even once that is not dumpable */
+	uint32_t confinement; /* enum confinement */
+	bool is_exposed;      /* a signal handler has been entered from our code */
 };
 
 struct process {
@@ -335,6 +336,9 @@ int overlay_map(struct injector *injector, struct error *error);
 /* Brings the process's copy of the image up to date. Every task must be parked. */
 int overlay_copy_image(struct injector *injector, struct error *error);
 int overlay_map_batch(struct injector *injector, struct batch *batch, struct error *error);
+/* For our own mappings in the process that was patched, and not in its heirs. */
+bool overlay_get(const struct overlay *overlay, uint64_t address, void *to, size_t size);
+bool overlay_put(const struct overlay *overlay, uint64_t address, const void *from, size_t size);
 /* False if a seccomp filter, added since the overlay was mapped, could kill it for our calls. */
 bool overlay_may_borrow(const struct task *task);
 void overlay_unmap(struct supervisor *supervisor, struct task *task, bool keeps_code);
@@ -372,6 +376,8 @@ int install_staged(struct supervisor *supervisor, struct error *error);
 /* Whether the module is where the plan expects it; and whether the patches are. */
 bool batch_has_file(pid_t tid, const struct batch *batch);
 bool batch_is_present(pid_t tid, const struct batch *batch);
+/* A descriptor for the memory that holds the patches, or -1. */
+int batch_open_memory(pid_t tid, const struct batch *batch);
 int batches_survey(struct supervisor *supervisor, struct buffer *modules, struct error *error);
 /* Frees those that a survey has found unloaded. Every task must be parked. */
 void batches_prune(struct supervisor *supervisor, struct task *task);

@@ -23,6 +23,13 @@ bool batch_has_file(pid_t tid, const struct batch *batch)
 	return is_mapped;
 }
 
+int batch_open_memory(pid_t tid, const struct batch *batch)
+{
+	int memory = proc_open_memory(tid);
+
+	return memory < 0 && errno == EACCES ? dup(batch->memory) : memory;
+}
+
 static bool is_intact(int memory, const struct batch *batch, const struct patch *patch)
 {
 	uint8_t expected[PATCH_MAX_SIZE], found[PATCH_MAX_SIZE];
@@ -36,7 +43,7 @@ static bool is_intact(int memory, const struct batch *batch, const struct patch 
 bool batch_is_present(pid_t tid, const struct batch *batch)
 {
 	bool has_jumps = false, is_found = false;
-	int memory = proc_open_memory(tid);
+	int memory = batch_open_memory(tid, batch);
 
 	VECTOR_EACH (patch, &batch->plan.patches)
 		has_jumps |= patch->is_written && !patch->is_breakpoint;
