@@ -60,7 +60,8 @@ bool file_version_at(const char *path, struct file_version *version)
 
 /* ---- Files ---- */
 
-/* O_PATH, because the process chooses the path and it may lead to a device. */
+/* O_PATH, because the process chooses the path and it may lead to a device. Half of our descriptors
+ * are left for other uses. */
 static struct kept_file *keep(struct visit *visit, const char *way, const struct mapping *name)
 {
 	struct table *files = &visit->layouts->files;
@@ -76,7 +77,9 @@ static struct kept_file *keep(struct visit *visit, const char *way, const struct
 		if (S_ISDIR(status.st_mode))
 			version.written = 0;
 		file = table_get(files, &version, sizeof(version));
-		if (!file && (file = calloc(1, sizeof(*file) + name->path_length + 1))) {
+		const bool is_new = !file && files->count < (size_t)sysconf(_SC_OPEN_MAX) / 2;
+
+		if (is_new && (file = calloc(1, sizeof(*file) + name->path_length + 1))) {
 			*file = (struct kept_file){ version, descriptor, -1 };
 			memcpy(file->path, name->path, name->path_length);
 			if (table_put(files, &file->version, sizeof(version), file))
@@ -84,7 +87,7 @@ static struct kept_file *keep(struct visit *visit, const char *way, const struct
 			free(file);
 			file = NULL;
 		}
-		visit->lacks_memory |= !file;
+		visit->lacks_memory |= is_new;
 	}
 	close(descriptor);
 	return file;
@@ -174,22 +177,28 @@ static bool has_placement(const layout *placements, const struct placement *want
 	return false;
 }
 
-/* Finds a layout that has room for all that is mapped. */
-static bool settle(struct history *history)
+/* One that has room for all that is mapped: the current one, or else the first. */
+static layout *find_layout(const struct history *history)
 {
 	layout *all = history->layouts.items;
-	uint32_t number = history->current;
 
-	if (!all || !admits(&all[number], &history->mapped)) {
-		for (number = 0; all && number < history->layouts.count; number++)
-			if (admits(&all[number], &history->mapped))
-				break;
-	}
-	if (number == history->layouts.count && !vector_push(&history->layouts, (layout){ 0 }))
+	if (all && admits(&all[history->current], &history->mapped))
+		return &all[history->current];
+	VECTOR_EACH (candidate, &history->layouts)
+		if (admits(candidate, &history->mapped))
+			return candidate;
+	return NULL;
+}
+
+static bool settle(struct history *history)
+{
+	layout *chosen = find_layout(history);
+
+	if (!chosen && vector_push(&history->layouts, (layout){ 0 }))
+		chosen = &history->layouts.items[history->layouts.count - 1];
+	if (!chosen)
 		return false;
-	history->current = number;
-
-	layout *chosen = &history->layouts.items[number];
+	history->current = (uint32_t)(chosen - history->layouts.items);
 
 	VECTOR_EACH (now, &history->mapped)
 		if (!has_placement(chosen, now) && !vector_push(chosen, *now))

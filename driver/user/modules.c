@@ -5,9 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/clock.h"
 #include "driver/user/user.h"
 #include "object/proc.h"
 
@@ -133,14 +131,12 @@ static const char *started_name(const struct survey *survey)
 static uint64_t version_of(const struct survey *survey, const struct mapping *mapping)
 {
 	char path[PATH_MAX];
-	struct stat status;
+	struct file_version version;
 
 	snprintf(path, sizeof(path), "/proc/%d/root%.*s", survey->tid, (int)mapping->path_length,
 		 mapping->path);
-	if (holds_program(survey, mapping) || stat(path, &status) != 0)
-		return 0;
-	return (uint64_t)status.st_mtim.tv_sec * NANOSECONDS_PER_SECOND +
-	       (uint64_t)status.st_mtim.tv_nsec;
+	return !holds_program(survey, mapping) && file_version_at(path, &version) ? version.written
+										  : 0;
 }
 
 static bool note_mapping(const struct survey *survey, const struct mapping *mapping)

@@ -1,6 +1,6 @@
 #!/bin/bash
 # profile-N on the user engine. A spinning target runs until the script has had its samples.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 source "$(dirname "$0")/../support/live.sh"
 
 enough='profile-997 /++samples == 100/ { raise(SIGUSR1); }'

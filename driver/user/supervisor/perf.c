@@ -160,6 +160,9 @@ static int open_clock(struct perf_event_attr *attributes, pid_t tid, int cpu)
 
 static bool open_sources(struct perf *perf, pid_t tid, const struct profile *profile)
 {
+	/* Running out of descriptors would cost more than the samples. */
+	if (perf->sources.count + perf->rings.count > (size_t)sysconf(_SC_OPEN_MAX) / 4)
+		return false;
 	perf->attributes.sample_period = profile->interval;
 	VECTOR_EACH (ring, &perf->rings) {
 		struct perf_source source = { open_clock(&perf->attributes, tid, ring->cpu), 0,
