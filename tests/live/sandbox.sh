@@ -103,6 +103,14 @@ for mode in "${modes[@]}"; do
 	finish_server 'and is unharmed'
 done
 
+serve "$PROGRAMS/hazards" sandboxed-loader
+attach -Zp "$server" -n 'pid$target:libm::entry {}'
+printf x >&7
+check 'a library that is loaded under a filter is reported' \
+	wait_for grep -q 'get no probes: .*seccomp filter' tracer.err
+interrupt
+finish_server 'and the loader is unharmed'
+
 serve "$PROGRAMS/sandbox" serve-private
 attach -p "$server" -n "$texts"
 ask 1

@@ -1,4 +1,5 @@
 /* Does things around work() that a careless tracer would upset, and checks that they still hold. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -181,6 +182,18 @@ static void die_at(unsigned call)
 	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules }) == 0);
 }
 
+/* The loader's hook would wait on a futex. */
+static void sandboxed_loader(void)
+{
+	char byte;
+
+	puts("ready");
+	REQUIRE(read(STDIN_FILENO, &byte, 1) == 1);
+	die_at(SYS_futex);
+	REQUIRE(dlopen("libm.so.6", RTLD_NOW));
+	wait_for_end_of_input();
+}
+
 static void sandboxed(void)
 {
 	die_at(SYS_mmap);
@@ -308,6 +321,7 @@ int main(int argc, char **argv)
 		{ "busy", busy },
 		{ "sleeper", sleeper },
 		{ "sandboxed", sandboxed },
+		{ "sandboxed-loader", sandboxed_loader },
 		{ "sandboxed-later", sandboxed_later },
 		{ "crowd", crowd },
 		{ "relay", relay },
