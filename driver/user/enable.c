@@ -19,24 +19,37 @@ struct enabling_run {
 
 typedef VECTOR(struct plan_request) request_vector;
 
-/*
- * One name may stand for several functions: versions, or static functions of several files. A probe
- * belongs to any module of its name, since a library may come back elsewhere, or rebuilt.
- */
+/* The name under which a module has a probe's code, or NULL. */
+static const char *title_in(const struct module *module, const struct probe *probe)
+{
+	const struct module *home = ((const struct pid_probe *)(uintptr_t)probe->data)->module;
+	const char *title = probe->fields[PROBE_FUNCTION];
+	size_t count;
+
+	/* A library may come back elsewhere, or rebuilt. */
+	if (!module->is_vdso)
+		return strcmp(home->name, module->name) == 0 ? title : NULL;
+
+	const struct symbol *const *symbols = object_symbols_titled(home->object, title, &count);
+	return count > 0 ? plan_vdso_function(home->object, symbols[0]) : NULL;
+}
+
+/* One name may stand for several functions: versions, or static functions of several files. */
 static bool gather_requests(const struct enabling_run *run, const struct module *module,
 			    size_t first, request_vector *requests)
 {
 	for (size_t i = first; i < run->target->pid_probes.count; i++) {
 		const struct probe *probe = run->target->pid_probes.items[i];
 		const struct pid_probe *place = (const struct pid_probe *)(uintptr_t)probe->data;
+		const char *title = title_in(module, probe);
 		size_t count;
 
-		if (strcmp(place->module->name, module->name) != 0)
+		if (!title)
 			continue;
 		if (!object_load_symbols(module->object))
 			return false;
-		const struct symbol *const *symbols = object_symbols_titled(
-			module->object, probe->fields[PROBE_FUNCTION], &count);
+		const struct symbol *const *symbols =
+			object_symbols_titled(module->object, title, &count);
 		for (size_t j = 0; j < count; j++)
 			if (symbol_is_callable(symbols[j]) &&
 			    !vector_push(requests,
@@ -156,10 +169,9 @@ static void describe_shortfall(const struct enabling_run *run, struct plan_short
 		 shortfall.count == 1 ? "site (it is" : "sites (one is", shortfall.example, fate);
 }
 
-/* Posts "BEFORE a, b and c AFTER", if there are any names. */
-static void report_names(const struct enabling_run *run, const char *before,
-			 const struct plan_names *list, const char *after)
+static void report_sharing(const struct enabling_run *run)
 {
+	const struct plan_names *list = &run->report.sharing;
 	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = run->target->pid };
 	struct buffer names = { 0 };
 
@@ -171,8 +183,9 @@ static void report_names(const struct enabling_run *run, const char *before,
 			      : i + 1 < list->count ? ", "
 						    : " and ",
 			      list->names[i]);
-	snprintf(event.message, sizeof(event.message), "%s %s %s", before, buffer_text(&names),
-		 after);
+	snprintf(event.message, sizeof(event.message),
+		 "the functions %s share code, so a call of one may fire the probes of another",
+		 buffer_text(&names));
 	driver_post(run->user->driver, &event);
 	buffer_free(&names);
 }
@@ -224,9 +237,7 @@ static int report_shortfalls(const struct enabling_run *run)
 			 "one of its system calls cannot be patched");
 		driver_post(run->user->driver, &event);
 	}
-	report_names(run, "calls of", &report->in_vdso, "go to the vDSO, where no probe fires");
-	report_names(run, "the functions", &report->sharing,
-		     "share code, so a call of one may fire the probes of another");
+	report_sharing(run);
 	return 0;
 }
 

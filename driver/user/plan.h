@@ -84,9 +84,8 @@ struct plan_report {
 	bool lacks_hook;
 	bool lacks_guard;
 	bool met_text_relocations; /* which is why some were skipped */
-	/* Each name once, as far as there is room. */
-	struct plan_names in_vdso; /* functions whose calls go to the vDSO instead */
-	struct plan_names sharing; /* named functions that have code in common with another */
+	/* Named functions that have code in common with another, as far as there is room. */
+	struct plan_names sharing;
 };
 
 /* Fills a zeroed plan and adds to report. False when memory runs out. Each processor has its own.
@@ -96,6 +95,9 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 
 /* False if a request for GUARD_ENTRY would find nothing. Far quicker than plan_build. */
 bool plan_may_have_guards(const struct object *object);
+
+/* The function of the vDSO that an IFUNC looks up, or NULL. Its own sites are a fallback's. */
+const char *plan_vdso_function(struct object *object, const struct symbol *symbol);
 
 typedef VECTOR(uint64_t) offset_vector;
 

@@ -119,10 +119,11 @@ expect_like 'an exec from a second thread ends the probes, with a notice' 0 $'^o
 	trace "$count" "$PROGRAMS/family exec-from-thread"
 expect 'an exec needs no notice without pid probes' 0 hi '' trace 'END {}' 'env echo hi'
 
-expect_like 'functions of the vDSO get one notice' 0 '^hello' \
-	'^dtrace: pid [0-9]+: calls of gettimeofday and time go to the vDSO, where no probe fires$' \
-	trace 'pid$target::gettimeofday:entry, pid$target::time:entry { n++; }' "$PROGRAMS/calls"
-expect_like 'so do named functions that share their code' 0 '^hello' \
+expect_like 'an IFUNC that resolves into the vDSO fires there' 0 $'^ok\ngettimeofday 3 3\ntime 4 4$' "$NO_COMPLAINT" trace '
+	pid$target::gettimeofday:entry, pid$target::time:entry { @in[probefunc] = count(); }
+	pid$target::gettimeofday:return, pid$target::time:return { @out[probefunc] = count(); }
+	END { printa("%s %@d %@d\n", @in, @out); }' "$PROGRAMS/corners clocks"
+expect_like 'named functions that share their code get a notice' 0 '^hello' \
 	'dtrace: pid [0-9]+: the functions memcpy and memmove share code[a-z, ]*$' \
 	trace 'pid$target:libc:memcpy:entry, pid$target:libc:memmove:entry { n++; }' "$PROGRAMS/calls"
 expect_like 'even if a glob has matched one first' 0 '^hello' 'leaf and leaf_alias share code' \

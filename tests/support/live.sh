@@ -5,10 +5,9 @@ need_live
 drop_privileges
 
 USER_DTRACE=("$DTRACE" -x engine=user)
-# For expect_like: no message, or only the notices about breakpoints and the vDSO.
+# For expect_like: no message, or only notices about breakpoints.
 # shellcheck disable=SC2034
-NO_COMPLAINT='^(dtrace: pid [0-9]+: ([0-9]+ probe sites? [^)]*\) will use a slow breakpoint[a-z, ]*|'
-NO_COMPLAINT+=$'calls of [a-z_, ]+ go to the vDSO, where no probe fires)\n?)*$'
+NO_COMPLAINT=$'^(dtrace: pid [0-9]+: [0-9]+ probe sites? [^)]*\\) will use a slow breakpoint[a-z, ]*\n?)*$'
 
 # trace SCRIPT COMMAND: runs the command, quietly traced. The script's output comes after the
 # command's own.

@@ -34,8 +34,6 @@ bool sites_find(struct code *code, const struct plan_request *request, site_vect
 bool guards_find(struct code *code, const struct plan_request *request, site_vector *sites);
 /* Like code_analyse, but enough only for guards, and then often far quicker. */
 bool guards_analyse(struct code *code, struct object *object);
-/* Whether it is an IFUNC that looks up a function of the vDSO. Its sites are then a fallback's. */
-bool sites_lead_to_vdso(const struct code *code, const struct symbol *symbol);
 
 /* A run of instructions that move to one trampoline, and the sites among them. */
 struct window {

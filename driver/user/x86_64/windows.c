@@ -216,8 +216,6 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 		report->met_text_relocations |= object->has_text_relocations;
 		if (!object->has_text_relocations)
 			has_memory = sites_find(&code, &requests[i], &sites);
-		if (sites_lead_to_vdso(&code, requests[i].symbol))
-			add_name(&report->in_vdso, requests[i].symbol->name);
 		if (sites.count == before && is_missed(&requests[i]))
 			fall_short(&report->skipped, &(struct site){ .request = &requests[i] });
 	}
