@@ -54,9 +54,9 @@ static void tidy_entry(dtrace_hdl_t *dtp, char *to, const dtrace_aggdesc_t *layo
 			       sizeof(address));
 		}
 		if (value_is_user(value) && value.size > sizeof(uint64_t)) {
-			const uint64_t layout =
+			const uint64_t shared =
 				layout_representative(dtp, value_at(to, &records[i]));
-			const uint64_t space = layout << 32 | (uint32_t)value_word(value, 0);
+			const uint64_t space = shared << 32 | (uint32_t)value_word(value, 0);
 
 			memcpy(place, &space, sizeof(space));
 		}

@@ -265,7 +265,7 @@ static void print_host(struct buffer *text, struct value value)
 /* A plain integer is the kernel's for %a, and the target's for %A. */
 static void print_address(dtrace_hdl_t *dtp, struct buffer *text, char letter, struct value value)
 {
-	struct symbolic_value symbolic = { { 0, value_unsigned(value) }, SYMBOL_OFFSET, 0 };
+	struct symbolic_value symbolic = { { .address = value_unsigned(value) }, SYMBOL_OFFSET, 0 };
 
 	if (!value_as_symbol(value, &symbolic) && letter == 'A')
 		symbolic.place =

@@ -15,7 +15,7 @@ libraries="$PROGRAMS/libfirst.so $PROGRAMS/libsecond.so"
 
 expect_like 'a call that ends its function' 0 'moves`ends_in_call\+0x9' '^$' \
 	trace "$in_agent { ustack(); }" "$PROGRAMS/moves noreturn"
-expect_like 'a signal at the start of a function is no call' 0 $'moves`faulty\n' '^$' \
+expect_like 'a signal at the start of a function is no call' 0 'moves`faulty([^+]|$)' '^$' \
 	trace "$in_agent { ustack(); }" "$PROGRAMS/moves trap"
 is 'children that are soon gone' \
 	"$(trace "$in_supervisor { ustack(3); }" "$PROGRAMS/moves breed" | grep -c 'moves`in_child+')" 30

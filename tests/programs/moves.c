@@ -43,7 +43,8 @@ static uintptr_t visit(const char *path, const char *name, long (*callback)(void
 
 static void alternate(long (*callback)(void))
 {
-	for (int i = 0; i < ROUNDS; i++) {
+	/* Unrolled, the loop would have more call sites. */
+	for (volatile int i = 0; i < ROUNDS; i++) {
 		const uintptr_t first = visit(operands[0], "in_first", callback);
 
 		inner();
