@@ -78,6 +78,7 @@ struct object {
 	const struct symbol **by_name;
 	const struct symbol **by_title; /* the same array, if no name is mangled */
 	struct object *debug_file;
+	const struct notes *notes; /* read on first use */
 
 	struct Dwarf *dwarf;		 /* NULL if there is none */
 	struct dwarf_index *dwarf_index; /* NULL until DWARF has been sought */
