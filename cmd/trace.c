@@ -182,8 +182,9 @@ static enum status consume_to_the_end(const struct session *session, struct reco
 				   records);
 		if (interruptions > 1)
 			return STATUS_SUCCESS;
-		if (work == DTRACE_WORKSTATUS_ERROR && dtrace_errno(dtp) == EOWNERDEAD) {
-			complain("%s", dtrace_errmsg(dtp, EOWNERDEAD));
+		if (work == DTRACE_WORKSTATUS_ERROR && dtrace_errno(dtp) == EIO &&
+		    dtrace_status(dtp) == DTRACE_STATUS_STOPPED) {
+			complain("%s", dtrace_errmsg(dtp, EIO));
 			records->exit_status = STATUS_FAILURE;
 			break;
 		}

@@ -154,7 +154,7 @@ void processes_deliver_events(dtrace_hdl_t *dtp)
 
 	while (handle_ioctl(dtp, DRIVERIOC_EVENT, &event) >= 0) {
 		if (event.kind == DRIVER_FAILURE && event.status == EOWNERDEAD)
-			error_set(&dtp->run.loss, EOWNERDEAD, "%s", event.message);
+			error_set(&dtp->run.loss, EIO, "%s", event.message);
 		else if (event.kind == DRIVER_FAILURE)
 			run_abandon(dtp, event.status == ENOMEM ? EDT_NOMEM : EIO, event.message);
 		else if (event.kind == DRIVER_NOTICE)

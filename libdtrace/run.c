@@ -226,7 +226,8 @@ dtrace_workstatus_t dtrace_work(dtrace_hdl_t *dtp, FILE *fp, dtrace_consume_prob
 
 	/* The caller will not sleep again, and the driver may have had a last word. */
 	processes_deliver_events(dtp);
-	if (dtp->run.loss.code)
-		run_abandon(dtp, dtp->run.loss.code, dtp->run.loss.message);
-	return dtrace_status(dtp) < 0 ? DTRACE_WORKSTATUS_ERROR : DTRACE_WORKSTATUS_DONE;
+	if (dtrace_status(dtp) < 0 ||
+	    (dtp->run.loss.code && handle_fail_error(dtp, &dtp->run.loss) < 0))
+		return DTRACE_WORKSTATUS_ERROR;
+	return DTRACE_WORKSTATUS_DONE;
 }

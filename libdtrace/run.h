@@ -25,7 +25,7 @@ struct run {
 	dtrace_status_t reported;      /* the totals that the drop handler has been told of */
 	uint64_t cpu_drops[DTRACEDROP_AGGREGATION + 1]; /* the same, for the kinds counted by CPU */
 	struct error failure; /* why the run cannot go on, once code is not 0 */
-	struct error loss;    /* becomes the failure once tracing has been wound up in good order */
+	struct error loss;    /* fails dtrace_work() once tracing has been wound up in good order */
 };
 
 /* Whether a job's interval has passed. If so, the next one starts now. */

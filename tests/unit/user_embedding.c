@@ -1,5 +1,6 @@
 /* A program that embeds the driver keeps its children, its signals and its descriptors to itself.
  */
+#include <dtrace/ext.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -7,6 +8,8 @@
 #include <unistd.h>
 
 #include "driver/driver.h"
+
+#include "object/proc.h"
 #include "tests/support/simulate.h"
 #include "tests/support/suite.h"
 
@@ -69,8 +72,37 @@ START_TEST(adds_probes_while_tracing)
 	dtrace_close(dtp);
 }
 
+START_TEST(fails_with_eio_when_the_supervisor_is_killed)
+{
+	int error;
+	dtrace_hdl_t *dtp = dtrace_open(DTRACE_VERSION, 0, &error);
+	char output[16] = "";
+	FILE *out = fmemopen(output, sizeof(output) - 1, "w");
+
+	ck_assert_int_eq(dtrace_setopt(dtp, "engine", "user"), 0);
+
+	struct ps_prochandle *process =
+		dtrace_proc_create(dtp, "sleep", (char *[]){ "sleep", "60", NULL });
+	dtrace_prog_t *program = dtrace_program_strcompile(dtp, "END { printf(\"end\"); }",
+							   DTRACE_PROBESPEC_NAME, 0, 0, NULL);
+
+	ck_assert(process && start_program(dtp, program, out) == 0);
+	dtrace_proc_continue(dtp, process);
+
+	const pid_t target = dtrace_proc_info(process)->dtpi_pid;
+	const pid_t supervisor = (pid_t)proc_status_number(target, "TracerPid", 10);
+	ck_assert(supervisor > 0 && kill(supervisor, SIGKILL) == 0);
+	ck_assert_int_ne(work_until_done(dtp, out), 0);
+	kill(target, SIGKILL);
+	ck_assert_int_eq(dtrace_errno(dtp), EIO);
+	fclose(out);
+	ck_assert_str_eq(output, "end");
+	dtrace_close(dtp);
+}
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, runs_a_command_unseen);
 	tcase_add_test(tests, adds_probes_while_tracing);
+	tcase_add_test(tests, fails_with_eio_when_the_supervisor_is_killed);
 }
