@@ -25,6 +25,10 @@ attach -p "$server" -n "$count"
 finish_server 'and likewise while dtrace is still there'
 wait "$tracer"
 
+serve "$PROGRAMS/cancelled"
+visit
+finish_server 'threads that are cancelled after a detach run their destructors'
+
 expires_under_visits() {
 	visit
 	grep -q 'expired\|survivor.c' server.out

@@ -37,25 +37,34 @@ static struct range vdso_padding(pid_t tid)
 	return rest_of_page(start + header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize);
 }
 
-/* Of the module whose file is mapped from an address on. */
-static struct range module_padding(pid_t tid, uint64_t start)
+bool module_segment(pid_t tid, uint64_t start, uint32_t type, uint32_t flags, Elf64_Phdr *segment,
+		    uint64_t *bias)
 {
 	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-	uint64_t bias = 0;
 
+	*bias = 0;
 	if (!read_header(tid, start, &header))
-		return (struct range){ 0 };
+		return false;
 	for (size_t i = 0;
-	     i < header.e_phnum && proc_peek(tid, start + header.e_phoff + i * sizeof(segment),
-					     &segment, sizeof(segment)) == sizeof(segment);
+	     i < header.e_phnum && proc_peek(tid, start + header.e_phoff + i * sizeof(*segment),
+					     segment, sizeof(*segment)) == sizeof(*segment);
 	     i++) {
-		if (segment.p_type == PT_LOAD && segment.p_offset == 0)
-			bias = start - segment.p_vaddr;
-		if (segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_X))
-			return rest_of_page(bias + segment.p_vaddr + segment.p_memsz);
+		if (segment->p_type == PT_LOAD && segment->p_offset == 0)
+			*bias = start - segment->p_vaddr;
+		if (segment->p_type == type && (!flags || segment->p_flags == flags))
+			return true;
 	}
-	return (struct range){ 0 };
+	return false;
+}
+
+static struct range module_padding(pid_t tid, uint64_t start)
+{
+	Elf64_Phdr segment;
+	uint64_t bias;
+
+	if (!module_segment(tid, start, PT_LOAD, PF_R | PF_X, &segment, &bias))
+		return (struct range){ 0 };
+	return rest_of_page(bias + segment.p_vaddr + segment.p_memsz);
 }
 
 static bool holds(pid_t tid, uint64_t address, const void *expected, size_t size)

@@ -221,15 +221,14 @@ static bool plan_sequel(struct waking *waking)
 
 /*
  * No unwinder can get past a sequel, so one is folded before a handler runs, while we are there to
- * do it, and none is left behind in a process that is known to cancel threads. A seccomp
- * filter may care where a call is made from.
+ * do it, and none is left behind in a thread that could be cancelled. A seccomp filter may care
+ * where a call is made from.
  */
 static bool allows_sequel(const struct supervisor *supervisor, const struct task *task, int signal)
 {
-	uint64_t feared = (signal ? SIGNAL_BIT(signal) : 0) |
-			  (supervisor->is_leaving ? SIGNAL_BIT(SIGNAL_CANCEL) : 0);
-
-	return !(feared && (proc_status_number(task->tid, "SigCgt", 16) & feared)) &&
+	if (signal && (proc_status_number(task->tid, "SigCgt", 16) & SIGNAL_BIT(signal)))
+		return false;
+	return !(supervisor->is_leaving && may_be_cancelled(task)) &&
 	       proc_status_number(task->tid, "Seccomp_filters", 10) <=
 		       proc_status_number(getpid(), "Seccomp_filters", 10);
 }

@@ -5,6 +5,7 @@
 #ifndef DRIVER_USER_SUPERVISOR_SUPERVISOR_H
 #define DRIVER_USER_SUPERVISOR_SUPERVISOR_H
 
+#include <elf.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -58,6 +59,7 @@ struct process {
 	struct overlay *overlay; /* NULL until it has patches, and again after an exec */
 	struct batch *batches;
 	uint64_t syscall_instruction; /* the last that was found for a borrowed thread, or 0 */
+	bool knows_means, can_cancel; /* see may_be_cancelled() */
 	bool is_heir;		      /* its patches came from a parent, and fire nothing */
 	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
 	bool has_dumped;
@@ -248,6 +250,14 @@ bool write_code(pid_t tid, uint64_t address, const void *bytes, size_t size);
 /* These return 0 if there is no room. */
 uint64_t room_for_loan(pid_t tid);
 uint64_t sequel_code_find(const struct task *task, bool installs);
+/* Of the module whose file is mapped from start on: the first of a type, with any flags if 0. */
+bool module_segment(pid_t tid, uint64_t start, uint32_t type, uint32_t flags, Elf64_Phdr *segment,
+		    uint64_t *bias);
+
+/* cancels.c */
+
+/* False only if no other thread can call pthread_cancel for it while it stays in its call. */
+bool may_be_cancelled(const struct task *task);
 
 /* firing.c: the caller sets the firing's entry, arguments and window. */
 void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing);
