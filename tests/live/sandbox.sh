@@ -24,6 +24,8 @@ survives() {
 survives 'a filter from prctl' sandbox prctl
 survives 'from syscall' sandbox syscall
 survives "from the program's own instruction" sandbox instruction
+survives 'from its own wrapper for any call' sandbox wrapper
+survives 'from a call that is the target of a jump' sandbox jump
 survives 'in a static program' sandbox-static syscall
 survives 'from a library that comes after the probes' sandbox prctl -x evaltime=exec
 if "$PROGRAMS/sandbox" strict &>/dev/null; then
@@ -34,6 +36,9 @@ else
 	modes=(filter)
 fi
 
+expect_like 'a call with no room for a guard is reported' 0 $'^ok\nbefore\nafter$' \
+	'may kill it, because one of its system calls cannot be patched$' \
+	trace "$texts" "$PROGRAMS/sandbox-cramped never"
 expect 'asking what seccomp supports changes nothing' 0 $'ok\nbefore\nafter' '' \
 	trace "$texts" "$PROGRAMS/sandbox never"
 expect "nor does a child's filter" 0 $'ok\nbefore\nafter' '' trace "$texts" "$PROGRAMS/sandbox child"

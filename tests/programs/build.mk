@@ -48,8 +48,12 @@ $(MOVES_VARIANTS): tests/programs/moves.c tests/programs/target.h $(CONFIG)
 
 $(BUILD)/tests/programs/librelocated.so: PROGRAM_FLAGS += -Wl,-z,notext
 
-TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/sandbox-static)
+SANDBOX_VARIANTS = $(addprefix $(BUILD)/tests/programs/sandbox-,static cramped)
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(SANDBOX_VARIANTS))
 
-$(BUILD)/tests/programs/sandbox-static: tests/programs/sandbox.c tests/programs/target.h $(CONFIG)
+$(BUILD)/tests/programs/sandbox-static: PROGRAM_FLAGS += -static
+$(BUILD)/tests/programs/sandbox-cramped: PROGRAM_FLAGS += -DCRAMPED
+
+$(SANDBOX_VARIANTS): tests/programs/sandbox.c tests/programs/target.h $(CONFIG)
 	$(call step,CC)
-	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -static
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)

@@ -85,6 +85,45 @@ static void by_instruction(void)
 	finish();
 }
 
+/* As musl and Rust's crates write it, with a number that only the caller knows. */
+PROBED long any_call(long first, long number, long second, const void *third)
+{
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(first), "S"(second), "d"(third)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+static void by_wrapper(void)
+{
+	REQUIRE(any_call(SECCOMP_SET_MODE_FILTER, SYS_seccomp, 0, &filter) == 0);
+	visit("after");
+	finish();
+}
+
+/* The instruction before the call loads a harmless number, but is jumped over. */
+PROBED long call_after_jump(long first, long second, const void *third, long number)
+{
+	__asm__ volatile("testq $0x7fffffff, %%rax; jnz 1f; mov %4, %%eax; 1: syscall"
+			 : "+a"(number)
+			 : "D"(first), "S"(second), "d"(third), "i"(SYS_getpid)
+			 : "rcx", "r11", "memory", "cc");
+	return number;
+}
+
+#ifdef CRAMPED
+/* Three bytes are no room for a guard. */
+__asm__(".text; cramped_call: .cfi_startproc; mov %rcx, %rax; syscall; ret; .cfi_endproc");
+#endif
+
+static void by_jump(void)
+{
+	REQUIRE(call_after_jump(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter, SYS_prctl) == 0);
+	visit("after");
+	finish();
+}
+
 static void strictly(void)
 {
 	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
@@ -241,6 +280,8 @@ int main(int argc, char **argv)
 		{ "prctl", by_prctl },
 		{ "syscall", by_syscall },
 		{ "instruction", by_instruction },
+		{ "wrapper", by_wrapper },
+		{ "jump", by_jump },
 		{ "strict", strictly },
 		{ "private", privately },
 		{ "never", not_at_all },

@@ -54,6 +54,8 @@ struct code {
 	struct range range; /* from the first section of code to the last */
 	uint8_t *marks;
 	VECTOR(struct range) regions; /* functions and fragments, named or not, by address */
+	bool has_names;
+	bool is_swept;
 	/* The function that was last walked for an offset probe, of which it may have many. */
 	const struct symbol *walked;
 	bool walked_has_offsets;
@@ -64,7 +66,11 @@ struct code {
 void code_open(struct code *code, struct object *object);
 /* Finds only the functions and landing pads of .eh_frame. False without memory. */
 bool code_outline(struct code *code, struct object *object);
+/* Adds to an outline the functions that have only a symbol. False without memory. */
+bool code_add_names(struct code *code);
 /* Sweeps the whole object, since any function may jump into another. False without memory. */
+bool code_sweep(struct code *code);
+/* An outline, and then a sweep. */
 bool code_analyse(struct code *code, struct object *object);
 void code_free(struct code *code);
 

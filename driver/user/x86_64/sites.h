@@ -30,10 +30,10 @@ typedef VECTOR(struct site) site_vector;
 
 /* Adds the sites of one probe. False when memory runs out. */
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites);
-/* Likewise, for the calls that may install a seccomp filter. */
+/* Likewise, for the calls that may install a seccomp filter. An outline of the code will do. */
 bool guards_find(struct code *code, const struct plan_request *request, site_vector *sites);
-/* Like code_analyse, but enough only for guards, and then often far quicker. */
-bool guards_analyse(struct code *code, struct object *object);
+/* Adds each instruction of a function after which such a call may come, with only jumps between. */
+bool numbers_find_suspects(const struct code *code, struct range function, offset_vector *places);
 
 /* A run of instructions that move to one trampoline, and the sites among them. */
 struct window {

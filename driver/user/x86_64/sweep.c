@@ -61,8 +61,11 @@ static bool make_opaque(void *context, struct range range)
 	return true;
 }
 
-static bool add_named_regions(struct code *code)
+bool code_add_names(struct code *code)
 {
+	if (!object_load_symbols(code->object))
+		return false;
+	code->has_names = true;
 	VECTOR_EACH (symbol, &code->object->symbols) {
 		struct range range = { symbol->address, symbol->address + symbol->size };
 
@@ -267,17 +270,22 @@ void code_open(struct code *code, struct object *object)
 	ZydisDecoderEnableMode(&code->decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 }
 
-bool code_analyse(struct code *code, struct object *object)
+bool code_sweep(struct code *code)
 {
 	struct sweep sweep = { .code = code };
+	bool has_memory = (code->has_names || code_add_names(code)) && sweep_all(&sweep);
 
-	bool has_memory = code_outline(code, object) && object_load_symbols(object) &&
-			  add_named_regions(code) && sweep_all(&sweep);
+	code->is_swept = true;
 	vector_free(&sweep.references);
 	vector_free(&sweep.indirect_jumps);
 	vector_free(&sweep.table_users);
 	vector_free(&sweep.label_users);
 	return has_memory;
+}
+
+bool code_analyse(struct code *code, struct object *object)
+{
+	return code_outline(code, object) && code_sweep(code);
 }
 
 bool code_outline(struct code *code, struct object *object)

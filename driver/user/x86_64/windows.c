@@ -202,7 +202,7 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 	struct planner planner = { .code = &code, .report = report };
 	site_vector sites = { 0 };
 	bool has_memory = count == 1 && requests->entry == GUARD_ENTRY
-				  ? guards_analyse(&code, object)
+				  ? code_outline(&code, object)
 				  : code_analyse(&code, object);
 
 	for (size_t i = 0; has_memory && i < count; i++) {
