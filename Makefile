@@ -71,7 +71,7 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -DLIVE_TRACING=$(if $(filter yes,$(LIVE)),1,0) \
 ALL_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNINGS) $(CFLAGS) $(SANITIZE)
 
 find = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
-buildable = $(filter-out $(if $(filter yes,$(LIVE)),,driver/user/% driver/providers/pid.c),$(1))
+buildable = $(filter-out $(if $(filter yes,$(LIVE)),,driver/user/% driver/providers/pid.c driver/providers/usdt.c),$(1))
 
 LAYERS = base object dif dof parser driver libdtrace
 LIBRARY_SOURCES := $(call buildable,$(call find,$(LAYERS),*.c))

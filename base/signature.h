@@ -58,7 +58,8 @@ enum {
 struct foreign_argument {
 	const char *name; /* of its type */
 	uint32_t type;
-	int32_t place; /* the N of the first argN that holds it, or a PLACE_ reason */
+	int32_t place;	   /* the N of the first argN that holds it, or a PLACE_ reason */
+	const char *shown; /* the type that it is translated to; or NULL */
 };
 
 /*
@@ -68,6 +69,7 @@ struct foreign_argument {
 struct probe_signature {
 	const char *scope;  /* as in a query; or NULL */
 	const char *origin; /* "MODULE:ID", which tells one build from another; or NULL */
+	bool is_spelt;	    /* the arguments' names are types of D, and there are no tables */
 	VECTOR(struct foreign_argument) arguments;
 	VECTOR(struct foreign_type) types;
 	VECTOR(struct foreign_member) members;

@@ -142,6 +142,9 @@ static int describe_foreign_argument(struct driver *driver, struct probe *probe,
 		probe->is_typed = true;
 		describe_argument(description, signature->arguments.items[index].name,
 				  signature->arguments.items[index].place);
+		if (signature->arguments.items[index].shown)
+			PUT_FIELD(description->dtargd_xlate,
+				  signature->arguments.items[index].shown);
 	} else {
 		describe_argument(description, NULL, 0);
 	}
@@ -175,7 +178,11 @@ int list_signature(struct driver *driver, struct driver_signature *request)
 	if (!probe || !probe->is_typed)
 		return 0;
 	request->signature = probe->provider->signature(request->arena, probe, true);
-	return request->signature ? 0 : error_no_memory(&driver->error);
+	if (!request->signature)
+		return error_no_memory(&driver->error);
+	if (request->signature->is_spelt)
+		request->signature = NULL;
+	return 0;
 }
 
 int remember_type(void *context, const char *key, const struct probe_signature *answer,

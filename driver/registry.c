@@ -15,7 +15,7 @@ const struct provider *const providers[] = {
 	&dtrace_provider, &profile_provider, &syscall_provider,	 &proc_provider,  &sched_provider,
 	&io_provider,	  &sysinfo_provider, &lockstat_provider, &named_provider,
 #if LIVE_TRACING
-	&pid_provider,
+	&pid_provider,	  &usdt_provider,
 #endif
 };
 

@@ -67,7 +67,7 @@ static void add_argument(struct type_gatherer *gatherer, Dwarf_Die *owner, int32
 	Dwarf_Die type;
 	struct foreign_argument argument = {
 		spell(gatherer->arena, owner, is_address),
-		gather_type(gatherer, dwarf_type_of(owner, &type) ? &type : NULL), place
+		gather_type(gatherer, dwarf_type_of(owner, &type) ? &type : NULL), place, NULL
 	};
 
 	if (is_address)
@@ -275,7 +275,7 @@ static void add_result(struct type_gatherer *gatherer, Dwarf_Die *function, stru
 		"int",
 		gather_ready_type(gatherer, (struct foreign_type){ "int", FOREIGN_SIGNED,
 								   sizeof(int32_t), 0, 0 }),
-		0
+		0, NULL
 	};
 	const bool is_address = !doubt && is_returned_in_memory(passing);
 	const bool is_in_reach = is_address || (passing.integers == 1 && passing.size <= WORD);
@@ -369,7 +369,7 @@ enum finding object_type(struct object *object, const struct type_query *query, 
 	if (!gatherer.signature)
 		return FINDING_NO_MEMORY;
 
-	const struct foreign_argument argument = { "", gather_type(&gatherer, &type), 0 };
+	const struct foreign_argument argument = { "", gather_type(&gatherer, &type), 0, NULL };
 
 	gatherer.failed |= !arena_push(arena, &gatherer.signature->arguments, argument);
 	*answer = finish(&gatherer, true);

@@ -48,7 +48,7 @@ static bool add_row(struct probe_signature *signature, struct arena *arena, enum
 	if (part == ARGUMENTS)
 		return arena_push(
 			arena, &signature->arguments,
-			(struct foreign_argument){ row.name, narrow[0], (int32_t)narrow[1] });
+			(struct foreign_argument){ row.name, narrow[0], (int32_t)narrow[1], NULL });
 	if (part == TYPES)
 		return arena_push(arena, &signature->types,
 				  (struct foreign_type){ row.name, narrow[0], narrow[1], narrow[2],
@@ -65,6 +65,20 @@ static struct json_object *json_of_row(struct row row, enum part part)
 
 	for (size_t i = 0; i < parts[part].number_count; i++)
 		is_whole = is_whole && json_put_at(array, i + 1, json_of_integer(row.numbers[i]));
+	return json_keep_if(is_whole, array);
+}
+
+static struct json_object *json_of_translations(const struct probe_signature *signature)
+{
+	struct json_object *array = json_object_new_array();
+	bool is_whole = array != NULL;
+
+	for (size_t i = 0; i < signature->arguments.count && is_whole; i++) {
+		const char *shown = signature->arguments.items[i].shown;
+
+		is_whole = json_put_at(
+			array, i, json_of_bytes(shown ? shown : "", shown ? strlen(shown) : 0));
+	}
 	return json_keep_if(is_whole, array);
 }
 
@@ -85,6 +99,9 @@ struct json_object *json_of_signature(const struct probe_signature *signature)
 			is_whole =
 				json_put_at(rows, i, json_of_row(row_at(signature, part, i), part));
 	}
+	if (signature->is_spelt)
+		is_whole = is_whole &&
+			   json_put(object, "translations", json_of_translations(signature));
 	return json_keep_if(is_whole, object);
 }
 
@@ -128,6 +145,22 @@ static int read_part(struct json_object *rows, enum part part, struct probe_sign
 	return 0;
 }
 
+static int read_translations(struct json_object *array, struct probe_signature *signature,
+			     struct arena *arena, struct error *error)
+{
+	if (json_expect(array, json_type_array, error) < 0)
+		return -1;
+	signature->is_spelt = true;
+	for (size_t i = 0; i < signature->arguments.count; i++) {
+		const char *shown;
+
+		if (read_name(json_object_array_get_idx(array, i), arena, &shown, error) < 0)
+			return -1;
+		signature->arguments.items[i].shown = shown[0] ? shown : NULL;
+	}
+	return 0;
+}
+
 struct probe_signature *json_read_signature(struct json_object *value, struct arena *arena,
 					    struct error *error)
 {
@@ -147,6 +180,14 @@ struct probe_signature *json_read_signature(struct json_object *value, struct ar
 			error_prefix(error, "signature: %s", parts[part].key);
 			return NULL;
 		}
+	}
+
+	struct json_object *translations = json_object_object_get(value, "translations");
+
+	if (signature && translations &&
+	    read_translations(translations, signature, arena, error) < 0) {
+		error_prefix(error, "signature: translations");
+		return NULL;
 	}
 	return signature;
 }

@@ -102,7 +102,7 @@ static bool add_probes(const struct search *search, const struct symbol *symbol)
 	return !wants_offsets(search->pattern) || add_offsets(search, symbol);
 }
 
-static bool function_matches(const char *pattern, const struct symbol *symbol)
+bool function_matches(const char *pattern, const struct symbol *symbol)
 {
 	return probe_glob(pattern, symbol->name) ||
 	       (symbol->title != symbol->name &&
@@ -145,9 +145,9 @@ static int provide_for(struct search *search, struct target *target, struct erro
 	VECTOR_EACH (item, modules) {
 		const struct module *module = *item;
 		const struct pid_probe places[POINT_COUNT] = {
-			{ target, module, POINT_ENTRY, is_named },
-			{ target, module, POINT_RETURN, is_named },
-			{ target, module, POINT_OFFSET, is_named }
+			{ target, module, POINT_ENTRY, is_named, NULL },
+			{ target, module, POINT_RETURN, is_named, NULL },
+			{ target, module, POINT_OFFSET, is_named, NULL }
 		};
 
 		if (!module->is_mapped || !module_matches(search->pattern->module, module))

@@ -60,6 +60,10 @@ static inline uint64_t fault(struct context *context, uint32_t kind, uint64_t va
 
 static inline void check_answer(struct context *context)
 {
+	if (context->firing->bad_address) {
+		fault(context, DTRACEFLT_BADADDR, context->firing->bad_address);
+		context->firing->bad_address = 0;
+	}
 	if (context->firing->lacks_answer) {
 		context->firing->lacks_answer = false;
 		fault(context, DTRACEFLT_UNRECORDED, 0);

@@ -143,8 +143,10 @@ static uint64_t scribe_value(struct firing *firing, enum host_value which, uint6
 
 	const uint64_t answer = ask(scribe->original, which, index);
 
-	if (which != HOST_PID && which != HOST_TID && which != HOST_OVERRIDE &&
-	    (which != HOST_LAYOUT || answer))
+	firing->bad_address = scribe->original->bad_address;
+	scribe->original->bad_address = 0;
+	if (!firing->bad_address && which != HOST_PID && which != HOST_TID &&
+	    which != HOST_OVERRIDE && (which != HOST_LAYOUT || answer))
 		add(scribe, (struct trail_item){ sizeof(answer), TRAIL_VALUE, which, index },
 		    &answer);
 	return answer;

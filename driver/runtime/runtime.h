@@ -87,6 +87,7 @@ struct firing {
 	uint32_t entry;			      /* which probe: the entry of its struct probe */
 	const struct argument_window *window; /* optional */
 	uint8_t *clauses_run; /* optional: by EPID, set when a predicate lets a clause run */
+	uint64_t bad_address; /* a host sets this if its last answer lay where it cannot read */
 	bool is_reading_text; /* for read: what follows a NUL is not wanted */
 	bool lacks_answer;    /* a host sets this to make its last answer a fault */
 	bool needs_consumer;  /* out: a record was written that acts on the aggregations */

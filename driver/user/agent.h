@@ -28,6 +28,7 @@
 
 #include "driver/user/lineage.h"
 #include "driver/user/question.h"
+#include "object/operand.h"
 
 /* In place of a probe's entry, for the site at which the loader announces a change. */
 #define LOADER_HOOK_ENTRY 0
@@ -100,6 +101,9 @@ struct agent_site {
 	uint32_t entry;
 	uint16_t is_return;
 	uint16_t checks_destination; /* it fires only if the jump leaves function and fragment */
+	uint16_t is_static;
+	uint16_t operand_count;
+	int32_t operands; /* their distance from this struct */
 };
 
 /* What a site does whose entry is LOADER_HOOK_ENTRY. */

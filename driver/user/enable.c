@@ -34,6 +34,53 @@ static const char *title_in(const struct module *module, const struct probe *pro
 	return count > 0 ? plan_vdso_function(home->object, symbols[0]) : NULL;
 }
 
+static bool is_site_of(const struct note *note, const struct note *first)
+{
+	return strcmp(note->name, first->name) == 0 &&
+	       strcmp(note->provider, first->provider) == 0 &&
+	       strcmp(note->function, first->function) == 0;
+}
+
+static void report_lost_operands(const struct enabling_run *run, const struct note *note)
+{
+	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = run->target->pid };
+
+	for (size_t i = 0; i < note->operands.count; i++) {
+		if (note->operands.items[i].kind != OPERAND_UNKNOWN)
+			continue;
+		snprintf(event.message, sizeof(event.message),
+			 "reading arg%zu of %s at %#llx will fault: it rests on a symbol that has "
+			 "been "
+			 "stripped or is ambiguous, or on a vector register",
+			 i, note->name, (unsigned long long)note->address);
+		driver_post(run->user->driver, &event);
+	}
+}
+
+static bool request_sites(const struct enabling_run *run, const struct module *module,
+			  const struct probe *probe, request_vector *requests)
+{
+	const struct pid_probe *place = (const struct pid_probe *)(uintptr_t)probe->data;
+
+	if (strcmp(place->module->name, module->name) != 0)
+		return true;
+
+	const struct notes *notes = object_notes(module->object);
+
+	if (!notes)
+		return false;
+	VECTOR_EACH (note, &notes->list) {
+		if (!is_site_of(note, place->note))
+			continue;
+		report_lost_operands(run, note);
+		if (!vector_push(requests, (struct plan_request){ .entry = probe->entry,
+								  .point = POINT_STATIC,
+								  .note = note }))
+			return false;
+	}
+	return true;
+}
+
 /* One name may stand for several functions: versions, or static functions of several files. */
 static bool gather_requests(const struct enabling_run *run, const struct module *module,
 			    size_t first, request_vector *requests)
@@ -41,9 +88,11 @@ static bool gather_requests(const struct enabling_run *run, const struct module 
 	for (size_t i = first; i < run->target->pid_probes.count; i++) {
 		const struct probe *probe = run->target->pid_probes.items[i];
 		const struct pid_probe *place = (const struct pid_probe *)(uintptr_t)probe->data;
-		const char *title = title_in(module, probe);
+		const char *title = place->note ? NULL : title_in(module, probe);
 		size_t count;
 
+		if (place->note && !request_sites(run, module, probe, requests))
+			return false;
 		if (!title)
 			continue;
 		if (!object_load_symbols(module->object))
@@ -56,7 +105,7 @@ static bool gather_requests(const struct enabling_run *run, const struct module 
 					 (struct plan_request){
 						 symbols[j], probe->entry, place->point,
 						 strtoull(probe->fields[PROBE_NAME], NULL, 16),
-						 place->is_named }))
+						 place->is_named, NULL }))
 				return false;
 	}
 	return true;
@@ -304,7 +353,8 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 
 	activation->refuses_breakpoints = user->refuses_breakpoints;
 	for (size_t i = 0; i < count; i++) {
-		if (probes[i]->provider == &pid_provider &&
+		if ((probes[i]->provider == &pid_provider ||
+		     probes[i]->provider == &usdt_provider) &&
 		    ((const struct pid_probe *)(uintptr_t)probes[i]->data)->target == target &&
 		    !arena_push(&user->arena, &target->pid_probes, probes[i]))
 			return error_no_memory(error);

@@ -10,7 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/vector.h"
-#include "object/object.h"
+#include "object/notes.h"
 
 /* The most bytes that one patch overwrites. */
 #define PATCH_MAX_SIZE 5
@@ -52,17 +52,19 @@ struct plan {
 	VECTOR(uint32_t) fixups;      /* where the code holds distances to the module */
 	VECTOR(struct patch) patches; /* by address */
 	VECTOR(struct moved) moved;   /* by address */
+	VECTOR(uint64_t) semaphores;  /* to raise while the patches are in */
 };
 
-enum probe_point { POINT_ENTRY, POINT_RETURN, POINT_OFFSET, POINT_COUNT };
+enum probe_point { POINT_ENTRY, POINT_RETURN, POINT_OFFSET, POINT_STATIC, POINT_COUNT };
 
 /* One enabled probe of one function. */
 struct plan_request {
 	const struct symbol *symbol;
 	uint32_t entry; /* of the probe; LOADER_HOOK_ENTRY; or GUARD_ENTRY, with no symbol */
 	enum probe_point point;
-	uint64_t offset; /* for POINT_OFFSET */
-	bool is_named;	 /* exactly, and not by a glob */
+	uint64_t offset;	 /* for POINT_OFFSET */
+	bool is_named;		 /* exactly, and not by a glob */
+	const struct note *note; /* for POINT_STATIC, in place of the symbol */
 };
 
 /* Sites that did not get a jump: how many, and the function of the first. */
@@ -110,6 +112,7 @@ static inline void plan_free(struct plan *plan)
 	vector_free(&plan->fixups);
 	vector_free(&plan->patches);
 	vector_free(&plan->moved);
+	vector_free(&plan->semaphores);
 }
 
 #endif

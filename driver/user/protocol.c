@@ -100,6 +100,7 @@ void plan_pack(const struct plan *plan, struct buffer *packed)
 	buffer_append(packed, plan->fixups.items, plan->fixups.count * sizeof(uint32_t));
 	buffer_append(packed, plan->patches.items, plan->patches.count * sizeof(struct patch));
 	buffer_append(packed, plan->moved.items, plan->moved.count * sizeof(struct moved));
+	buffer_append(packed, plan->semaphores.items, plan->semaphores.count * sizeof(uint64_t));
 	buffer_append(packed, plan->code.bytes, plan->code.size);
 }
 
@@ -118,16 +119,19 @@ bool plan_unpack(struct plan *plan, const struct buffer *packed)
 	take(&header, &at, sizeof(header));
 	if (!vector_reserve(&plan->fixups, header.fixups.count) ||
 	    !vector_reserve(&plan->patches, header.patches.count) ||
-	    !vector_reserve(&plan->moved, header.moved.count))
+	    !vector_reserve(&plan->moved, header.moved.count) ||
+	    !vector_reserve(&plan->semaphores, header.semaphores.count))
 		return false;
 	plan->file = header.file;
 	plan->module = header.module;
 	plan->fixups.count = header.fixups.count;
 	plan->patches.count = header.patches.count;
 	plan->moved.count = header.moved.count;
+	plan->semaphores.count = header.semaphores.count;
 	take(plan->fixups.items, &at, plan->fixups.count * sizeof(uint32_t));
 	take(plan->patches.items, &at, plan->patches.count * sizeof(struct patch));
 	take(plan->moved.items, &at, plan->moved.count * sizeof(struct moved));
+	take(plan->semaphores.items, &at, plan->semaphores.count * sizeof(uint64_t));
 	buffer_append(&plan->code, at, header.code.size);
 	return !plan->code.failed;
 }

@@ -2,6 +2,7 @@
 #ifndef DRIVER_USER_USER_H
 #define DRIVER_USER_USER_H
 
+#include <dtrace/dof.h>
 #include <pthread.h>
 
 #include "base/table.h"
@@ -24,6 +25,9 @@ struct module {
 	bool is_loader;	      /* a static program is its own */
 	bool is_mapped;	      /* when the process was last looked at */
 	bool needs_no_guards; /* it has been searched for them in vain */
+	bool has_reported_notes;
+	bool has_read_declarations;
+	VECTOR(const dtrace_dof_provider_t *) declared; /* by the DOF in it */
 };
 
 typedef VECTOR(struct module *) module_vector;
@@ -90,19 +94,22 @@ struct user {
 	bool implies_pid; /* a description that names no provider matches pid probes too */
 };
 
-/* What the data of a pid probe points at. */
+/* What the data of a pid probe or a static probe points at. */
 struct pid_probe {
 	struct target *target;
 	const struct module *module;
-	enum probe_point point; /* an offset is the probe's name */
-	bool is_named;		/* some description gives its function without a glob */
+	enum probe_point point;	 /* an offset is the probe's name */
+	bool is_named;		 /* some description gives its function without a glob */
+	const struct note *note; /* the first site of a static probe */
 };
 
 extern const struct engine user_engine;
 extern const struct provider pid_provider;
+extern const struct provider usdt_provider;
 
 /* providers/pid.c */
 bool module_matches(const char *pattern, const struct module *module);
+bool function_matches(const char *pattern, const struct symbol *symbol);
 /* The process that a provider's name spells out, or 0. */
 pid_t named_pid(const char *provider);
 
@@ -148,6 +155,10 @@ int find_type(void *self, pid_t target, struct driver_type *request, struct erro
 int require_origin(struct user *user, const char *origin, struct error *error);
 int check_origins(struct user *user, struct probe *const *probes, size_t count,
 		  struct error *error);
+
+/* declared.c */
+const struct probe_signature *usdt_signature(struct arena *arena, const struct probe *probe,
+					     bool is_whole);
 
 /* enable.c */
 int target_enable(struct user *user, struct target *target, const struct engine_memory *memory,

@@ -56,4 +56,17 @@ $(BUILD)/tests/programs/sandbox-cramped: PROGRAM_FLAGS += -DCRAMPED
 
 $(SANDBOX_VARIANTS): tests/programs/sandbox.c tests/programs/target.h $(CONFIG)
 	$(call step,CC)
+
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -static
+
+# Each of these makes the compiler spell a static probe's operands in other ways.
+OPERANDS_VARIANTS = $(addprefix $(BUILD)/tests/programs/operands-,fixed unoptimised intel)
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(OPERANDS_VARIANTS))
+
+$(BUILD)/tests/programs/operands-fixed: PROGRAM_FLAGS += -fno-pie -no-pie
+$(BUILD)/tests/programs/operands-unoptimised: PROGRAM_FLAGS += -O0
+$(BUILD)/tests/programs/operands-intel: PROGRAM_FLAGS += -masm=intel
+
+$(OPERANDS_VARIANTS): tests/programs/operands.c $(PROGRAM_HEADERS) $(CONFIG)
+	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)

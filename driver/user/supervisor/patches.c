@@ -135,8 +135,28 @@ static void rewrite_batch(pid_t tid, const struct batch *batch, enum pass pass)
 	close(memory);
 }
 
+/* Other tracers may hold them too. Every thread is stopped, so the update need not be atomic. */
+static void change_semaphores(pid_t tid, const struct batch *batch, int change)
+{
+	int memory = batch->plan.semaphores.count ? batch_open_memory(tid, batch) : -1;
+
+	VECTOR_EACH (address, &batch->plan.semaphores) {
+		uint16_t count;
+
+		if (pread(memory, &count, sizeof(count), (off_t)*address) != sizeof(count) ||
+		    count == (change < 0 ? 0 : UINT16_MAX))
+			continue;
+		count = (uint16_t)(count + change);
+		if (pwrite(memory, &count, sizeof(count), (off_t)*address) != sizeof(count))
+			break;
+	}
+	if (memory >= 0)
+		close(memory);
+}
+
 void batch_restore(pid_t tid, const struct batch *batch)
 {
+	change_semaphores(tid, batch, -1);
 	rewrite_batch(tid, batch, PASS_RESTORE);
 }
 
@@ -231,6 +251,8 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		move_into_trampoline(task, batch);
 	rewrite_batch(any->tid, batch, PASS_INSTALL);
+	if (batch_is_present(any->tid, batch))
+		change_semaphores(any->tid, batch, 1);
 
 	VECTOR_EACH (patch, &batch->plan.patches) {
 		installation->written += patch->is_written && !patch->is_hook;

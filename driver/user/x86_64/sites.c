@@ -296,8 +296,23 @@ static bool find_offset(struct code *code, const struct plan_request *request,
 	       !code_has(code, site.address, MARK_REACHED) || vector_push(sites, site);
 }
 
+/* The byte of a nop within some other instruction is no site. */
+static bool find_static(const struct code *code, const struct plan_request *request,
+			site_vector *sites)
+{
+	const uint64_t address = request->note->address;
+
+	return !code_has(code, address, MARK_START) ||
+	       vector_push(sites,
+			   (struct site){ address, SITE_OFFSET, request,
+					  .is_opaque = code_has(code, address, MARK_OPAQUE) });
+}
+
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites)
 {
+	if (request->note)
+		return find_static(code, request, sites);
+
 	const struct symbol *symbol = request->symbol;
 	struct range range = { symbol->address, symbol->address + symbol->size };
 	region_vector choices = { 0 };

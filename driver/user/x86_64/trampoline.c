@@ -218,11 +218,25 @@ static void align_code(struct emitter *emitter)
 		      align_up(here(emitter), TRAMPOLINE_ALIGNMENT) - here(emitter));
 }
 
+static void emit_operands(struct emitter *emitter, const struct note *note)
+{
+	for (size_t i = 0; note && i < note->operands.count; i++) {
+		struct note_operand operand = note->operands.items[i];
+
+		operand.displacement += operand.adds_bias ? emitter->bias : 0;
+		buffer_append(&emitter->plan->code, &operand, sizeof(operand));
+	}
+}
+
 static void emit_records(struct emitter *emitter)
 {
 	uint64_t bias = emitter->bias;
 
 	align_code(emitter);
+
+	size_t operands = here(emitter);
+	for (size_t i = 0; i < emitter->window->site_count; i++)
+		emit_operands(emitter, emitter->window->sites[i].request->note);
 	emitter->records = here(emitter);
 	for (size_t i = 0; i < emitter->window->site_count; i++) {
 		const struct site *site = &emitter->window->sites[i];
@@ -236,6 +250,12 @@ static void emit_records(struct emitter *emitter)
 			.is_return = site->request->point == POINT_RETURN,
 			.checks_destination = site->kind == SITE_POSSIBLE_EXIT,
 		};
+		if (site->request->note) {
+			record.operand_count = (uint16_t)site->request->note->operands.count;
+			record.operands = (int32_t)(operands - here(emitter));
+			record.is_static = true;
+			operands += record.operand_count * sizeof(struct note_operand);
+		}
 		buffer_append(&emitter->plan->code, &record, sizeof(record));
 	}
 	align_code(emitter);

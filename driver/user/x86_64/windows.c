@@ -91,7 +91,8 @@ static void grow_backwards(struct planner *planner, struct window *window)
 static void fall_short(struct plan_shortfall *shortfall, const struct site *site)
 {
 	if (shortfall->count++ == 0)
-		shortfall->example = site->request->symbol->title;
+		shortfall->example = site->request->note ? site->request->note->name
+							 : site->request->symbol->title;
 }
 
 static bool place(struct planner *planner, const struct site *site)
@@ -192,7 +193,27 @@ static bool is_missed(const struct plan_request *request)
 	const struct symbol *symbol = request->symbol;
 
 	return request->point != POINT_RETURN &&
-	       (request->is_named || symbol->kind != SYMBOL_RESOLVER || !symbol->is_local);
+	       (!symbol || request->is_named || symbol->kind != SYMBOL_RESOLVER ||
+		!symbol->is_local);
+}
+
+static bool list_semaphores(struct plan *plan, const site_vector *sites, uint64_t bias)
+{
+	size_t kept = 0;
+
+	VECTOR_EACH (site, sites) {
+		const struct note *note = site->request->note;
+
+		if (note && note->semaphore &&
+		    !vector_push(&plan->semaphores, note->semaphore + bias))
+			return false;
+	}
+	vector_sort(&plan->semaphores);
+	VECTOR_EACH (address, &plan->semaphores)
+		if (kept == 0 || *address != plan->semaphores.items[kept - 1])
+			plan->semaphores.items[kept++] = *address;
+	plan->semaphores.count = kept;
+	return true;
 }
 
 bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
@@ -221,6 +242,7 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 	}
 	sort_sites(&sites);
 	find_sharing(&sites, &report->sharing);
+	has_memory = has_memory && list_semaphores(plan, &sites, bias);
 	VECTOR_EACH (site, &sites)
 		has_memory = has_memory && place(&planner, site);
 

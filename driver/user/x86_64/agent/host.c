@@ -6,6 +6,7 @@
 
 #include "driver/runtime/runtime.h"
 #include "driver/runtime/system_call.h"
+#include "driver/runtime/text.h"
 #include "driver/user/x86_64/agent/ask.h"
 #include "driver/user/x86_64/registers.h"
 
@@ -141,6 +142,51 @@ static uint64_t user_register(const struct hit *hit, enum ureg which)
 	}
 }
 
+static uint64_t operand_register(const struct hit *hit, unsigned int number)
+{
+	return number < DWARF_PC ? user_register(hit, ureg_from_dwarf(number)) : 0;
+}
+
+static uint64_t thread_pointer(void)
+{
+	uint64_t pointer;
+
+	__asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+}
+
+/* The page that the trampoline has just pushed on needs no system call to be read safely. */
+static uint64_t read_operand(struct hit *hit, uint64_t address, size_t size)
+{
+	const uint64_t page = (uint64_t)hit->saved->call / AGENT_PAGE_SIZE;
+	uint64_t word = 0;
+
+	if (address / AGENT_PAGE_SIZE == page && (address + size - 1) / AGENT_PAGE_SIZE == page)
+		return integer_load((const void *)address, size);
+	if (read_memory(&hit->firing, address, &word, size) != size)
+		hit->firing.bad_address = address | !address;
+	return word;
+}
+
+static uint64_t static_argument(struct hit *hit, uint64_t index)
+{
+	if (index >= hit->site->operand_count)
+		return 0;
+
+	const struct note_operand *operand =
+		(const struct note_operand *)((const char *)hit->site + hit->site->operands) +
+		index;
+	const uint64_t sum = operand->displacement + operand_register(hit, operand->base) +
+			     operand_register(hit, operand->index) * operand->scale +
+			     (operand->adds_thread_pointer ? thread_pointer() : 0);
+
+	if (operand->kind == OPERAND_UNKNOWN)
+		hit->firing.bad_address = hit->site->address;
+	return operand_narrow(operand, operand->kind == OPERAND_MEMORY
+					       ? read_operand(hit, sum, operand->size)
+					       : sum);
+}
+
 static uint64_t ask_value(struct hit *hit, enum host_value which, uint64_t index)
 {
 	return ask_for(hit, (struct question){ QUESTION_VALUE, which, index, 0 }, NULL);
@@ -210,6 +256,8 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 
 	switch (which) {
 	case HOST_ARGUMENT:
+		if (hit->site->is_static)
+			return static_argument(hit, index);
 		return hit->site->is_return ? 0 : stack_word(hit, index - REGISTER_ARGUMENTS + 1);
 	case HOST_USER_REGISTER:
 		return user_register(hit, ureg_from_subscript(index));
@@ -309,7 +357,7 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 			.host = &host,
 			.arguments = arguments,
 			/* At a return, arg2 is %rdx: the second half of a wide result. */
-			.argument_count = site->is_return ? 3 : REGISTER_ARGUMENTS,
+			.argument_count = site->is_static ? 0 : site->is_return ? 3 : REGISTER_ARGUMENTS,
 			.entry = site->entry,
 		},
 		.saved = saved,

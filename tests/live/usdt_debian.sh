@@ -1,0 +1,76 @@
+#!/bin/bash
+# The static probes in Debian's own Python and PostgreSQL.
+source "$(dirname "$0")/../support/live.sh"
+
+has_probes() {
+	readelf -n "$1" 2>/dev/null | grep -q stapsdt
+}
+
+trace_python() {
+	cat >calls.py <<'END'
+import gc
+def brew(): pass
+gc.disable()
+for _ in range(1000): brew()
+for generation in (2, 1, 1): gc.collect(generation)
+import os; os._exit(0)
+END
+	# Python 3.11 reports calls only while its line probe is enabled too.
+	expect_like 'Python: calls and collections are exact' 0 $'^calls.py brew 2 1000\ngeneration 2 1\ngeneration 1 2$' "$NO_COMPLAINT" trace '
+		python$target:::line { lines++; }
+		python$target:::function-entry /copyinstr(arg1) == "brew"/ {
+			@calls[basename(copyinstr(arg0)), copyinstr(arg1), arg2] = count();
+			started = 1;
+		}
+		python$target:::gc-start /started/ { @collections[args[0]] = count(); }
+		END { printa("%s %s %d %@d\n", @calls); printa("generation %d %@d\n", @collections); }' \
+		'/usr/bin/python3 calls.py'
+}
+
+# ask SQL ANSWER: in the session that is open.
+ask() {
+	echo "$1" >&7
+	wait_for grep -qsx "$2" server.out
+}
+
+trace_postgresql() {
+	local psql=("$1/psql" -h "$SCRATCH" -U shop -d postgres -XAtq) backend postmaster
+	"$1/initdb" -D data -U shop -A trust --no-sync >initdb.log 2>&1
+	start "$1/postgres" -D data -k "$SCRATCH" -c listen_addresses= -c fsync=off >postgres.log 2>&1
+	postmaster=$started
+	wait_for "${psql[@]}" -c 'select 1' >/dev/null 2>&1
+	serve "${psql[@]}" -c "select 'ready', pg_backend_pid()" -f -
+	backend=$(sed -n 's/^ready|//p' server.out)
+
+	attach -p "$backend" -n '
+		postgresql$target:::query-start, postgresql$target:::query-done { @[probename, copyinstr(arg0)] = count(); }
+		END { printa("%s %s %@d\n", @); }' -x aggsortkey
+	for _ in {1..50}; do echo 'select 6 * 7;' >&7; done
+	ask "select 'café';" café
+	interrupt
+	is 'PostgreSQL: queries are exact' "$(grep '^query' tracer.out)" "query-done select 'café'; 1
+query-done select 6 * 7; 50
+query-start select 'café'; 1
+query-start select 6 * 7; 50"
+	check 'the backend survives the detach' ask "select 'still', pg_backend_pid();" "still|$backend"
+	finish_server 'and so does its session'
+	kill -INT "$postmaster"
+	check 'the server stops cleanly' wait "$postmaster"
+}
+
+if has_probes /usr/bin/python3; then
+	trace_python
+else
+	skip Python '/usr/bin/python3 has no probes'
+fi
+
+servers=(/usr/lib/postgresql/*/bin/postgres)
+if ! has_probes "${servers[0]}"; then
+	skip PostgreSQL 'it is not installed, or has no probes'
+elif [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) == [1-3] ]]; then
+	skip PostgreSQL 'Yama forbids attaching to a backend'
+else
+	trace_postgresql "$(dirname "${servers[0]}")"
+fi
+
+done_testing
