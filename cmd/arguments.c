@@ -46,13 +46,9 @@ static const struct {
 	int letter;
 	const char *message;
 } refusals[] = {
-	{ '3', "-32 is not supported: D programs are always 64-bit here" },
 	{ 'a', "-a is not supported: Linux keeps no anonymous tracing state" },
 	{ 'A', "-A is not supported: Linux keeps no anonymous tracing state" },
 	{ 'B', "-B is not supported: it only tests illumos's buffered output" },
-	{ 'G', "-G is not supported: this version does not build static probes" },
-	{ 'h', "-h is not supported: this version does not build static probes (--help shows the "
-	       "usage)" },
 };
 
 static bool is_among(int letter, const char *letters)
@@ -94,6 +90,14 @@ static enum status take_setting(struct arguments *arguments, int letter, char *v
 	case 'v':
 		arguments->is_verbose = true;
 		break;
+	case '3':
+	case '6':
+		arguments->bits = letter == '3' ? "32" : "64";
+		break;
+	case 'h':
+		return choose_mode(arguments, MODE_HEADER);
+	case 'G':
+		return choose_mode(arguments, MODE_OBJECT);
 	case 'l':
 		return choose_mode(arguments, MODE_LIST);
 	case LONG_EMIT_DOF:
@@ -232,7 +236,7 @@ static enum status take_flags(struct arguments *arguments, int count)
 	return status;
 }
 
-static bool would_replace_script(const struct arguments *arguments, const char *path)
+bool would_replace_script(const struct arguments *arguments, const char *path)
 {
 	for (size_t i = 0; path && i < arguments->programs.count; i++) {
 		if (arguments->programs.items[i].letter == 's' &&
@@ -255,10 +259,49 @@ static bool names_live_engine(const struct flags *options)
 	return false;
 }
 
-static enum status check_combination(const struct arguments *arguments)
+/* SystemTap's dtrace takes -fPIC, which reads here as a probe description. */
+static void drop_compiler_flags(struct flags *programs)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < programs->count; i++) {
+		if (programs->items[i].letter != 'f' ||
+		    strcasecmp(programs->items[i].value, "PIC") != 0)
+			programs->items[kept++] = programs->items[i];
+	}
+	programs->count = kept;
+}
+
+static enum status check_building(struct arguments *arguments)
+{
+	const char *flag = arguments->mode == MODE_HEADER ? "-h" : "-G";
+	struct flags *programs = &arguments->programs;
+
+	drop_compiler_flags(programs);
+	if (programs->count == 0)
+		return usage_error("%s requires a provider file: -s FILE", flag);
+	for (size_t i = 0; i < programs->count; i++) {
+		if (programs->items[i].letter != 's')
+			return usage_error("%s reads only files, given with -s", flag);
+	}
+	if (arguments->processes.count || arguments->events_path)
+		return usage_error("%s traces nothing, so it takes no -c, -p or --sim", flag);
+	if (!arguments->output_path &&
+	    (programs->count > 1 || strcmp(programs->items[0].value, "-") == 0))
+		return usage_error("%s requires -o with standard input or with several files",
+				   flag);
+	return STATUS_SUCCESS;
+}
+
+static enum status check_combination(struct arguments *arguments)
 {
 	const bool is_test = arguments->mode == MODE_TEST;
 
+	if (builds_probes(arguments) && check_building(arguments) != STATUS_SUCCESS)
+		return STATUS_USAGE;
+	if (!builds_probes(arguments) && arguments->bits && strcmp(arguments->bits, "32") == 0)
+		return usage_error("-32 is not supported: D programs are always 64-bit here, and "
+				   "only -h and -G take it");
 	if (arguments->image_path && (arguments->programs.count > 1 || arguments->macro_count > 1))
 		return usage_error("--load-dof takes the place of every script, description and "
 				   "macro argument");

@@ -12,6 +12,8 @@ enum mode {
 	MODE_LIST,
 	MODE_EMIT_DOF,
 	MODE_DUMP_DOF,
+	MODE_HEADER,
+	MODE_OBJECT,
 	MODE_TEST,
 	MODE_VERSION,
 	MODE_RELEASE,
@@ -34,13 +36,14 @@ struct arguments {
 	struct flags options;	/* those that set an option of the library's */
 	struct flags processes; /* -c and -p */
 	struct flags programs;	/* -s, and the probe descriptions */
-	char **macros;		/* the operands, after a place for $0; paths, for --test */
+	char **macros;		/* the operands, after a place for $0; paths, for --test and -G */
 	int macro_count;
 	const char *output_path;
 	const char *dof_path;
 	const char *image_path; /* of --load-dof, which is then the one program */
 	const char *events_path;
 	const char *recording_path;
+	const char *bits; /* "32" or "64", if either flag was given */
 	unsigned int compile_flags;
 	bool compile_only;
 	bool is_verbose;
@@ -48,6 +51,13 @@ struct arguments {
 	char **words; /* argv, with the flags of a "#!" line split apart */
 	char **interpreter_words;
 };
+
+static inline bool builds_probes(const struct arguments *arguments)
+{
+	return arguments->mode == MODE_HEADER || arguments->mode == MODE_OBJECT;
+}
+
+bool would_replace_script(const struct arguments *arguments, const char *path);
 
 /* Says what is wrong unless it returns STATUS_SUCCESS. Free the result either way. */
 enum status arguments_read(struct arguments *arguments, int argc, char **argv);

@@ -1,6 +1,7 @@
 /* dtrace(1). Everything here goes through libdtrace's public headers. */
 #include <string.h>
 
+#include "cmd/build.h"
 #include "cmd/dump.h"
 #include "cmd/files.h"
 #include "cmd/messages.h"
@@ -22,6 +23,7 @@ static int emit_dof(struct session *session)
 	if (!image)
 		return fail_with_handle(session->dtp, "failed to create DOF image for '%s'",
 					arguments->dof_path);
+	survive_size_limit();
 	if (strcmp(arguments->dof_path, "-") == 0)
 		fwrite(image, 1, image->dofh_filesz, session->out);
 	else if (replace_file(arguments->dof_path, image, image->dofh_filesz) < 0)
@@ -37,6 +39,9 @@ static int run(const struct arguments *arguments)
 		return session_run(arguments, list_probes);
 	case MODE_EMIT_DOF:
 		return session_run(arguments, emit_dof);
+	case MODE_HEADER:
+	case MODE_OBJECT:
+		return session_run(arguments, build_probes);
 	case MODE_DUMP_DOF:
 		return dump_dof(arguments);
 	case MODE_TEST:

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/build.h"
 #include "cmd/files.h"
 #include "cmd/messages.h"
 #include "cmd/words.h"
@@ -92,9 +93,9 @@ static dtrace_prog_t *compile_script(const struct session *session, char *path)
 	/* A test gives the same output from any folder. */
 	arguments->macros[0] = arguments->mode == MODE_TEST ? basename(path) : path;
 
-	dtrace_prog_t *program =
-		dtrace_program_fcompile(session->dtp, file, compile_flags(arguments),
-					arguments->macro_count, arguments->macros);
+	dtrace_prog_t *program = dtrace_program_fcompile(
+		session->dtp, file, compile_flags(arguments),
+		arguments->mode == MODE_OBJECT ? 1 : arguments->macro_count, arguments->macros);
 
 	if (!program)
 		fail_with_handle(session->dtp, "failed to compile script %s", path);
@@ -189,7 +190,8 @@ static enum status open_handle(struct session *session)
 	const char *image_path = session->arguments->image_path;
 	int error;
 
-	session->dtp = dtrace_open(DTRACE_VERSION, 0, &error);
+	session->dtp = dtrace_open(DTRACE_VERSION,
+				   builds_probes(session->arguments) ? DTRACE_O_NODEV : 0, &error);
 	if (!session->dtp) {
 		complain("failed to initialize dtrace: %s", dtrace_errmsg(NULL, error));
 		return STATUS_FAILURE;
@@ -206,7 +208,7 @@ static enum status open_handle(struct session *session)
 		if (set_option(session->dtp, &options->items[i]) != STATUS_SUCCESS)
 			return STATUS_FAILURE;
 	}
-	return STATUS_SUCCESS;
+	return builds_probes(session->arguments) ? prepare_to_build(session) : STATUS_SUCCESS;
 }
 
 static enum status session_open(struct session *session)
@@ -220,6 +222,8 @@ static enum status session_open(struct session *session)
 	if (open_handle(session) != STATUS_SUCCESS || take_processes(session) != STATUS_SUCCESS ||
 	    compile_programs(session) != STATUS_SUCCESS)
 		return STATUS_FAILURE;
+	if (builds_probes(arguments))
+		return STATUS_SUCCESS;
 	session->out = arguments->output_path ? fopen(arguments->output_path, "ae") : stdout;
 	if (!session->out)
 		return fail_with_errno("failed to open output file '%s'", arguments->output_path);

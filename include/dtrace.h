@@ -107,7 +107,7 @@ void dtrace_program_info(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_
 #define DTRACE_D_PROBES 0x02 /* include provider and probe definitions */
 #define DTRACE_D_MASK 0x03
 
-/* What dtrace -G and dtrace -h write. Both fail with ENOTSUP: no USDT provider can be built. */
+/* What dtrace -G and dtrace -h write. Both cover every provider that the handle has seen. */
 int dtrace_program_link(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, unsigned int dflags,
 			const char *file, int objc, char *const objv[]);
 int dtrace_program_header(dtrace_hdl_t *dtp, FILE *out, const char *file);

@@ -86,6 +86,7 @@ struct parser {
 	struct table foreign_records; /* by layout */
 	struct table imports;	      /* by the address of a signature */
 	struct table providers;
+	struct table probe_macros; /* the names that a header would define, and whose they are */
 	VECTOR(const struct translator *) translators;
 	struct basic_types types;
 	uint32_t ids_used[SCOPE_COUNT];

@@ -40,7 +40,8 @@ static void set_up(struct parser *parser, void *unused)
 					 &parser->type_names,  &parser->struct_tags,
 					 &parser->union_tags,  &parser->enum_tags,
 					 &parser->spelt_types, &parser->foreign_records,
-					 &parser->imports,     &parser->providers };
+					 &parser->imports,     &parser->providers,
+					 &parser->probe_macros };
 
 	(void)unused;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)

@@ -78,6 +78,7 @@ struct parser_settings {
 	bool default_arguments;
 	bool prefer_probes; /* at top level a word is a probe's name even if a type has it */
 	bool show_tags;
+	bool builds_probes;   /* the source is for -h or -G: docs/usdt.md says what that changes */
 	bool directives_only; /* carry out the lines that start with '#', and skip the rest */
 };
 

@@ -281,6 +281,14 @@ static void run_pragma(struct directive *directive)
 		dispatch(directive, d_pragmas, COUNT_OF(d_pragmas));
 }
 
+/* Provider files written for SystemTap have comments such as "# file: main.c". */
+static bool is_remark(const struct directive *directive)
+{
+	const char *word = directive->words[0];
+
+	return directive->parser->settings->builds_probes && *word && word[strlen(word) - 1] == ':';
+}
+
 void run_directive(struct parser *parser, struct position position, const char *text,
 		   uint32_t *line)
 {
@@ -293,7 +301,8 @@ void run_directive(struct parser *parser, struct position position, const char *
 	struct directive directive = { .parser = parser, .position = position, .line = line };
 
 	split_words(&directive, text);
-	if (directive.count == 0 || dispatch(&directive, directives, COUNT_OF(directives)))
+	if (directive.count == 0 || is_remark(&directive) ||
+	    dispatch(&directive, directives, COUNT_OF(directives)))
 		return;
 	if (!isdigit((unsigned char)directive.words[0][0]))
 		fail_advising(parser, position, D_PRAGCTL_INVAL,

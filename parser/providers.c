@@ -6,6 +6,7 @@
 
 #include "parser/check.h"
 #include "parser/context.h"
+#include "parser/interface.h"
 
 static void check_spelling(struct parser *parser, struct position position, const char *what,
 			   const char *name, size_t size)
@@ -70,8 +71,8 @@ struct provider *provider_named(struct parser *parser, const char *name)
 }
 
 /* An output argument comes from the input of the same name, or else from the one in its place. */
-static const struct parameter *input_for(const struct probe_declaration *probe,
-					 const struct parameter *output, uint32_t place)
+const struct parameter *input_for(const struct probe_declaration *probe,
+				  const struct parameter *output, uint32_t place)
 {
 	const struct parameter *input = probe->native;
 
@@ -96,7 +97,10 @@ static void check_outputs(struct parser *parser, const struct provider *provider
 			     "parameter is not declared in probe input prototype: %s, parameter "
 			     "#%u",
 			     output->name ? output->name : "(anonymous)", place + 1);
-		if (!types_compatible(output->type, input->type) &&
+		/* A build needs no translator: that can come from a library when the probe is
+		 * traced. */
+		if (!parser->settings->builds_probes &&
+		    !types_compatible(output->type, input->type) &&
 		    !find_translator(parser, parser->translators.count, output->type, input->type))
 			fail(parser, output->position, D_PROV_PRXLATOR,
 			     "translator for %s:%s output argument #%u from %s to %s is not "
@@ -135,26 +139,112 @@ static void check_repeat(struct parser *parser, const struct provider *provider,
 		     "probe %s:%s output prototype mismatch", provider->name, probe->name);
 }
 
+const struct type *assumed_type(struct parser *parser, const char *name)
+{
+	struct type *type = ARENA_NEW(&parser->arena, struct type);
+
+	*type = *type_resolve(parser->types.int64);
+	type->name = intern(parser, name, strlen(name));
+	type->is_assumed = true;
+	return type;
+}
+
+void check_argument_count(struct parser *parser, const struct probe_declaration *probe)
+{
+	uint32_t count = 0;
+
+	for (const struct parameter *each = probe->native; each; each = each->next)
+		count++;
+	if (count > PROBE_ARGUMENTS_MAX)
+		fail(parser, parser->unit.source.text ? probe->position : (struct position){ 0 },
+		     D_PROV_PRARGLEN,
+		     "probe %s has %u arguments, and a static probe may have at most %d",
+		     probe->name, count, PROBE_ARGUMENTS_MAX);
+}
+
+char *replace_double_underscores(struct arena *arena, const char *name, char replacement)
+{
+	char *copy = arena_alloc(arena, strlen(name) + 1);
+
+	for (char *to = copy; *name; name++, to++) {
+		*to = *name;
+		if (name[0] == '_' && name[1] == '_') {
+			*to = replacement;
+			name++;
+		}
+	}
+	return copy;
+}
+
+const char *probe_macro(struct parser *parser, const char *provider, const char *name)
+{
+	char *macro = arena_printf(&parser->scratch, "%s_%s", provider,
+				   replace_double_underscores(&parser->scratch, name, '_'));
+
+	for (char *at = macro; *at; at++) {
+		if (*at >= 'a' && *at <= 'z')
+			*at = (char)(*at - 'a' + 'A');
+	}
+	return macro;
+}
+
+/* Macros lose the case of a name and its doubled underscores, so two probes may want the same. */
+static void claim_macros(struct parser *parser, const struct provider *provider,
+			 struct probe_declaration *probe)
+{
+	static const char *const suffixes[] = { "", "_ENABLED" };
+
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+		const char *macro =
+			arena_printf(&parser->arena, "%s%s",
+				     probe_macro(parser, provider->name, probe->name), suffixes[i]);
+		const struct probe_declaration *owner =
+			table_get_name(&parser->probe_macros, macro);
+
+		if (owner)
+			fail(parser, probe->position, D_PROV_PRDUP,
+			     "probes %s and %s would both define the macro %s", owner->name,
+			     probe->name, macro);
+		bind_name(parser, &parser->probe_macros, macro, probe);
+	}
+}
+
+static void add_probe(struct parser *parser, struct provider *provider,
+		      struct probe_declaration *probe)
+{
+	if (table_get_name(&provider->probe_index, probe->name))
+		fail(parser, probe->position, D_PROV_PRDUP, "probe redeclared: %s:%s",
+		     provider->name, probe->name);
+	if (parser->settings->builds_probes) {
+		check_argument_count(parser, probe);
+		claim_macros(parser, provider, probe);
+	}
+	bind_name(parser, &provider->probe_index, probe->name, probe);
+}
+
 void define_provider(struct parser *parser, struct position position, const char *name,
 		     struct probe_declaration *probes)
 {
 	check_spelling(parser, position, "provider", name, DTRACE_PROVNAMELEN);
-	if (isdigit((unsigned char)name[strlen(name) - 1]))
+	if (!parser->settings->builds_probes && isdigit((unsigned char)name[strlen(name) - 1]))
 		fail(parser, position, D_PROV_BADNAME, "provider name may not end with a digit: %s",
 		     name);
 
 	struct provider *provider = provider_named(parser, name);
+	const bool is_repeat = provider->probe_index.count > 0;
 
 	for (struct probe_declaration *probe = probes; probe; probe = probe->next) {
+		/* For a build, each block may add probes. */
+		const bool is_addition = parser->settings->builds_probes &&
+					 !table_get_name(&provider->probe_index, probe->name);
+
 		check_outputs(parser, provider, probe);
-		if (provider->probes)
+		if (is_repeat && !is_addition)
 			check_repeat(parser, provider, probe);
-		else if (table_get_name(&provider->probe_index, probe->name))
-			fail(parser, probe->position, D_PROV_PRDUP, "probe redeclared: %s:%s", name,
-			     probe->name);
 		else
-			bind_name(parser, &provider->probe_index, probe->name, probe);
+			add_probe(parser, provider, probe);
 	}
-	if (!provider->probes)
-		provider->probes = probes;
+	*(provider->last ? &provider->last->next : &provider->probes) = probes;
+	for (; probes; probes = probes->next)
+		provider->last = probes;
 }

@@ -27,6 +27,7 @@ struct scanner {
 	int previous;
 	bool at_definition; /* the next word is a declaration's first */
 	bool in_provider;
+	bool at_parameter; /* nothing but qualifiers since a parenthesis or a comma within one */
 	bool in_offsetof;
 	bool at_end;
 	int32_t braces;

@@ -75,7 +75,8 @@ struct probe_declaration {
 struct provider {
 	const char *name;
 	dtrace_pattr_t attributes;
-	struct probe_declaration *probes;
+	struct probe_declaration *probes; /* every declaration; those in the index count */
+	struct probe_declaration *last;
 	struct table probe_index;
 };
 

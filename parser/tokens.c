@@ -142,6 +142,8 @@ static void follow_mode(struct scanner *scanner, int token)
 {
 	const int terminator = scanner->mode == MODE_ACTIONS ? '}' : ';';
 
+	if (token != TOKEN_QUALIFIER && token != TOKEN_USERLAND)
+		scanner->at_parameter = token == '(' || (token == ',' && scanner->parentheses > 0);
 	if (token == TOKEN_BEGIN_PREDICATE) {
 		scanner->mode = MODE_PREDICATE;
 	} else if (token == '{' && scanner->mode == MODE_BETWEEN) {
@@ -173,6 +175,13 @@ static bool is_skipping(const struct scanner *scanner)
 	       parser->unit.source.kind != SOURCE_LIBRARY;
 }
 
+/* Provider files written for SystemTap often end a provider with its brace. */
+static bool semicolon_is_implied(const struct scanner *scanner)
+{
+	return scanner->in_provider && scanner->previous == '}' && scanner->braces == 0 &&
+	       scanner->parser->settings->builds_probes && *scanner_peek(scanner) != ';';
+}
+
 int d_lex(D_STYPE *value, struct position *position, struct scanner *scanner)
 {
 	int token = scanner->first_token;
@@ -182,7 +191,7 @@ int d_lex(D_STYPE *value, struct position *position, struct scanner *scanner)
 		*position = place(scanner, scanner->start);
 		return token;
 	}
-	token = scanner_match(value, position, scanner->flex);
+	token = semicolon_is_implied(scanner) ? ';' : scanner_match(value, position, scanner->flex);
 	while (token != TOKEN_YYEOF && is_skipping(scanner)) {
 		scanner->mode = MODE_ACTIONS;
 		token = scanner_match(value, position, scanner->flex);
@@ -218,7 +227,7 @@ void d_error(const struct position *position, struct scanner *scanner, struct pa
 
 void add_bare_clause(struct parser *parser, struct node *clause)
 {
-	if (parser->unit.source.kind != SOURCE_TEXT)
+	if (parser->unit.source.kind != SOURCE_TEXT && !parser->settings->builds_probes)
 		fail(parser, clause->position, D_SYNTAX,
 		     "expected %s following probe description%s",
 		     clause->right ? "actions { }" : "predicate and/or actions",

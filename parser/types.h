@@ -56,6 +56,7 @@ struct type {
 	bool is_userland; /* a pointer into the traced program */
 	bool is_defined;  /* its body has begun */
 	bool is_complete; /* and ended */
+	bool is_assumed;  /* a provider file uses its name, and leaves it to C to declare */
 	bool is_foreign;  /* the traced program defines it */
 	bool is_scoped;	  /* it stands for such a type, which was named with a backquote */
 	const struct deferral *deferral; /* how to get its members when they are needed; or NULL */

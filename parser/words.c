@@ -7,6 +7,7 @@
 #include "parser/foreign.h"
 #include "parser/literals.h"
 #include "parser/macros.h"
+#include "parser/providers.h"
 #include "parser/scanner.h"
 
 enum keyword_flag {
@@ -93,9 +94,28 @@ static bool name_must_follow(const struct scanner *scanner)
 	return scanner->previous == '}' && (scanner->braces > 0 || !scanner->at_definition);
 }
 
+static bool in_provider_file(const struct scanner *scanner)
+{
+	return scanner->in_provider && scanner->parser->settings->builds_probes;
+}
+
+/* A probe may be called "return", and a parameter "xlate". */
+static bool is_provider_name(const struct scanner *scanner, const struct keyword *keyword)
+{
+	const int token = keyword->token;
+
+	if (scanner->previous == TOKEN_PROBE || scanner->previous == TOKEN_PROVIDER)
+		return true;
+	return scanner->parentheses > 0 && !scanner->at_parameter &&
+	       (token == TOKEN_XLATE || token == TOKEN_STRINGOF || token == TOKEN_USERLAND ||
+		(keyword->flags & NOT_IN_C));
+}
+
 /* D's own words are keywords only where they could mean something, so C's names stay usable. */
 static bool keyword_applies(const struct scanner *scanner, const struct keyword *keyword)
 {
+	if (in_provider_file(scanner) && is_provider_name(scanner, keyword))
+		return false;
 	switch (keyword->token) {
 	case TOKEN_PROVIDER:
 	case TOKEN_TRANSLATOR:
@@ -178,6 +198,12 @@ static const struct type *type_named(struct scanner *scanner, const char *word, 
 {
 	struct parser *parser = scanner->parser;
 	const struct type *own = find_type_name(parser, word);
+
+	if (in_provider_file(scanner) && !scanner->at_parameter)
+		return NULL;
+	if (in_provider_file(scanner) && !strchr(word, '`'))
+		return own ? own : assumed_type(parser, word);
+
 	const bool is_unknown = !own && is_due && !strchr(word, '`') &&
 				current_origin(parser) == ORIGIN_SCRIPT &&
 				!symbol_find(parser, SCOPE_GLOBAL, word) &&

@@ -20,6 +20,7 @@ struct compiler {
 	unsigned int option_flags; /* DTRACE_C_*, from options */
 	unsigned int call_flags;   /* and from the call under way */
 	bool is_busy;
+	unsigned int link_bits; /* of the object that -G writes; 0 to follow its inputs */
 
 	const char *cpp_path;
 	VECTOR(const char *) cpp_arguments;

@@ -147,6 +147,22 @@ static int set_version(struct compiler *compiler, const struct compile_option *o
 	return 0;
 }
 
+static int set_building(struct compiler *compiler, const struct compile_option *option,
+			const char *value)
+{
+	compiler->settings.builds_probes = true;
+	return set_flag(compiler, option, value);
+}
+
+static int set_link_bits(struct compiler *compiler, const struct compile_option *option,
+			 const char *value)
+{
+	if (!is_listed(option->text, value))
+		return EDT_BADOPTVAL;
+	compiler->link_bits = value[0] == '3' ? 32 : 64;
+	return 0;
+}
+
 /* illumos's linker and debugging options. Scripts may set them, and they change nothing here. */
 static int tolerate(struct compiler *compiler, const struct compile_option *option,
 		    const char *value)
@@ -185,6 +201,11 @@ static const struct compile_option options[] = {
 	VALUE("undef", add_cpp_argument, .text = "-U", .precedes_source = true),
 	VALUE("stdc", set_c_dialect, .text = "a c s t", .precedes_source = true),
 	{ .name = "cpphdrs", .set = add_cpp_argument, .text = "-H", .precedes_source = true },
+	{ .name = "buildprobes",
+	  .set = set_building,
+	  .flag = DTRACE_C_EMPTY | DTRACE_C_ZDEFS,
+	  .precedes_source = true },
+	VALUE("linkbits", set_link_bits, .text = "32 64"),
 	VALUE("libdir", add_library_directory, ),
 	VALUE("syslibdir", add_library_directory, ),
 	VALUE("iregs", set_registers, ),

@@ -387,15 +387,30 @@ START_TEST(names_each_refusal_of_a_download)
 	dtrace_close(dtp);
 }
 
-START_TEST(builds_no_providers)
+START_TEST(builds_providers)
 {
 	dtrace_hdl_t *dtp = open_simulator();
 
-	ck_assert_int_eq(dtrace_program_header(dtp, stdout, "a.h"), -1);
-	expect_error(dtp, ENOTSUP, "headers for USDT");
+	dtrace_prog_t *program = compile_string(dtp, "provider shop { probe sale(int); };", 0);
+	char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+
+	ck_assert_int_eq(dtrace_program_header(dtp, out, "a.h"), 0);
+	ck_assert_ptr_nonnull(strstr(text, "#define SHOP_SALE(arg0)"));
+	ck_assert_int_eq(dtrace_program_link(dtp, program, 0, "/dev/null", 0, NULL), 0);
 	ck_assert_int_eq(
-		dtrace_program_link(dtp, compile_string(dtp, "BEGIN", 0), 0, "a.o", 0, NULL), -1);
-	expect_error(dtp, ENOTSUP, "link USDT");
+		dtrace_program_link(dtp, program, 0, "/dev/null", 1, (char *[]){ "/no/such.o" }),
+		-1);
+	expect_error(dtp, ENOENT, "/no/such.o");
+	compile_string(dtp,
+		       "provider big { probe a(int, int, int, int, int, int, int, int, int, int, "
+		       "int, int, int); };",
+		       0);
+	ck_assert_int_eq(dtrace_program_header(dtp, out, "a.h"), -1);
+	expect_error(dtp, EDT_COMPILER, "at most 12");
+	fclose(out);
+	free(text);
 	dtrace_close(dtp);
 }
 
@@ -419,5 +434,5 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, the_driver_refuses_invalid_dif);
 	tcase_add_test(tests, a_running_driver_enables_no_more);
 	ADD_ROWS(tests, names_each_refusal_of_a_download, refusals);
-	tcase_add_test(tests, builds_no_providers);
+	tcase_add_test(tests, builds_providers);
 }
