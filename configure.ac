@@ -56,6 +56,7 @@ AS_IF([test $live = yes], [
 	NEED_HEADER([libzydis-dev], [Zydis/Zydis.h])
 	WANT_PROGRAM([g++], [g++])
 	WANT_PROGRAM([strace], [strace])
+	WANT_PROGRAM([gdb], [gdb])
 	libraries="-lZydis $libraries"
 ])
 

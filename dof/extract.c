@@ -133,5 +133,7 @@ int dof_extract(dtrace_dof_file_t *file, struct arena *arena, const void *bytes,
 		return -1;
 	file->images = search.images.items;
 	file->image_count = search.images.count;
+	file->bytes = bytes;
+	file->size = size;
 	return 0;
 }

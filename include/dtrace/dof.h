@@ -49,6 +49,8 @@ typedef struct dtrace_dof_file {
 	dtrace_dof_container_t container;
 	const dtrace_dof_image_t *images;
 	size_t image_count;
+	const void *bytes; /* the whole file, whose notes say where probes are; may be NULL */
+	size_t size;
 } dtrace_dof_file_t;
 
 /* The result points into bytes, which must outlive it. */

@@ -7,6 +7,7 @@
 #include "dof/image.h"
 #include "dof/provider.h"
 #include "dof/read.h"
+#include "libdtrace/dump/sites.h"
 #include "libdtrace/dump/tree.h"
 
 static void describe_sections(struct tree *tree, json_object *image, const dtrace_dof_t *dof)
@@ -48,7 +49,7 @@ static void describe_header(struct tree *tree, json_object *image, const dtrace_
 }
 
 static int describe_image(struct tree *tree, json_object *images, const dtrace_dof_image_t *found,
-			  struct error *error)
+			  struct sites *sites, struct error *error)
 {
 	struct dof_program *program = NULL;
 	struct arena arena = { 0 };
@@ -67,6 +68,8 @@ static int describe_image(struct tree *tree, json_object *images, const dtrace_d
 	describe_header(tree, image, found, &dof);
 	describe_sections(tree, image, &dof);
 	describe_program(tree, image, program, shared_numbers_only);
+	if (!sites_place(sites, &dof))
+		tree->failure = ENOMEM;
 	describe_providers(tree, image, &dof);
 	dof_program_free(program);
 	arena_free(&arena);
@@ -87,10 +90,14 @@ static int describe_file(struct tree *tree, json_object *root, const dtrace_dof_
 
 	json_object *images = tree_array(tree, root, "images");
 
-	for (size_t i = 0; i < file->image_count && !tree->failure; i++) {
-		if (describe_image(tree, images, &file->images[i], error) < 0)
-			return -1;
-	}
+	struct sites sites = { .file = file };
+	int status = 0;
+
+	for (size_t i = 0; i < file->image_count && status == 0 && !tree->failure; i++)
+		status = describe_image(tree, images, &file->images[i], &sites, error);
+	sites_free(&sites);
+	if (status < 0)
+		return -1;
 	if (tree->failure == E2BIG)
 		return error_set(error, E2BIG, "its description is over the limit of %u bytes",
 				 TREE_SIZE_MAX);

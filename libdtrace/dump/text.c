@@ -166,7 +166,8 @@ static void print_probe(struct buffer *out, json_object *probe, size_t index)
 	(void)index;
 	buffer_printf(out, "  Probe %s(", text_of(probe, "name"));
 	print_each(out, probe, "native_types", print_type);
-	buffer_printf(out, ") in %s\n", text_of(probe, "function"));
+	buffer_printf(out, ")%s%s\n", *text_of(probe, "function") ? " in " : "",
+		      text_of(probe, "function"));
 	for (size_t i = 0; i < length_of(probe, "mapping"); i++) {
 		json_object *type = json_object_array_get_idx(member(probe, "translated_types"), i);
 		json_object *source = json_object_array_get_idx(member(probe, "mapping"), i);

@@ -58,6 +58,16 @@ static void put_operand(struct buffer *out, const struct operand *operand, size_
 			      index);
 }
 
+/* To stand within a string literal. */
+static const char *register_modifier(const struct operand *operand)
+{
+	if (operand->kind == OPERAND_AS_GIVEN)
+		return "\" DTRACE_SITE_ANY \"";
+	return operand->kind == OPERAND_INTEGER && operand->size < sizeof(int32_t)
+		       ? "\" DTRACE_SITE_SMALL \""
+		       : "";
+}
+
 /* A tracer may follow a pointer, so the stores before such a probe must have been made. */
 static bool shows_memory(const struct probe_interface *probe)
 {
@@ -103,18 +113,19 @@ static void put_site(const struct header *header, const struct probe_interface *
 	buffer_printf(out, "#define %s(", probe->macro);
 	for (size_t i = 0; i < count; i++)
 		buffer_printf(out, "%sarg%zu", i ? ", " : "", i);
-	buffer_puts(out, ") do { DTRACE_SITE_ASM( \\\n\t");
+	buffer_puts(out, ") do { __extension__({ DTRACE_SITE_ASM( \\\n\t");
 	put_semaphore_text(header, probe);
 	buffer_printf(out, " \\\n\tDTRACE_SITE(\"%s\", \"%s\", \"%s\", \"", probe->provider,
 		      probe->name, probe->semaphore);
 	for (size_t i = 0; i < count; i++)
-		buffer_printf(out, "%s%%n%zu@%%%zu", i ? " " : "", 2 * i, 2 * i + 1);
+		buffer_printf(out, "%s%%n%zu@%%%s%zu", i ? " " : "", 2 * i,
+			      register_modifier(&probe->operands[i]), 2 * i + 1);
 	buffer_puts(out, count ? "\") : :" : "\") :");
 	for (size_t i = 0; i < count; i++) {
 		buffer_puts(out, i ? ", \\\n\t" : " \\\n\t");
 		put_operand(out, &probe->operands[i], i);
 	}
-	buffer_printf(out, "%s); } while (0)\n", shows_memory(probe) ? " : \"memory\"" : "");
+	buffer_printf(out, "%s); }); } while (0)\n", shows_memory(probe) ? " : \"memory\"" : "");
 }
 
 static void put_probe(const struct header *header, const struct probe_interface *probe)
