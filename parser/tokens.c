@@ -225,9 +225,16 @@ void d_error(const struct position *position, struct scanner *scanner, struct pa
 	     scanner->text + scanner->start.offset);
 }
 
+/* configure scripts try -G on this one word. Any other stray word is a mistake. */
+static bool is_configure_check(const struct parser *parser, const struct node *clause)
+{
+	return parser->settings->builds_probes && clause->left->text &&
+	       strcmp(clause->left->text, "BEGIN") == 0;
+}
+
 void add_bare_clause(struct parser *parser, struct node *clause)
 {
-	if (parser->unit.source.kind != SOURCE_TEXT && !parser->settings->builds_probes)
+	if (parser->unit.source.kind != SOURCE_TEXT && !is_configure_check(parser, clause))
 		fail(parser, clause->position, D_SYNTAX,
 		     "expected %s following probe description%s",
 		     clause->right ? "actions { }" : "predicate and/or actions",

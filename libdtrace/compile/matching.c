@@ -174,8 +174,10 @@ int find_foreign_type(void *context, const struct type_query *query,
 	struct compiler *compiler = context;
 	struct driver_type request = { query, NULL };
 
-	/* A caller's own vector need not know the request. */
-	if (handle_ioctl(compiler->dtp, DRIVERIOC_TYPE, &request) < 0 && errno != ENOTTY &&
+	/* A caller's own vector need not know the request, and with no driver there is no program.
+	 */
+	if (!only_compiles(compiler->dtp) &&
+	    handle_ioctl(compiler->dtp, DRIVERIOC_TYPE, &request) < 0 && errno != ENOTTY &&
 	    errno != EINVAL && handle_ioctl(compiler->dtp, DRIVERIOC_EXPLAIN, &refusal->error) == 0)
 		return -1;
 	*answer = request.answer;

@@ -122,8 +122,11 @@ wrong 'a clash of macros' 'probes a__b and a_b would both define the macro SHOP_
 wrong 'a clash with _ENABLED' 'probes a and a_enabled would' 'probe a(); probe a_enabled();'
 wrong 'varargs' 'probe input prototype may not use a variable' 'probe a(int, ...);'
 wrong 'a mapping from nothing' 'parameter is not declared' 'probe a(int x) : (int y);'
+wrong 'a misspelt provider' '(syntax error|expected predicate)' '}; provder a { probe b();'
 wrong 'cpp without -C' 'invalid control directive: #ifdef' '#ifdef X'
 
+printf 'provider shop { probe a(); };\nstray\n' >bad.d
+expect_like 'a stray word' 1 '^$' 'bad.d: line 2: expected predicate' "$DTRACE" -h -s bad.d -o out/old
 expect 'a missing object' 1 '' \
 	'dtrace: failed to link script p.d: failed to open none.o: No such file or directory' \
 	"$DTRACE" -G -s p.d none.o -o out/old

@@ -42,6 +42,20 @@ for linker in bfd gold lld; do
 	done
 done
 
+echo '#include "p.h"
+void unused(int n) { SHOP_SALE(n); }' >unused.c
+for compiler in gcc clang; do
+	for linker in bfd gold lld; do
+		if ! has "$compiler" || ! has "ld.$linker"; then
+			skip "$compiler and $linker" 'one is missing'
+			continue
+		fi
+		builds "$compiler and $linker: a site that nothing calls" m "$compiler" -O2 \
+			"-fuse-ld=$linker" -ffunction-sections -Wl,--gc-sections m.c unused.c p.o
+		is '... keeps its code' "$(sites m | sort)" $'shop:main:sale 1\nshop:unused:sale 1'
+	done
+done
+
 gcc m.o p.o -o m
 is 'the site is where the note says' \
 	"$("$DTRACE" --dump-dof m -x oformat=json | jq '.images[0].providers[0].probes[0] | .address + .offsets[0]')" \
