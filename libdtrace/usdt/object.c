@@ -101,8 +101,7 @@ static void add_properties(struct writer *writer)
 		writer->target->encoding == ELFDATA2LSB ? 0x00554e47 : 0x474e5500, /* "GNU" */
 		is_x86 ? GNU_PROPERTY_X86_FEATURE_1_AND : GNU_PROPERTY_AARCH64_FEATURE_1_AND,
 		sizeof(uint32_t),
-		is_x86 ? GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK
-		       : GNU_PROPERTY_AARCH64_FEATURE_1_BTI | GNU_PROPERTY_AARCH64_FEATURE_1_PAC,
+		3, /* IBT and SHSTK, or BTI and PAC */
 	};
 
 	if (!is_x86 && machine != EM_AARCH64)
