@@ -35,6 +35,18 @@ static bool note_matches(const struct search *search, const struct module *modul
 			 : probe_glob(search->pattern->function, ""));
 }
 
+/* A probe outlives its program, and serves the next one that has the same pid and file name. */
+static bool take_over(const struct search *search, const struct probe *probe)
+{
+	struct pid_probe *place = (struct pid_probe *)(uintptr_t)probe->data;
+
+	if (probe->provider != &usdt_provider || place->target == search->target ||
+	    !search->target->root)
+		return true;
+	place->target = search->target;
+	return !probe->entry || arena_push(&search->user->arena, &place->target->pid_probes, probe);
+}
+
 static bool add_probe(const struct search *search, const struct module *module,
 		      const struct note *note, const char *provider)
 {
@@ -52,7 +64,7 @@ static bool add_probe(const struct search *search, const struct module *module,
 		model.data = (uintptr_t)arena_copy(&search->user->arena, &place, sizeof(place));
 		probe = model.data ? probe_add(search->table, &model) : NULL;
 	}
-	return probe && probe_select(search->table, probe);
+	return probe && take_over(search, probe) && probe_select(search->table, probe);
 }
 
 static void report_malformed(const struct search *search, struct module *module,
@@ -67,7 +79,7 @@ static void report_malformed(const struct search *search, struct module *module,
 		 "skipping %zu malformed USDT note%s in %s: %s%s", notes->malformed,
 		 notes->malformed == 1 ? "" : "s", module->name,
 		 notes->malformed == 1 ? "" : "for one, ", notes->fault);
-	driver_post(search->user->driver, &event);
+	target_notify(search->user, search->target, &event);
 }
 
 static bool provide_in(const struct search *search, struct module *module)
@@ -197,6 +209,42 @@ static bool is_for_others(const struct probe_table *table, const struct dof_prob
 	return false;
 }
 
+/* Following descendants costs them time, so a glob for one of our own probes does not ask for it.
+ */
+static bool spans_processes(const struct probe_table *table,
+			    const struct dof_probe_pattern *pattern)
+{
+	for (size_t i = 0; i < provider_count; i++) {
+		const char *const fields[] = { providers[i]->name, "", pattern->function,
+					       pattern->name };
+
+		if (probe_glob(pattern->provider, providers[i]->name) && probe_find(table, fields))
+			return false;
+	}
+	return probe_is_glob(pattern->provider);
+}
+
+static bool provide_for_all(struct search *search)
+{
+	const char *provider = search->pattern->provider;
+
+	VECTOR_EACH (target, &search->user->targets) {
+		search->target = *target;
+		if (ends_with_pid(provider, (*target)->pid) && !(*target)->activation->following)
+			(*target)->activation->following = FOLLOW_EXECS;
+		if (!(*target)->has_called_exec && may_be_in(provider, (*target)->pid) &&
+		    !provide_for(search))
+			return false;
+	}
+	VECTOR_EACH (target, &search->user->descendants) {
+		search->target = *target;
+		if ((*target)->has_changed && may_be_in(provider, (*target)->root->pid) &&
+		    may_be_in(provider, (*target)->pid) && !provide_for(search))
+			return false;
+	}
+	return true;
+}
+
 static int provide(struct driver *driver, struct probe_table *table,
 		   const struct dof_probe_pattern *pattern, struct error *error)
 {
@@ -209,12 +257,8 @@ static int provide(struct driver *driver, struct probe_table *table,
 		return error_no_memory(error);
 	if (grab_named_process(search.user, pattern->provider, error) != 0)
 		return -1;
-	VECTOR_EACH (target, &search.user->targets) {
-		search.target = *target;
-		if (may_be_in(pattern->provider, (*target)->pid) && !provide_for(&search))
-			return error_no_memory(error);
-	}
-	return 0;
+	search.user->follows_descendants |= spans_processes(table, pattern);
+	return provide_for_all(&search) ? 0 : error_no_memory(error);
 }
 
 struct provider_names {

@@ -43,8 +43,6 @@
 #define AGENT_THREAD_OFFSET (AGENT_BLOCK_SIZE - 64)
 #define AGENT_CONVERSATION_OFFSET (AGENT_BLOCK_SIZE * 3 / 8)
 #define AGENT_NAME_SIZE 16
-/* The 32-bit word, in the life word's page, that says which layout the process is in. */
-#define LIFE_PAGE_LAYOUT 16
 
 /* Offsets into the agent's code. */
 struct agent_exports {
@@ -67,6 +65,7 @@ struct agent_settings {
 	uint64_t clock_gettime; /* in the vDSO, or 0 */
 	uint64_t getcpu;
 	uint32_t confinement; /* enum confinement; unless 0, the gate is shut */
+	uint32_t layout;      /* the one that the process is in */
 	struct lineage lineage;
 	struct unwind_roots roots;
 	char execname[AGENT_NAME_SIZE];

@@ -53,7 +53,7 @@ static void report_lost_operands(const struct enabling_run *run, const struct no
 			 "been "
 			 "stripped or is ambiguous, or on a vector register",
 			 i, note->name, (unsigned long long)note->address);
-		driver_post(run->user->driver, &event);
+		target_notify(run->user, run->target, &event);
 	}
 }
 
@@ -149,7 +149,10 @@ static int stage_plan(struct enabling_run *run, const struct plan *plan)
 	run->target->has_plans = run->has_staged = true;
 	plan_pack(plan, &packed);
 
-	struct call call = { .kind = REQUEST_STAGE, .payload = packed.bytes, .size = packed.size };
+	struct call call = { .kind = REQUEST_STAGE,
+			     .value = run->target->serial,
+			     .payload = packed.bytes,
+			     .size = packed.size };
 	int result = packed.failed ? error_no_memory(run->error)
 				   : target_call(run->target, &call, run->error);
 	buffer_free(&packed);
@@ -166,8 +169,9 @@ static int stage_module(struct enabling_run *run, struct module *module, bool is
 	if (!gather_requests(run, module, first, &requests) ||
 	    !request_hook(run, module, &requests) ||
 	    (!is_patched && !request_guards(module, &requests)) ||
-	    (requests.count && !plan_build(&plan, module->object, module->bias, requests.items,
-					   requests.count, &run->report)))
+	    (requests.count &&
+	     !plan_build_with(&run->user->plan_cache, &plan, module->object, module->bias,
+			      requests.items, requests.count, &run->report)))
 		result = error_no_memory(run->error);
 	else if (plan.patches.count &&
 		 !(run->report.breakpoints.count && run->user->refuses_breakpoints))
@@ -176,6 +180,8 @@ static int stage_module(struct enabling_run *run, struct module *module, bool is
 		module->probes_in_vain = run->target->pid_probes.count;
 		module->needs_no_guards = true;
 	}
+	if (!run->user->follows_descendants)
+		plan_cache_free(&run->user->plan_cache);
 	plan_free(&plan);
 	vector_free(&requests);
 	return result;
@@ -194,9 +200,14 @@ static bool is_listed(const struct buffer *starts, const struct module *module)
 /* Once the process has ended or called exec, there is nothing to do. */
 static int stage_modules(struct enabling_run *run)
 {
+	if (run->target->has_called_exec)
+		return 0;
+
 	const module_vector *modules = modules_of(run->user, run->target->pid);
 	struct buffer patched = { 0 };
-	struct call survey = { .kind = REQUEST_SURVEY, .answer = &patched };
+	struct call survey = { .kind = REQUEST_SURVEY,
+			       .value = run->target->serial,
+			       .answer = &patched };
 	int result = modules ? 0 : error_no_memory(run->error);
 
 	if (result == 0 && run->target->has_plans &&
@@ -235,7 +246,7 @@ static void report_sharing(const struct enabling_run *run)
 	snprintf(event.message, sizeof(event.message),
 		 "the functions %s share code, so a call of one may fire the probes of another",
 		 buffer_text(&names));
-	driver_post(run->user->driver, &event);
+	target_notify(run->user, run->target, &event);
 	buffer_free(&names);
 }
 
@@ -256,7 +267,7 @@ static int report_shortfalls(const struct enabling_run *run)
 			&event);
 		if (!run->target->has_patches && !run->user->load_watch.memory)
 			return error_set(run->error, ENOTSUP, "%s", event.message);
-		driver_post(run->user->driver, &event);
+		target_notify(run->user, run->target, &event);
 	} else if (report->skipped.count && !run->target->has_patches) {
 		describe_shortfall(run, report->skipped, "cannot be patched, and there is no other",
 				   &event);
@@ -266,25 +277,25 @@ static int report_shortfalls(const struct enabling_run *run)
 		describe_shortfall(run, report->breakpoints,
 				   "will use a slow breakpoint, for want of room for a jump",
 				   &event);
-		driver_post(run->user->driver, &event);
+		target_notify(run->user, run->target, &event);
 	}
 	if (report->skipped.count && !report->met_text_relocations) {
 		describe_shortfall(run, report->skipped, "cannot be patched, and will not fire",
 				   &event);
-		driver_post(run->user->driver, &event);
+		target_notify(run->user, run->target, &event);
 	}
 	if (report->lacks_hook) {
 		event = (struct driver_event){ .kind = DRIVER_NOTICE, .pid = run->target->pid };
 		snprintf(event.message, sizeof(event.message),
 			 "libraries that it loads from now on get no probes, because its loader "
 			 "cannot be patched");
-		driver_post(run->user->driver, &event);
+		target_notify(run->user, run->target, &event);
 	}
 	if (report->lacks_guard) {
 		event = (struct driver_event){ .kind = DRIVER_NOTICE, .pid = run->target->pid };
 		snprintf(event.message, sizeof(event.message), UNGUARDED_NOTICE,
 			 "one of its system calls cannot be patched");
-		driver_post(run->user->driver, &event);
+		target_notify(run->user, run->target, &event);
 	}
 	report_sharing(run);
 	return 0;
@@ -311,9 +322,11 @@ static int share_memory(struct target *target, const struct engine_memory *memor
 static int apply(const struct enabling_run *run)
 {
 	struct call call = { .kind = REQUEST_APPLY,
-			     .payload = &run->target->activation,
-			     .size = sizeof(run->target->activation) };
+			     .payload = run->target->activation,
+			     .size = sizeof(*run->target->activation) };
 
+	if (run->target->root)
+		call = (struct call){ .kind = REQUEST_INSTALL, .value = run->target->serial };
 	return target_call(run->target, &call, run->error);
 }
 
@@ -326,9 +339,21 @@ int target_restore(struct user *user, struct target *target, struct error *error
 	return run.has_staged ? apply(&run) : 0;
 }
 
+/* After an exec, the C library and its need of guards are yet to come. */
+int target_enable_descendant(struct user *user, struct target *target, struct error *error)
+{
+	target->wants_hook |= target->pid_probes.count > 0;
+	if (!target->wants_hook)
+		return 0;
+	if (target_restore(user, target, error) != 0)
+		return -1;
+	return target->has_hook ? loads_watch(user, user->memory, error) : 0;
+}
+
 /* Notes a probe that the supervisor fires itself. */
 static int activate(struct activation *activation, const struct probe *probe, struct error *error)
 {
+	activation->has_pid_probes |= probe->provider == &pid_provider;
 	if (probe->provider == &syscall_provider &&
 	    probe->data < COUNT_OF(activation->syscall_entries))
 		activation->syscall_entries[probe->data] = probe->entry;
@@ -349,9 +374,11 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 		  struct probe *const *probes, size_t count, struct error *error)
 {
 	struct enabling_run run = { user, target, target->pid_probes.count, .error = error };
-	struct activation *activation = &target->activation;
+	struct activation *activation = target->activation;
 
 	activation->refuses_breakpoints = user->refuses_breakpoints;
+	if (user->follows_descendants)
+		activation->following = FOLLOW_ALL;
 	for (size_t i = 0; i < count; i++) {
 		if ((probes[i]->provider == &pid_provider ||
 		     probes[i]->provider == &usdt_provider) &&
@@ -366,7 +393,8 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 	/* The C library, which needs guards, has yet to be loaded. */
 	target->wants_hook |=
 		target->pid_probes.count > 0 && target->is_held && user->hold_point == HOLD_EXEC;
-	if ((count > 0 || target->wants_hook) && share_memory(target, memory, error) != 0)
+	if ((count > 0 || target->wants_hook || activation->following) &&
+	    share_memory(target, memory, error) != 0)
 		return -1;
 	if ((target->pid_probes.count > 0 || target->wants_hook) && stage_modules(&run) != 0)
 		return -1;

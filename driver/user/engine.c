@@ -29,6 +29,9 @@ static void user_close(void *self)
 	if (user->poller >= 0)
 		close(user->poller);
 	modules_free(user);
+	plan_cache_free(&user->plan_cache);
+	table_free(&user->notices);
+	vector_free(&user->descendants);
 	vector_free(&user->targets);
 	arena_free(&user->arena);
 	free(user);
@@ -133,9 +136,26 @@ static int user_enable(void *self, const struct engine_memory *memory, struct pr
 		       size_t count, struct error *error)
 {
 	struct user *user = self;
+	size_t handed_down = 0;
 
 	if (check_origins(user, probes, count, error) != 0)
 		return -1;
+	user->memory = memory;
+	for (size_t i = 0; i < count; i++) {
+		struct target *owner =
+			probes[i]->provider == &usdt_provider
+				? ((const struct pid_probe *)(uintptr_t)probes[i]->data)->target
+				: NULL;
+
+		if (!owner || !owner->root)
+			continue;
+		if (!arena_push(&user->arena, &owner->pid_probes, probes[i]))
+			return error_no_memory(error);
+		handed_down++;
+	}
+	/* A fork should not disturb the processes that were named. */
+	if (count > 0 && handed_down == count)
+		return 0;
 	user->generation++;
 	VECTOR_EACH (target, &user->targets)
 		if (!(*target)->has_ended &&
@@ -150,6 +170,7 @@ static void user_disable(void *self)
 	struct user *user = self;
 
 	loads_unwatch(user);
+	user->memory = NULL;
 	user->generation++;
 }
 

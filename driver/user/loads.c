@@ -66,11 +66,14 @@ static int catch_up(struct user *user, struct error *error)
 		if ((*target)->has_hook && !(*target)->has_ended &&
 		    !modules_of(user, (*target)->pid))
 			return error_no_memory(error);
+	if (!descendants_look_again(user))
+		return error_no_memory(error);
 	if (watch->modules_matched != user->module_count) {
 		watch->modules_matched = user->module_count;
 		if (driver_rematch(user->driver, error) != 0)
 			return -1;
 	}
+	descendants_update(user);
 	/* A library that has been here before has no new probes, but has lost its patches. */
 	VECTOR_EACH (target, &user->targets)
 		if ((*target)->has_hook && !(*target)->has_ended &&

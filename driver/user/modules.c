@@ -285,6 +285,11 @@ int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct 
 	return 0;
 }
 
+void modules_forget(struct user *user, pid_t pid)
+{
+	table_remove(&user->module_lists, &pid, sizeof(pid));
+}
+
 void modules_free(struct user *user)
 {
 	size_t cursor = 0;

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/table.h"
 #include "base/vector.h"
 #include "object/notes.h"
 
@@ -94,6 +95,18 @@ struct plan_report {
  */
 bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 		const struct plan_request *requests, size_t count, struct plan_report *report);
+
+/* A zeroed one is empty. It takes a byte for each byte of code, and must not outlast its objects.
+ */
+struct plan_cache {
+	struct table analyses; /* by object */
+};
+
+/* As plan_build, but it looks through each object only once. */
+bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object *object,
+		     uint64_t bias, const struct plan_request *requests, size_t count,
+		     struct plan_report *report);
+void plan_cache_free(struct plan_cache *cache);
 
 /* False if a request for GUARD_ENTRY would find nothing. Far quicker than plan_build. */
 bool plan_may_have_guards(const struct object *object);

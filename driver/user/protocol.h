@@ -14,19 +14,36 @@
 #include "driver/user/plan.h"
 
 enum message_kind {
-	REQUEST_CONTINUE,
+	REQUEST_CONTINUE, /* value: a serial */
 	REQUEST_RELEASE,
-	REQUEST_SHARE,	/* struct shared_memory; the image's and segment's descriptors follow */
-	REQUEST_STAGE,	/* a packed plan, for the next REQUEST_APPLY */
-	REQUEST_APPLY,	/* struct activation */
-	REQUEST_MAPS,	/* value: a pid. The reply has its maps, and a live thread of it */
-	REQUEST_LAYOUT, /* value: a pid, under a layout's number. The reply has that layout, packed
-			 */
-	REQUEST_TRUST,	/* the reply's value is 1 if the target is as privileged as the tracer */
-	REQUEST_SURVEY, /* the reply has the start of each module that still has its patches */
-	REPLY_DONE,	/* also sent unasked at the start, with the target's pid */
-	REPLY_FAILED,	/* value: an errno; the payload is the message */
+	REQUEST_SHARE,	 /* struct shared_memory; the image's and segment's descriptors follow */
+	REQUEST_STAGE,	 /* value: a serial. A packed plan, for the next apply or install */
+	REQUEST_APPLY,	 /* struct activation */
+	REQUEST_MAPS,	 /* value: a pid. The reply has its maps, and a live thread of it */
+	REQUEST_LAYOUT,	 /* value: a pid, under a layout's number. The reply has that layout, packed
+			  */
+	REQUEST_TRUST,	 /* the reply's value is 1 if the target is as privileged as the tracer */
+	REQUEST_SURVEY,	 /* value: a serial. The reply has where each patched module starts */
+	REQUEST_CENSUS,	 /* the reply has a struct program_name for each offer that still lives */
+	REQUEST_INSTALL, /* value: a serial, other than 0 */
+	REPLY_DONE,	 /* also sent unasked at the start, with the target's pid */
+	REPLY_FAILED,	 /* value: an errno; the payload is the message */
 };
+
+/*
+ * One program in one process. Unlike a pid, a serial is never used again and does not outlast an
+ * exec. Serial 0 is the program that the target had at first.
+ */
+struct program_name {
+	uint64_t serial;
+	uint64_t pid;
+};
+
+/* A message of this size, in place of an event, says that there are new programs. */
+#define ARRIVAL_BELL_SIZE 1
+
+/* Which new programs are offered. */
+enum following { FOLLOW_NONE, FOLLOW_EXECS, FOLLOW_ALL };
 
 /* Followed by size bytes of payload. */
 struct message {
@@ -58,6 +75,8 @@ struct activation {
 	uint32_t proc_entries[PROC_PROBE_COUNT];
 	struct profile profiles[PROFILES_MAX];
 	uint32_t profile_count;
+	enum following following;
+	bool has_pid_probes; /* as against static ones */
 	bool refuses_breakpoints;
 };
 

@@ -86,7 +86,8 @@ struct target *target_start(struct user *user, const struct assignment *assignme
 	struct target *target = ARENA_NEW(&user->arena, struct target);
 	struct call greeting = { .value = 0 };
 
-	if (!target || !vector_reserve(&user->targets, 1)) {
+	if (!target || !(target->activation = ARENA_NEW(&user->arena, struct activation)) ||
+	    !vector_reserve(&user->targets, 1)) {
 		error_no_memory(error);
 		return NULL;
 	}
@@ -117,15 +118,33 @@ struct target *target_grab(struct user *user, pid_t pid, struct error *error)
 	return target;
 }
 
+void target_notify(struct user *user, const struct target *target, const struct driver_event *event)
+{
+	const bool is_known = table_get_name(&user->notices, event->message) != NULL;
+	char *kept = is_known ? NULL : arena_strdup(&user->arena, event->message);
+
+	/* Without memory, it is only given again. */
+	if (kept)
+		(void)table_put_name(&user->notices, kept, kept);
+	if (!is_known || !target->root)
+		driver_post(user->driver, event);
+}
+
 void target_forward_events(struct user *user, struct target *target)
 {
 	struct driver_event event;
+	bool has_arrivals = false;
 	ssize_t size;
 
 	while ((size = recv(target->events, &event, sizeof(event), MSG_DONTWAIT)) > 0) {
+		has_arrivals |= size == ARRIVAL_BELL_SIZE;
+		if (size == ARRIVAL_BELL_SIZE)
+			continue;
 		target->has_ended |= event.kind != DRIVER_NOTICE;
 		driver_post(user->driver, &event);
 	}
+	if (has_arrivals)
+		descendants_serve(user, target);
 	if (size < 0 || epoll_ctl(user->poller, EPOLL_CTL_DEL, target->events, NULL) != 0 ||
 	    target->has_ended)
 		return;

@@ -32,12 +32,20 @@ struct module {
 
 typedef VECTOR(struct module *) module_vector;
 
-/* A process that was started or grabbed, and the way to its supervisor. */
+/*
+ * A process that was started or grabbed, and the way to its supervisor; or a descendant: a program
+ * that such a supervisor has offered.
+ */
 struct target {
 	pid_t pid;
 	int requests;
 	int events;
-	bool is_held; /* started by us, and not yet continued */
+	struct target *root; /* of a descendant; else NULL */
+	uint64_t serial;
+	uint64_t last_offered; /* the newest serial that its supervisor has told of */
+	bool has_called_exec;  /* and goes on as its own descendant */
+	bool has_changed;      /* a descendant whose modules have yet to be matched and patched */
+	bool is_held;	       /* and not yet continued */
 	bool has_memory;
 	bool has_plans;
 	bool has_patches;			 /* for probes, and not just for the hook */
@@ -45,7 +53,7 @@ struct target {
 	bool has_hook;				 /* or has been refused one */
 	bool has_ended;				 /* or has been released */
 	VECTOR(const struct probe *) pid_probes; /* all that are enabled */
-	struct activation activation;
+	struct activation *activation;		 /* NULL for a descendant */
 };
 
 /* A file whose code is mapped, but which cannot be opened. */
@@ -79,6 +87,11 @@ struct user {
 	struct driver *driver;
 	struct arena arena;
 	VECTOR(struct target *) targets;
+	VECTOR(struct target *) descendants; /* that lived at the last census */
+	const struct engine_memory *memory;  /* while probes are enabled */
+	struct table notices;		     /* those that descendants need not repeat */
+	struct plan_cache plan_cache;
+	bool follows_descendants;  /* some description could match in any process */
 	struct table module_lists; /* by pid */
 	struct table objects;	   /* by inode and path */
 	uint64_t generation;	   /* grows whenever processes may have changed their mappings */
@@ -133,6 +146,16 @@ struct call {
 
 int target_call(struct target *target, struct call *call, struct error *error);
 void target_forward_events(struct user *user, struct target *target);
+/* Posts a notice, unless it is a descendant's and has been given before. */
+void target_notify(struct user *user, const struct target *target,
+		   const struct driver_event *event);
+
+/* descendants.c */
+/* Matches, patches and continues the programs that a supervisor has offered. */
+void descendants_serve(struct user *user, struct target *root);
+/* After a loader's announcement. False when memory runs out. */
+bool descendants_look_again(struct user *user);
+void descendants_update(struct user *user);
 
 /* modules.c */
 /* Looks at the process again if it may have changed. NULL when memory runs out. */
@@ -141,6 +164,8 @@ const module_vector *modules_of(struct user *user, pid_t pid);
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error);
 /* So that they have names even if the supervisor is killed. False when memory runs out. */
 bool modules_hold_files(struct user *user, pid_t pid);
+/* The pid has come to mean another program, or none. */
+void modules_forget(struct user *user, pid_t pid);
 void modules_free(struct user *user);
 
 /* awaited.c: the file that a process is likely to load under a name. False when memory runs out. */
@@ -165,6 +190,8 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 		  struct probe *const *probes, size_t count, struct error *error);
 /* Patches the modules that have enabled probes but no patches, having been loaded again. */
 int target_restore(struct user *user, struct target *target, struct error *error);
+
+int target_enable_descendant(struct user *user, struct target *target, struct error *error);
 
 /* loads.c */
 int loads_watch(struct user *user, const struct engine_memory *memory, struct error *error);

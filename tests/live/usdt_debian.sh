@@ -25,6 +25,10 @@ END
 		python$target:::gc-start /started/ { @collections[args[0]] = count(); }
 		END { printa("%s %s %d %@d\n", @calls); printa("generation %d %@d\n", @collections); }' \
 		'/usr/bin/python3 calls.py'
+	echo 'import gc, os; gc.disable(); [gc.collect(2) for _ in range(7)]; os._exit(0)' >collects.py
+	expect_like 'so they are in the commands of a shell' 0 $'^7\n7$' "$NO_COMPLAINT" trace '
+		python*:::gc-start /arg0 == 2/ { @[pid] = count(); } END { printa("%@d\n", @); }' \
+		'sh -c "/usr/bin/python3 collects.py; /usr/bin/python3 collects.py"' -Z
 }
 
 # ask SQL ANSWER: in the session that is open.
@@ -54,6 +58,13 @@ query-start select 'café'; 1
 query-start select 6 * 7; 50"
 	check 'the backend survives the detach' ask "select 'still', pg_backend_pid();" "still|$backend"
 	finish_server 'and so does its session'
+
+	attach -p "$postmaster" -n '
+		postgresql*:::query-start { @[copyinstr(arg0), probeprov == strjoin("postgresql", lltostr(pid))] = count(); }
+		END { printa("%s %d %@d\n", @); }'
+	for _ in {1..10}; do "${psql[@]}" -c 'select 1' -c 'select 1' >/dev/null; done
+	interrupt
+	is 'backends that are forked later have probes of their own' "$(grep '^select' tracer.out)" 'select 1 1 20'
 	kill -INT "$postmaster"
 	check 'the server stops cleanly' wait "$postmaster"
 }

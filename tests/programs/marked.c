@@ -1,12 +1,15 @@
 /* A program with static probes. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/programs/note.h"
 #include "tests/programs/target.h"
 
-enum { THREADS = 4, SALES = 10000 };
+enum { THREADS = 4, SALES = 10000, CHILDREN = 20 };
 
 volatile unsigned short wanted;
 
@@ -54,6 +57,69 @@ static void serve(void)
 	}
 }
 
+static void reap(pid_t child)
+{
+	int status;
+
+	REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
+static int offer_shared(void *text)
+{
+	offer(text);
+	return 0;
+}
+
+/* A child that shares our memory must leave our patches alone. */
+static void family(void)
+{
+	static _Alignas(16) char stack[65536];
+
+	for (int i = 0; i < CHILDREN; i++) {
+		pid_t child = fork();
+
+		if (child == 0) {
+			offer("child");
+			if ((child = fork()) == 0)
+				offer("grandchild");
+			else
+				reap(child);
+			_exit(0);
+		}
+		offer("parent");
+		reap(child);
+	}
+	reap(clone(offer_shared, stack + sizeof(stack), CLONE_VM | SIGCHLD, "sharer"));
+	offer("parent");
+}
+
+static void again(void)
+{
+	offer("tea");
+	execl("/proc/self/exe", "marked", "threads", NULL);
+	REQUIRE(!"exec");
+}
+
+/* At the first line, forks a child that goes on serving. */
+static void hand_over(void)
+{
+	char line[64];
+
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	puts("ready");
+	REQUIRE(fgets(line, sizeof(line), stdin));
+
+	const pid_t child = fork();
+
+	if (child != 0) {
+		reap(child);
+		return;
+	}
+	printf("child %d\n", getpid());
+	serve();
+	_exit(0);
+}
+
 static void load_twice(void)
 {
 	for (int i = 0; i < 2; i++) {
@@ -67,7 +133,8 @@ int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
 		{ "written", written_operands }, { "threads", threads }, { "serve", serve },
-		{ "load", load_twice },		 { NULL, NULL },
+		{ "load", load_twice },		 { "family", family },	 { "again", again },
+		{ "hand-over", hand_over },	 { NULL, NULL },
 	};
 
 	(void)argc;

@@ -115,9 +115,10 @@ static bool write_way_back(struct injector *injector)
 	pid_t tid = injector->task->tid;
 	uint8_t code[LOAN_CODE_SIZE];
 
-	injector->instruction = overlay && !injector->supervisor->is_leaving
-					? overlay->settings + AGENT_PAGE_SIZE - sizeof(code)
-					: room_for_loan(tid);
+	injector->instruction =
+		overlay && !injector->supervisor->is_leaving && !injector->task->process->is_heir
+			? overlay->settings + AGENT_PAGE_SIZE - sizeof(code)
+			: room_for_loan(tid);
 	machine_encode_loan(code, injector->saved, injector->signal_mask);
 	return injector->instruction && write_code(tid, injector->instruction, code, sizeof(code));
 }

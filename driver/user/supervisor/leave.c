@@ -1,7 +1,9 @@
 /* Lets every process go as it was: code restored, threads out of ours, and our memory unmapped. */
 #include <sys/ptrace.h>
+#include <unistd.h>
 
 #include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
 
 /* Signal handlers get these nanoseconds, doubling, to return before our code is left mapped. */
 #define FIRST_HANDLER_WAIT 1000000
@@ -15,7 +17,7 @@ static bool is_patched(const struct task *task)
 /* True for one thread of each patched process. */
 static bool speaks_for_process(const struct supervisor *supervisor, const struct task *task)
 {
-	return is_patched(task) && task == task_alive_in(supervisor, task->process->pid);
+	return is_patched(task) && task_speaks_for_process(supervisor, task);
 }
 
 /* Whether it is in our code, at a place that has no original address. */
@@ -94,6 +96,29 @@ static void put_back_registers(const struct task *task)
 	registers_set(task->tid, &registers);
 }
 
+static void restore_code(const struct task *task)
+{
+	for (const struct batch *batch = task->process->batches; batch; batch = batch->older)
+		if (batch_is_present(task->tid, batch))
+			batch_restore(task->tid, batch);
+}
+
+bool disinherit(struct supervisor *supervisor, struct task *task)
+{
+	const int memory = proc_open_memory(task->tid);
+
+	if (memory < 0)
+		return false;
+	close(memory);
+	if (!overlay_may_borrow(task) || needs_our_code(supervisor, task->process))
+		return false;
+	restore_code(task);
+	put_back_registers(task);
+	overlay_unmap(supervisor, task, false);
+	process_drop_overlay(task->process);
+	return true;
+}
+
 void restore_and_detach(struct supervisor *supervisor)
 {
 	struct task *task;
@@ -102,9 +127,7 @@ void restore_and_detach(struct supervisor *supervisor)
 		*supervisor->life = 0;
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (speaks_for_process(supervisor, task))
-			for (const struct batch *b = task->process->batches; b; b = b->older)
-				if (batch_is_present(task->tid, b))
-					batch_restore(task->tid, b);
+			restore_code(task);
 
 	for (uint64_t wait = FIRST_HANDLER_WAIT;
 	     see_threads_out(supervisor) ||

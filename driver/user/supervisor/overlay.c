@@ -179,6 +179,7 @@ static bool write_agent(const struct injector *injector, const struct overlay *o
 		.magic = AGENT_MUTE_MAGIC,
 		.pid = task->process->pid,
 		.segment = overlay->segment.start,
+		.layout = layouts_current(&injector->supervisor->layouts, task->process->pid),
 		.lineage = injector->supervisor->lineage,
 		.roots = *unwind_roots_of(task),
 	};
@@ -230,6 +231,7 @@ int overlay_map(struct injector *injector, struct error *error)
 		return -1;
 	}
 	overlay->memory = proc_open_memory(injector->task->tid);
+	overlay->users = 1;
 	injector->task->process->overlay = overlay;
 	return 0;
 }

@@ -354,10 +354,24 @@ static int map_staged(struct supervisor *supervisor, struct task *task, struct e
 	return result;
 }
 
-int install_staged(struct supervisor *supervisor, struct error *error)
+/* Frees the staged plans, but for those of a program that is still there. */
+static void sift_staged(struct supervisor *supervisor, const struct task *kept)
 {
-	struct task *any = task_alive_in(supervisor, supervisor->target), *task;
+	for (struct batch **link = &supervisor->staged, *batch; (batch = *link);) {
+		if (kept && batch->serial == kept->process->serial) {
+			link = &batch->older;
+		} else {
+			*link = batch->older;
+			batch_free(batch);
+		}
+	}
+}
 
+int install_staged(struct supervisor *supervisor, uint64_t serial, struct error *error)
+{
+	struct task *any = task_in_program(supervisor, serial), *task;
+
+	sift_staged(supervisor, any);
 	if (!any || !supervisor->staged)
 		return 0;
 	batches_prune(supervisor, any);
@@ -367,12 +381,13 @@ int install_staged(struct supervisor *supervisor, struct error *error)
 	bool is_first = !process->overlay;
 	int result = map_staged(supervisor, any, error);
 
-	supervisor->staged = NULL;
+	sift_staged(supervisor, NULL);
 	for (size_t cursor = 0; is_first && (task = task_next(supervisor, process, &cursor));)
 		if (task->is_parked)
 			thread_admit(supervisor, task);
 	check_privilege(supervisor, any);
-	if (result != 0 || install_batches(supervisor, any, installed, error) != 0)
-		return error_prefix(error, "cannot enable pid probes in pid %d", process->pid);
-	return 0;
+	if (result == 0 && install_batches(supervisor, any, installed, error) == 0)
+		return 0;
+	return serial ? error_prefix(error, "cannot enable static probes")
+		      : error_prefix(error, "cannot enable pid probes in pid %d", process->pid);
 }

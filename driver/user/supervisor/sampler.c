@@ -51,7 +51,8 @@ static bool has_agent(const struct supervisor *supervisor)
 {
 	const struct task *task = task_alive_in(supervisor, supervisor->target);
 
-	return supervisor->staged || (task && task->process->overlay);
+	return supervisor->staged || supervisor->activation.following ||
+	       (task && task->process->overlay);
 }
 
 static void choose_source(struct supervisor *supervisor)

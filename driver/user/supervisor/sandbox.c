@@ -32,18 +32,15 @@ static bool clock_is_tsc(void)
 	return is_tsc;
 }
 
-void sandbox_settle(struct supervisor *supervisor)
+static void settle(struct supervisor *supervisor, const struct process *process)
 {
-	struct sandbox *sandbox = &supervisor->sandbox;
 	const struct agent_exports *exports = agent_exports();
-	struct task *task = sandbox->coming ? task_alive_in(supervisor, supervisor->target) : NULL;
-	struct overlay *overlay = task ? task->process->overlay : NULL;
+	struct overlay *overlay = process->overlay;
 	struct registers registers;
+	struct task *task;
 
-	if (!overlay)
-		return;
-	overlay->confinement |= sandbox->coming;
-	sandbox->coming = 0;
+	overlay->confinement |= overlay->coming;
+	overlay->coming = 0;
 	overlay_put(overlay, overlay->agent.start + exports->gate, agent_image + exports->shut_gate,
 		    sizeof(machine.syscall_instruction));
 	overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, confinement),
@@ -54,11 +51,24 @@ void sandbox_settle(struct supervisor *supervisor)
 			    &(uint64_t){ 0 }, sizeof(uint64_t));
 
 	/* A thread in mid-firing may be in the vDSO, or have signals to unblock. */
-	const struct process *process = task->process;
 	for (size_t cursor = 0; (task = task_next(supervisor, process, &cursor));)
 		if (task->is_parked && registers_get(task->tid, &registers) &&
 		    is_inside(task, &registers))
 			task->is_intercepted = true;
+}
+
+void sandbox_settle(struct supervisor *supervisor)
+{
+	const struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
+		const struct process *process = task->process;
+
+		if (!process || !process->overlay || process->is_heir || !process->overlay->coming)
+			continue;
+		supervisor->sandbox.has_confined = true;
+		settle(supervisor, process);
+	}
 }
 
 void sandbox_intercept(struct task *task)
@@ -101,7 +111,7 @@ static void work_out(struct supervisor *supervisor, const struct task *task, uin
 	size_t size = min_u64(question->size, QUESTION_BYTES), given = 0;
 
 	if (question->kind == QUESTION_CONFINE) {
-		supervisor->sandbox.coming |= CONFINED | (uint32_t)question->subject;
+		task->process->overlay->coming |= CONFINED | (uint32_t)question->subject;
 	} else if (question->kind == QUESTION_READ) {
 		talk->answer = given = proc_peek(task->tid, question->subject, talk->bytes, size);
 	} else if (question->kind == QUESTION_WRITE) {
@@ -134,7 +144,7 @@ static bool answer_task(struct supervisor *supervisor, const struct task *task)
 	    thread.asked == thread.answered ||
 	    !overlay_get(overlay, place, &talk.question, sizeof(talk.question)))
 		return true;
-	if (talk.question.kind == QUESTION_CONFINE && !supervisor->is_parking)
+	if (talk.question.kind == QUESTION_CONFINE && !is_being_parked(supervisor, task))
 		return false;
 	if (talk.question.kind != QUESTION_CONFINE && !sandbox->has_reported) {
 		sandbox->has_reported = true;
@@ -174,17 +184,16 @@ uint64_t sandbox_serve(struct supervisor *supervisor)
 {
 	const struct task *task = task_alive_in(supervisor, supervisor->target);
 
-	if (!task || !task->process->overlay || supervisor->is_held)
+	if (((!task || !task->process->overlay) && !supervisor->arrivals.count) ||
+	    supervisor->is_held)
 		return UINT64_MAX;
-	const struct overlay *overlay = task->process->overlay;
-
 	if (!sandbox_answer(supervisor)) {
 		park_all(supervisor);
 		sandbox_answer(supervisor);
 		unpark_all(supervisor);
 		return 0;
 	}
-	if (!overlay->confinement)
+	if (!supervisor->sandbox.has_confined)
 		return FREE_SLEEP;
 
 	uint64_t quiet = read_clock(CLOCK_MONOTONIC) - supervisor->sandbox.answered_at;

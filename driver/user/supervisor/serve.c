@@ -71,8 +71,7 @@ static int create_life_word(struct supervisor *supervisor, struct error *error)
 		.futex_offset = (long)((uintptr_t)supervisor->life - (uintptr_t)&owned->entry),
 	};
 	*supervisor->life = (uint32_t)gettid();
-	supervisor->life[LIFE_PAGE_LAYOUT] =
-		layouts_current(&supervisor->layouts, supervisor->target);
+
 	if (syscall(SYS_set_robust_list, &owned->head, sizeof(owned->head)) != 0)
 		return error_from_errno(error, "cannot register a robust futex");
 	return 0;
@@ -104,6 +103,7 @@ static int serve_stage(struct supervisor *supervisor, struct exchange *exchange)
 		free(batch);
 		return error_no_memory(&exchange->error);
 	}
+	batch->serial = exchange->request.value;
 	batch->older = supervisor->staged;
 	supervisor->staged = batch;
 	return 0;
@@ -134,6 +134,7 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 	supervisor->traces_syscalls =
 		needs_syscall_stops(activation) || supervisor->sampler.stops_threads;
 	supervisor->follows_descendants = supervisor->traces_syscalls ||
+					  activation->following == FOLLOW_ALL ||
 					  activation->profile_count > 0 ||
 					  has_any(activation->proc_entries, PROC_PROBE_COUNT);
 	supervisor->is_active = true;
@@ -141,28 +142,57 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 		return 0;
 
 	park_all(supervisor);
-	int result = install_staged(supervisor, &exchange->error);
+	int result = install_staged(supervisor, 0, &exchange->error);
 	if (!supervisor->is_held)
 		unpark_all(supervisor);
 	return result;
 }
 
+static int serve_install(struct supervisor *supervisor, struct exchange *exchange)
+{
+	const struct task *task = task_in_program(supervisor, exchange->request.value);
+
+	if (task)
+		park_process(supervisor, task->process->pid);
+	int result = install_staged(supervisor, exchange->request.value, &exchange->error);
+	unpark_all(supervisor);
+	return result;
+}
+
+static int serve_census(struct supervisor *supervisor, struct exchange *exchange)
+{
+	return arrivals_list(supervisor, &exchange->payload, &exchange->error);
+}
+
 static int serve_continue(struct supervisor *supervisor, struct exchange *exchange)
 {
-	(void)exchange;
-	supervisor->is_held = false;
-	unpark_all(supervisor);
+	struct task *task = task_in_program(supervisor, exchange->request.value);
+
+	if (exchange->request.value == 0) {
+		supervisor->is_held = false;
+		unpark_all(supervisor);
+	} else if (task) {
+		arrival_release(supervisor, task);
+	}
 	return 0;
+}
+
+static void check_privileges(struct supervisor *supervisor)
+{
+	const struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (task_speaks_for_process(supervisor, task))
+			check_privilege(supervisor, task);
 }
 
 static void let_go(struct supervisor *supervisor, bool kills_target)
 {
 	const struct task *task = task_alive_in(supervisor, supervisor->target);
 
-	if (task) {
+	if (task)
 		observe_layout(supervisor, task);
-		check_privilege(supervisor, task);
-	}
+	check_privileges(supervisor);
 	perf_stop(supervisor);
 	supervisor->is_leaving = true;
 	if (task && kills_target)
@@ -202,17 +232,15 @@ static int serve_layout(struct supervisor *supervisor, struct exchange *exchange
 
 static int serve_trust(struct supervisor *supervisor, struct exchange *exchange)
 {
-	const struct task *task = task_alive_in(supervisor, supervisor->target);
-
-	if (task)
-		check_privilege(supervisor, task);
+	check_privileges(supervisor);
 	exchange->value = !supervisor->has_been_demoted;
 	return 0;
 }
 
 static int serve_survey(struct supervisor *supervisor, struct exchange *exchange)
 {
-	return batches_survey(supervisor, &exchange->payload, &exchange->error);
+	return batches_survey(supervisor, exchange->request.value, &exchange->payload,
+			      &exchange->error);
 }
 
 static bool reply(struct supervisor *supervisor, int result, const struct exchange *exchange)
@@ -220,7 +248,8 @@ static bool reply(struct supervisor *supervisor, int result, const struct exchan
 	const struct error *error = &exchange->error;
 	bool has_payload = exchange->request.kind == REQUEST_MAPS ||
 			   exchange->request.kind == REQUEST_LAYOUT ||
-			   exchange->request.kind == REQUEST_SURVEY;
+			   exchange->request.kind == REQUEST_SURVEY ||
+			   exchange->request.kind == REQUEST_CENSUS;
 
 	if (result != 0)
 		return message_send(supervisor->requests, REPLY_FAILED, (uint64_t)error->code,
@@ -236,7 +265,8 @@ static bool serve_request(struct supervisor *supervisor)
 		[REQUEST_SHARE] = serve_share,	     [REQUEST_STAGE] = serve_stage,
 		[REQUEST_APPLY] = serve_apply,	     [REQUEST_MAPS] = serve_maps,
 		[REQUEST_TRUST] = serve_trust,	     [REQUEST_SURVEY] = serve_survey,
-		[REQUEST_LAYOUT] = serve_layout,
+		[REQUEST_LAYOUT] = serve_layout,     [REQUEST_CENSUS] = serve_census,
+		[REQUEST_INSTALL] = serve_install,
 	};
 	struct exchange exchange = { .value = 0 };
 	bool is_open =
@@ -271,7 +301,8 @@ static void serve(struct supervisor *supervisor, int signals)
 			rounds++;
 
 		uint64_t until_tick = min_u64(sampler_serve(supervisor), sandbox_serve(supervisor));
-		uint64_t wait = rounds == MAX_ROUNDS ? 0 : until_tick;
+		uint64_t wait =
+			min_u64(arrivals_serve(supervisor), rounds == MAX_ROUNDS ? 0 : until_tick);
 		struct timespec timeout = { (time_t)(wait / NANOSECONDS_PER_SECOND),
 					    (long)(wait % NANOSECONDS_PER_SECOND) };
 		if (ppoll(waits, COUNT_OF(waits), wait == UINT64_MAX ? NULL : &timeout, NULL) <= 0)

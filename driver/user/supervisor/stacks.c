@@ -117,8 +117,13 @@ void observe_layout(struct supervisor *supervisor, const struct task *task)
 	const pid_t pid = task->process->pid;
 
 	task->process->is_observed = layouts_observe(&supervisor->layouts, pid, task->tid);
-	if (supervisor->life && pid == supervisor->target)
-		supervisor->life[LIFE_PAGE_LAYOUT] = layouts_current(&supervisor->layouts, pid);
+
+	const struct overlay *overlay = task->process->overlay;
+	const uint32_t layout = layouts_current(&supervisor->layouts, pid);
+
+	if (overlay && !task->process->is_heir)
+		overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, layout),
+			    &layout, sizeof(layout));
 }
 
 /* We are told when a process maps code only by its system calls, or with its samples. */

@@ -19,10 +19,20 @@
 #define TURNS_AT_ONCE 4
 #define IDLE_MICROSECONDS 200
 
+bool is_being_parked(const struct supervisor *supervisor, const struct task *task)
+{
+	const struct process *process = task->process;
+
+	/* An heir may share the memory that is to be patched. */
+	return supervisor->is_parking &&
+	       (!supervisor->parks_only || !process || process->pid == supervisor->parks_only ||
+		(process->is_heir && !process->is_borrowing));
+}
+
 static bool should_park(const struct supervisor *supervisor, const struct task *task)
 {
-	return supervisor->is_parking && !task->is_escorted && !task->is_exiting &&
-	       !task->process->is_borrowing;
+	return (is_being_parked(supervisor, task) || task->process->held_until) &&
+	       !task->is_escorted && !task->is_exiting && !task->process->is_borrowing;
 }
 
 static void run(struct supervisor *supervisor, struct task *task, int signal)
@@ -57,10 +67,17 @@ static void unpark(struct supervisor *supervisor, struct task *task)
 	}
 }
 
+void task_unpark(struct supervisor *supervisor, struct task *task)
+{
+	if (task->is_parked && task->process && !should_park(supervisor, task))
+		unpark(supervisor, task);
+}
+
 static void welcome(struct supervisor *supervisor, struct task *task)
 {
 	thread_admit(supervisor, task);
 	announce_start(supervisor, task);
+	arrival_offer_child(supervisor, task);
 
 	struct task *creator = task_find(supervisor, task->creator);
 	if (creator && !creator->is_exiting)
@@ -98,6 +115,8 @@ static void adopt(struct supervisor *supervisor, struct task *child, struct proc
 		process = process_new(child->tid);
 		process->overlay = parent->overlay;
 		process->batches = parent->batches;
+		if (process->overlay)
+			process->overlay->users++;
 		process->is_heir = true;
 		process->is_borrowing = is_vfork;
 		memcpy(process->execname, parent->execname, sizeof(process->execname));
@@ -132,8 +151,11 @@ static void handle_birth(struct supervisor *supervisor, struct task *parent, boo
 	if (!child && tid > 0 &&
 	    waitid(P_PID, (id_t)tid, &unused, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
 		child = task_add(supervisor, tid);
-	if (child && !child->process)
+	if (child && !child->process) {
+		child->has_copied_memory =
+			supervisor->activation.following == FOLLOW_ALL && is_copying_memory(parent);
 		adopt(supervisor, child, parent->process, is_vfork);
+	}
 	if (child && child->is_new && !child->is_exiting && child->process == parent->process &&
 	    parent->process->overlay)
 		child->creator = parent->tid;
@@ -146,13 +168,17 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 {
 	struct process *process = task->process;
 	struct task *caller = task_find(supervisor, event_message(task));
-	bool had_probes = process->batches && !process->is_heir;
+	const bool is_offered =
+		is_followed(supervisor, process) && !is_foreign_program(process->pid);
+	bool had_probes = process->batches && !process->is_heir && !process->serial &&
+			  (!is_offered || supervisor->activation.has_pid_probes);
 
 	if (caller && caller != task) {
 		task_remove(supervisor, task);
 		task_renumber(supervisor, caller, process->pid);
 		task = caller;
 	}
+	process_drop_overlay(process);
 	*process = (struct process){ .pid = process->pid, .task_count = process->task_count };
 	process_read_name(process);
 	process->roots = (struct unwind_roots){ 0 };
@@ -166,6 +192,8 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 			    "%s (pid %d) is a 32-bit program, whose system calls fire no probes",
 			    process->execname, process->pid);
 	announce_exec_success(supervisor, task);
+	if (is_offered)
+		arrival_offer(supervisor, process);
 
 	if (supervisor->is_active && !supervisor->follows_descendants &&
 	    process->pid != supervisor->target) {
@@ -356,15 +384,16 @@ static bool are_all_parked(const struct supervisor *supervisor)
 	const struct task *task;
 
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
-		if (!task->is_parked && !task->is_exiting)
+		if (!task->is_parked && !task->is_exiting && is_being_parked(supervisor, task))
 			return false;
 	return true;
 }
 
-void park_all(struct supervisor *supervisor)
+void park_process(struct supervisor *supervisor, pid_t pid)
 {
 	const struct task *task;
 
+	supervisor->parks_only = supervisor->is_parking ? 0 : pid;
 	supervisor->is_parking = true;
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (!task->is_parked && !task->is_new && task->process &&
@@ -375,6 +404,11 @@ void park_all(struct supervisor *supervisor)
 		sandbox_answer(supervisor);
 }
 
+void park_all(struct supervisor *supervisor)
+{
+	park_process(supervisor, 0);
+}
+
 void unpark_all(struct supervisor *supervisor)
 {
 	struct task *task;
@@ -382,6 +416,5 @@ void unpark_all(struct supervisor *supervisor)
 	sandbox_settle(supervisor);
 	supervisor->is_parking = false;
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
-		if (task->is_parked && task->process)
-			unpark(supervisor, task);
+		task_unpark(supervisor, task);
 }

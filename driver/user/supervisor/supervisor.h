@@ -33,6 +33,7 @@ struct batch {
 	struct plan plan;
 	struct range code;
 	struct batch *older;
+	uint64_t serial;  /* of the program that it is for */
 	int memory;	  /* the overlay's, once it is mapped */
 	bool is_unloaded; /* its module has been seen to be gone from the target */
 };
@@ -48,13 +49,18 @@ struct overlay {
 	size_t slot_count;
 	uint64_t settings;
 	uint64_t seccomp_filters; /* how many the process had when these were mapped */
-	int memory;	      /* of the patched process; it works even once that is not dumpable */
-	uint32_t confinement; /* enum confinement */
-	bool is_exposed;      /* a signal handler has been entered from our code */
+	int memory;	       /* of the patched process; it works even once that is not dumpable */
+	size_t users;	       /* the patched process and its heirs */
+	struct batch *batches; /* all that it had, once that process has gone */
+	uint32_t confinement;  /* enum confinement */
+	uint32_t coming;       /* likewise: granted, and not yet in force */
+	bool is_exposed;       /* a signal handler has been entered from our code */
 };
 
 struct process {
 	pid_t pid;
+	uint64_t serial;     /* see struct program_name; 0 unless it has been offered */
+	uint64_t held_until; /* while the tracer prepares its probes; else 0 */
 	size_t task_count;
 	struct overlay *overlay; /* NULL until it has patches, and again after an exec */
 	struct batch *batches;
@@ -94,9 +100,16 @@ struct sampler {
 
 struct sandbox {
 	uint32_t bells[SEGMENT_BELLS]; /* as they were when all questions had been answered */
-	uint32_t coming;	       /* enum confinement: granted, and not yet in force */
 	uint64_t answered_at;
+	bool has_confined; /* some process */
 	bool has_reported;
+};
+
+struct arrivals {
+	uint64_t count;
+	uint64_t deadline; /* no process is held until sooner than this; 0 if none is held */
+	bool has_rung;	   /* since the last census */
+	bool is_stalled;   /* the tracer was too slow, so none is held until the next census */
 };
 
 struct task {
@@ -111,6 +124,7 @@ struct task {
 	struct dif_siginfo caught; /* the signal whose handler it is about to enter, if any */
 	bool is_new;		   /* it has not stopped yet */
 	bool is_parked;		   /* in PTRACE_EVENT_STOP, and kept there */
+	bool has_copied_memory;	   /* it began as a fork that shares none with its parent */
 	bool is_job_stopped;
 	bool is_escorted;    /* being stepped out of our code */
 	bool is_intercepted; /* its next system call stops short of any seccomp filter */
@@ -145,9 +159,10 @@ struct supervisor {
 	size_t next_in_turn; /* a cursor in tasks */
 
 	bool was_spawned;
-	bool is_held;	 /* spawned, and not yet continued */
-	bool is_parking; /* tasks that stop are to stay stopped */
-	bool is_helping; /* within a firing, it is serving another thread */
+	bool is_held;	  /* spawned, and not yet continued */
+	bool is_parking;  /* tasks that stop are to stay stopped */
+	pid_t parks_only; /* unless 0, that goes for just this process and for heirs */
+	bool is_helping;  /* within a firing, it is serving another thread */
 	bool is_leaving;
 	bool is_active;
 	bool traces_syscalls;
@@ -163,6 +178,7 @@ struct supervisor {
 	struct activation activation;
 	struct sampler sampler;
 	struct sandbox sandbox;
+	struct arrivals arrivals;
 	struct batch *staged;
 	bool block_is_taken[AGENT_BLOCK_COUNT];
 	bool has_reported_blocks;
@@ -192,6 +208,20 @@ int attach_target(struct supervisor *supervisor, pid_t pid, struct error *error)
 int spawn_target(struct supervisor *supervisor, const struct assignment *assignment,
 		 const sigset_t *callers_mask, struct error *error);
 
+/* arrivals.c */
+bool is_followed(const struct supervisor *supervisor, const struct process *process);
+/* For a thread that is stopped at the birth of its child. */
+bool is_copying_memory(const struct task *parent);
+void arrival_offer(struct supervisor *supervisor, struct process *process);
+/* At a new task's first stop. Does nothing unless it is a child that is followed. */
+void arrival_offer_child(struct supervisor *supervisor, struct task *task);
+void arrival_release(struct supervisor *supervisor, struct task *task);
+/* A thread that is not exiting, or NULL. */
+struct task *task_in_program(const struct supervisor *supervisor, uint64_t serial);
+int arrivals_list(struct supervisor *supervisor, struct buffer *programs, struct error *error);
+/* Ends the holds that are overdue. Returns the nanoseconds until the next look, or UINT64_MAX. */
+uint64_t arrivals_serve(struct supervisor *supervisor);
+
 /* tasks.c */
 struct task *task_find(const struct supervisor *supervisor, pid_t tid);
 /* Visits the tasks of a process, or of all if it is NULL. Start with *cursor at 0. */
@@ -204,7 +234,11 @@ void task_remove(struct supervisor *supervisor, struct task *task);
 struct slot *task_slot(struct supervisor *supervisor, struct task *task);
 /* A thread of the process that is not exiting, or NULL. */
 struct task *task_alive_in(const struct supervisor *supervisor, pid_t pid);
+/* True for one thread of each live process. */
+bool task_speaks_for_process(const struct supervisor *supervisor, const struct task *task);
 struct process *process_new(pid_t pid);
+/* Forgets its patches, which are freed unless another process has them too. */
+void process_drop_overlay(struct process *process);
 void process_read_name(struct process *process);
 void check_privilege(struct supervisor *supervisor, const struct task *task);
 
@@ -220,6 +254,11 @@ bool handle_stops(struct supervisor *supervisor, bool may_block);
 void handle_stop_of_holder(struct supervisor *supervisor, pid_t tid);
 void handle_stops_for(struct supervisor *supervisor, uint64_t nanoseconds);
 void park_all(struct supervisor *supervisor);
+/* Parks the tasks that may run the code of one process, and lets the others run. */
+void park_process(struct supervisor *supervisor, pid_t pid);
+bool is_being_parked(const struct supervisor *supervisor, const struct task *task);
+/* Does nothing unless it is parked, and need not be. */
+void task_unpark(struct supervisor *supervisor, struct task *task);
 void unpark_all(struct supervisor *supervisor);
 
 /* signals.c */
@@ -380,7 +419,7 @@ uint64_t original_address(const struct process *process, uint64_t pc);
 bool is_patch_start(const struct process *process, uint64_t address);
 /* These need every task parked. */
 void batch_restore(pid_t tid, const struct batch *batch);
-int install_staged(struct supervisor *supervisor, struct error *error);
+int install_staged(struct supervisor *supervisor, uint64_t serial, struct error *error);
 
 /* unloads.c */
 /* Whether the module is where the plan expects it; and whether the patches are. */
@@ -388,11 +427,16 @@ bool batch_has_file(pid_t tid, const struct batch *batch);
 bool batch_is_present(pid_t tid, const struct batch *batch);
 /* A descriptor for the memory that holds the patches, or -1. */
 int batch_open_memory(pid_t tid, const struct batch *batch);
-int batches_survey(struct supervisor *supervisor, struct buffer *modules, struct error *error);
+void batch_free(struct batch *batch);
+int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer *modules,
+		   struct error *error);
 /* Frees those that a survey has found unloaded. Every task must be parked. */
 void batches_prune(struct supervisor *supervisor, struct task *task);
 
-/* leave.c: lets the parked tasks go for good. */
+/* leave.c */
+/* Takes all that is ours out of a parked child that has not yet run. False if that is not safe. */
+bool disinherit(struct supervisor *supervisor, struct task *task);
+/* Lets the parked tasks go for good. */
 void restore_and_detach(struct supervisor *supervisor);
 
 #endif

@@ -62,6 +62,7 @@ void task_remove(struct supervisor *supervisor, struct task *task)
 	if (task->process && --task->process->task_count == 0) {
 		if (task->process->pid != supervisor->target)
 			layouts_end(&supervisor->layouts, task->process->pid);
+		process_drop_overlay(task->process);
 		free(task->process);
 	}
 	table_remove(&supervisor->tasks, &task->tid, sizeof(task->tid));
@@ -90,6 +91,11 @@ struct task *task_alive_in(const struct supervisor *supervisor, pid_t pid)
 	return NULL;
 }
 
+bool task_speaks_for_process(const struct supervisor *supervisor, const struct task *task)
+{
+	return task->process && task == task_alive_in(supervisor, task->process->pid);
+}
+
 struct process *process_new(pid_t pid)
 {
 	struct process *process = calloc(1, sizeof(*process));
@@ -97,6 +103,25 @@ struct process *process_new(pid_t pid)
 	insist(process != NULL);
 	process->pid = pid;
 	return process;
+}
+
+void process_drop_overlay(struct process *process)
+{
+	struct overlay *overlay = process->overlay;
+
+	if (overlay && !process->is_heir)
+		overlay->batches = process->batches;
+	process->overlay = NULL;
+	process->batches = NULL;
+	if (!overlay || --overlay->users > 0)
+		return;
+	for (struct batch *batch; (batch = overlay->batches);) {
+		overlay->batches = batch->older;
+		batch_free(batch);
+	}
+	close(overlay->memory);
+	vector_free(&overlay->images);
+	free(overlay);
 }
 
 void process_read_name(struct process *process)

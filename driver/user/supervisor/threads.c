@@ -38,10 +38,10 @@ static int take_block(struct supervisor *supervisor)
 
 static bool map_block(struct injector *injector, struct overlay *overlay, int index)
 {
+	const uint64_t neighbour = index ? overlay->blocks[index - 1] : 0;
 	struct range block;
 
-	if (!inject_map_data(injector, &block,
-			     index ? overlay->blocks[index - 1] : overlay->segment.start,
+	if (!inject_map_data(injector, &block, neighbour ? neighbour : overlay->segment.start,
 			     AGENT_BLOCK_SIZE, PROT_READ | PROT_WRITE, ANONYMOUS | MAP_STACK, -1))
 		return false;
 	overlay->blocks[index] = block.start;

@@ -62,9 +62,16 @@ static bool was_written(const struct batch *batch)
 	return false;
 }
 
-int batches_survey(struct supervisor *supervisor, struct buffer *modules, struct error *error)
+void batch_free(struct batch *batch)
 {
-	const struct task *task = task_alive_in(supervisor, supervisor->target);
+	plan_free(&batch->plan);
+	free(batch);
+}
+
+int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer *modules,
+		   struct error *error)
+{
+	const struct task *task = task_in_program(supervisor, serial);
 
 	if (!task || !task->process->overlay)
 		return error_set(error, ESRCH, "its pid probes have ended");
@@ -111,8 +118,7 @@ void batches_prune(struct supervisor *supervisor, struct task *task)
 		}
 		*link = batch->older;
 		inject_unmap(&injector, batch->code);
-		plan_free(&batch->plan);
-		free(batch);
+		batch_free(batch);
 	}
 	inject_end(&injector);
 }

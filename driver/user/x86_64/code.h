@@ -70,8 +70,6 @@ bool code_outline(struct code *code, struct object *object);
 bool code_add_names(struct code *code);
 /* Sweeps the whole object, since any function may jump into another. False without memory. */
 bool code_sweep(struct code *code);
-/* An outline, and then a sweep. */
-bool code_analyse(struct code *code, struct object *object);
 void code_free(struct code *code);
 
 /* False if the address does not hold a valid instruction. */

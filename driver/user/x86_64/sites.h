@@ -35,6 +35,18 @@ bool guards_find(struct code *code, const struct plan_request *request, site_vec
 /* Adds each instruction of a function after which such a call may come, with only jumps between. */
 bool numbers_find_suspects(const struct code *code, struct range function, offset_vector *places);
 
+/* What plans for one file have in common. */
+struct analysis {
+	struct code code; /* at least an outline */
+	site_vector guards;
+	bool has_guards; /* they have been sought */
+};
+
+/* NULL when memory runs out. */
+struct analysis *analysis_of(struct plan_cache *cache, struct object *object);
+bool analysis_add_guards(struct analysis *analysis, const struct plan_request *request,
+			 site_vector *sites);
+
 /* A run of instructions that move to one trampoline, and the sites among them. */
 struct window {
 	struct range range;

@@ -283,11 +283,6 @@ bool code_sweep(struct code *code)
 	return has_memory;
 }
 
-bool code_analyse(struct code *code, struct object *object)
-{
-	return code_outline(code, object) && code_sweep(code);
-}
-
 bool code_outline(struct code *code, struct object *object)
 {
 	struct frame_visitor visitor = { add_region, add_landing_pad, make_opaque, code };

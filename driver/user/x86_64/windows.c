@@ -216,27 +216,32 @@ static bool list_semaphores(struct plan *plan, const site_vector *sites, uint64_
 	return true;
 }
 
-bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
-		const struct plan_request *requests, size_t count, struct plan_report *report)
+bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object *object,
+		     uint64_t bias, const struct plan_request *requests, size_t count,
+		     struct plan_report *report)
 {
-	struct code code;
-	struct planner planner = { .code = &code, .report = report };
+	struct analysis *analysis = analysis_of(cache, object);
+
+	if (!analysis)
+		return false;
+
+	struct code *code = &analysis->code;
+	struct planner planner = { .code = code, .report = report };
 	site_vector sites = { 0 };
-	bool has_memory = count == 1 && requests->entry == GUARD_ENTRY
-				  ? code_outline(&code, object)
-				  : code_analyse(&code, object);
+	bool has_memory = (count == 1 && requests->entry == GUARD_ENTRY) || code->is_swept ||
+			  code_sweep(code);
 
 	for (size_t i = 0; has_memory && i < count; i++) {
 		size_t before = sites.count;
 
 		if (requests[i].entry == GUARD_ENTRY) {
 			has_memory = object->has_text_relocations ||
-				     guards_find(&code, &requests[i], &sites);
+				     analysis_add_guards(analysis, &requests[i], &sites);
 			continue;
 		}
 		report->met_text_relocations |= object->has_text_relocations;
 		if (!object->has_text_relocations)
-			has_memory = sites_find(&code, &requests[i], &sites);
+			has_memory = sites_find(code, &requests[i], &sites);
 		if (sites.count == before && is_missed(&requests[i]))
 			fall_short(&report->skipped, &(struct site){ .request = &requests[i] });
 	}
@@ -249,10 +254,23 @@ bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 	plan->module = (struct range){ object->extent.start + bias, object->extent.end + bias };
 	buffer_repeat(&plan->code, 0, sizeof(uint64_t));
 	VECTOR_EACH (window, &planner.windows)
-		has_memory = has_memory && trampoline_emit(plan, &code, bias, window);
+		has_memory = has_memory && trampoline_emit(plan, code, bias, window);
 
 	vector_free(&planner.windows);
 	vector_free(&sites);
-	code_free(&code);
+	/* A search that was cut short must not pass for a whole one. */
+	if (!has_memory)
+		plan_cache_free(cache);
 	return has_memory && !plan->code.failed;
+}
+
+bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
+		const struct plan_request *requests, size_t count, struct plan_report *report)
+{
+	struct plan_cache cache = { 0 };
+	const bool has_memory =
+		plan_build_with(&cache, plan, object, bias, requests, count, report);
+
+	plan_cache_free(&cache);
+	return has_memory;
 }

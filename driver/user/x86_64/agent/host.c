@@ -269,8 +269,7 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 	case HOST_PID:
 		return (uint64_t)hit->settings->pid;
 	case HOST_LAYOUT:
-		return ((const volatile uint32_t *)((const char *)hit->settings +
-						    AGENT_PAGE_SIZE))[LIFE_PAGE_LAYOUT];
+		return SHARED_LOAD(hit->settings->layout);
 	case HOST_TID:
 		return (uint64_t)hit->saved->thread.tid;
 	case HOST_ERRNO:
