@@ -56,8 +56,7 @@ $(BUILD)/tests/programs/sandbox-cramped: PROGRAM_FLAGS += -DCRAMPED
 
 $(SANDBOX_VARIANTS): tests/programs/sandbox.c tests/programs/target.h $(CONFIG)
 	$(call step,CC)
-
-	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -static
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)
 
 # Each of these makes the compiler spell a static probe's operands in other ways.
 OPERANDS_VARIANTS = $(addprefix $(BUILD)/tests/programs/operands-,fixed unoptimised intel)
