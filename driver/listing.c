@@ -19,6 +19,22 @@ int list_provider(struct driver *driver, dtrace_providerdesc_t *description)
 		description->dtvd_priv = (dtrace_ppriv_t){ .dtpp_flags = providers[i]->privileges };
 		return 0;
 	}
+	VECTOR_EACH (item, &driver->probes.probes) {
+		const struct probe *probe = *item;
+		const dtrace_pattr_t *attributes =
+			probe && probe->provider->attributes_of &&
+					strcmp(probe->fields[PROBE_PROVIDER],
+					       description->dtvd_name) == 0
+				? probe->provider->attributes_of(probe)
+				: NULL;
+
+		if (attributes) {
+			description->dtvd_attr = *attributes;
+			description->dtvd_priv =
+				(dtrace_ppriv_t){ .dtpp_flags = probe->provider->privileges };
+			return 0;
+		}
+	}
 	return error_set(&driver->error, ESRCH, "there is no provider %s", description->dtvd_name);
 }
 

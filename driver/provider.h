@@ -53,6 +53,9 @@ struct provider {
 	 */
 	bool (*explain)(struct driver *driver, const struct dof_probe_pattern *pattern,
 			struct error *cause);
+	/* Optional, in place of attributes, if each of its names has its own. NULL if it has none.
+	 */
+	const dtrace_pattr_t *(*attributes_of)(const struct probe *probe);
 	/* Optional. The D type of args[index], or NULL past the last. */
 	const char *(*argument_type)(const struct probe *probe, uint32_t index);
 	/*

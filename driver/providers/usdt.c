@@ -128,6 +128,14 @@ static bool ends_with_pid(const char *provider, pid_t pid)
 	       strcmp(provider + strlen(provider) - length, digits) == 0;
 }
 
+static bool names_target(const struct user *user, const char *provider)
+{
+	VECTOR_EACH (target, &user->targets)
+		if (ends_with_pid(provider, (*target)->pid))
+			return true;
+	return false;
+}
+
 static bool may_be_in(const char *provider, pid_t pid)
 {
 	return !provider[0] || probe_is_glob(provider) || ends_with_pid(provider, pid);
@@ -178,9 +186,8 @@ static int grab_named_process(struct user *user, const char *provider, struct er
 {
 	const char *end = provider + strlen(provider), *digits = end;
 
-	VECTOR_EACH (target, &user->targets)
-		if (ends_with_pid(provider, (*target)->pid))
-			return 0;
+	if (names_target(user, provider))
+		return 0;
 	while (digits > provider + 1 && end - digits < PID_DIGITS_MAX &&
 	       isdigit((unsigned char)digits[-1]))
 		digits--;
@@ -257,7 +264,8 @@ static int provide(struct driver *driver, struct probe_table *table,
 		return error_no_memory(error);
 	if (grab_named_process(search.user, pattern->provider, error) != 0)
 		return -1;
-	search.user->follows_descendants |= spans_processes(table, pattern);
+	search.user->follows_descendants |=
+		!names_target(search.user, pattern->provider) && spans_processes(table, pattern);
 	return provide_for_all(&search) ? 0 : error_no_memory(error);
 }
 
@@ -329,5 +337,6 @@ const struct provider usdt_provider = {
 	.name = "::",
 	.provide = provide,
 	.explain = explain,
+	.attributes_of = usdt_attributes,
 	.signature = usdt_signature,
 };

@@ -46,6 +46,18 @@ static bool read_declarations(struct module *module)
 	return true;
 }
 
+const dtrace_pattr_t *usdt_attributes(const struct probe *probe)
+{
+	const struct pid_probe *place = (const struct pid_probe *)(uintptr_t)probe->data;
+
+	if (!read_declarations((struct module *)place->module))
+		return NULL;
+	VECTOR_EACH (provider, &place->module->declared)
+		if (strcmp((*provider)->name, place->note->provider) == 0)
+			return &(*provider)->attributes;
+	return NULL;
+}
+
 static const dtrace_dof_probe_t *declaration_of(const struct module *module,
 						const struct note *note)
 {

@@ -182,6 +182,7 @@ int check_origins(struct user *user, struct probe *const *probes, size_t count,
 		  struct error *error);
 
 /* declared.c */
+const dtrace_pattr_t *usdt_attributes(const struct probe *probe);
 const struct probe_signature *usdt_signature(struct arena *arena, const struct probe *probe,
 					     bool is_whole);
 
