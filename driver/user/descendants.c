@@ -73,8 +73,8 @@ static void report(struct user *user, const struct target *target, const struct 
 {
 	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = target->pid };
 
-	/* It has exited, or its supervisor has, which is told elsewhere. */
-	if (error->code == ESRCH || error->code == EPIPE)
+	/* The loss of a supervisor is told elsewhere. */
+	if (error->code == EPIPE)
 		return;
 	snprintf(event.message, sizeof(event.message), "%s", error->message);
 	target_notify(user, target, &event);

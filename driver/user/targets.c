@@ -118,6 +118,17 @@ struct target *target_grab(struct user *user, pid_t pid, struct error *error)
 	return target;
 }
 
+static void tell_of_descendant(struct user *user, const struct target *target, const char *message)
+{
+	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = target->root->pid };
+	struct buffer text = { 0 };
+
+	buffer_printf(&text, "in its descendant %d, %s", target->pid, message);
+	snprintf(event.message, sizeof(event.message), "%s", buffer_text(&text));
+	driver_post(user->driver, &event);
+	buffer_free(&text);
+}
+
 void target_notify(struct user *user, const struct target *target, const struct driver_event *event)
 {
 	const bool is_known = table_get_name(&user->notices, event->message) != NULL;
@@ -126,8 +137,10 @@ void target_notify(struct user *user, const struct target *target, const struct 
 	/* Without memory, it is only given again. */
 	if (kept)
 		(void)table_put_name(&user->notices, kept, kept);
-	if (!is_known || !target->root)
+	if (!target->root || target->pid == target->root->pid)
 		driver_post(user->driver, event);
+	else if (!is_known)
+		tell_of_descendant(user, target, event->message);
 }
 
 void target_forward_events(struct user *user, struct target *target)

@@ -22,6 +22,10 @@ LD_LIBRARY_PATH=$PROGRAMS expect_like 'and the libraries that they load' 0 $'^ok
 	trace 'shop*:::opened /arg0/ { @ = count(); } END { printa("%@d", @); }' "sh -c '$marked load; $marked load'" -Z
 expect_like 'their stacks have names' 0 $'^ok\nmarked`offer 40000$' "$NO_COMPLAINT" \
 	trace 'shop*:::made-offer { @[ufunc(uregs[R_PC])] = count(); } END { printa("%A %@d", @); }' "sh -c '$marked threads; :'" -Z
+expect_like 'children that are killed as they start cause no message' 0 $'^ok\nparent 1 100$' "$NO_COMPLAINT" \
+	trace "shop*$tally" "$marked cull"
+expect_like 'a descendant with a seccomp filter comes to no harm' 0 $'^ok\nok\ntea 1 40000$' "$NO_COMPLAINT" \
+	trace "shop*$tally" "sh -c '$PROGRAMS/sandbox strict && $marked threads'" -Z
 
 for provider in 'shop*' 'shop$target'; do
 	expect_like "$provider follows an exec" 0 $'^ok\ntea 1 40000$' "$NO_COMPLAINT" trace "$provider$tally" "env $marked threads" -Z

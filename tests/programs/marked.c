@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -93,6 +94,20 @@ static void family(void)
 	offer("parent");
 }
 
+/* The children die at all stages of being patched. */
+static void cull(void)
+{
+	for (int i = 0; i < 5 * CHILDREN; i++) {
+		const pid_t child = fork();
+
+		if (child == 0)
+			pause();
+		usleep((useconds_t)(i * 30));
+		REQUIRE(child > 0 && kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
+		offer("parent");
+	}
+}
+
 static void again(void)
 {
 	offer("tea");
@@ -132,9 +147,15 @@ static void load_twice(void)
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
-		{ "written", written_operands }, { "threads", threads }, { "serve", serve },
-		{ "load", load_twice },		 { "family", family },	 { "again", again },
-		{ "hand-over", hand_over },	 { NULL, NULL },
+		{ "written", written_operands },
+		{ "threads", threads },
+		{ "serve", serve },
+		{ "load", load_twice },
+		{ "family", family },
+		{ "again", again },
+		{ "cull", cull },
+		{ "hand-over", hand_over },
+		{ NULL, NULL },
 	};
 
 	(void)argc;

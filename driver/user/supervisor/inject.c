@@ -158,10 +158,13 @@ int64_t inject_call(struct injector *injector, long number,
 
 	registers.pc = injector->instruction;
 	registers_prepare_syscall(&registers, number, arguments);
-	if (!injector->is_lost && registers_set(injector->task->tid, &registers)) {
+	injector->is_lost = injector->is_lost || !registers_set(injector->task->tid, &registers);
+	if (!injector->is_lost) {
 		run_until(injector, PTRACE_SYSCALL, is_syscall_stop);
 		run_until(injector, PTRACE_SYSCALL, is_syscall_stop);
-		if (!injector->is_lost && registers_get(injector->task->tid, &registers))
+		injector->is_lost =
+			injector->is_lost || !registers_get(injector->task->tid, &registers);
+		if (!injector->is_lost)
 			result = registers_result(&registers);
 	}
 	if (result >= 0 || result < -MAX_ERRNO)

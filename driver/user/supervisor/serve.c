@@ -148,6 +148,18 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 	return result;
 }
 
+/* A parked thread that has been killed is either on its way to its last stop, or in it. */
+static bool was_killed(struct supervisor *supervisor, uint64_t serial)
+{
+	const struct task *task = task_in_program(supervisor, serial);
+	struct registers registers;
+
+	if (!task || !registers_get(task->tid, &registers))
+		return true;
+	handle_stops(supervisor, false);
+	return !task_in_program(supervisor, serial);
+}
+
 static int serve_install(struct supervisor *supervisor, struct exchange *exchange)
 {
 	const struct task *task = task_in_program(supervisor, exchange->request.value);
@@ -155,6 +167,8 @@ static int serve_install(struct supervisor *supervisor, struct exchange *exchang
 	if (task)
 		park_process(supervisor, task->process->pid);
 	int result = install_staged(supervisor, exchange->request.value, &exchange->error);
+	if (result != 0 && was_killed(supervisor, exchange->request.value))
+		result = 0;
 	unpark_all(supervisor);
 	return result;
 }
