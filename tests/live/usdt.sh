@@ -47,13 +47,6 @@ expect_like 'a recording holds arguments' 0 $'^ok\n-3 12$' "$NO_COMPLAINT" \
 expect 'and their types' 0 '-3 1' '' \
 	"$DTRACE" --sim events -qn 'shop$target:::sizes { printf("%d %d", args[0], sizeof(args[0])); }'
 
-# say TEXT: has the server offer it, and prints the semaphore that it then sees.
-say() {
-	echo "$1" >&7
-	wait_for grep -qs "^$1 " server.out
-	sed -n "s/^$1 //p" server.out
-}
-
 serve "$PROGRAMS/marked" serve
 first=$server
 before=$(snapshot "$server")

@@ -72,11 +72,11 @@ done
 trace "$script" ./plain --record events >/dev/null
 expect 'a recording replays with the types' 0 "$records" '' "$DTRACE" --sim events -qn "$script"
 
-run "${USER_DTRACE[@]}" -lv -n 'shop$target:::sale' -n 'shop$target:::swapped' -c ./linked
-like '-lv gives the declared types' "$stdout" \
+listing=$("${USER_DTRACE[@]}" -lv -n 'shop$target:::sale' -n 'shop$target:::swapped' -c ./linked)
+like '-lv gives the declared types' "$listing" \
 	$'args\\[0\\]: short\n\t\targs\\[1\\]: (const )?char \\*\n\t\targs\\[2\\]: unsigned char\n'
-like 'and the translated ones' "$stdout" $'args\\[0\\]: string\n\t\targs\\[1\\]: int'
-like "and the provider's stability" "$stdout" \
+like 'and the translated ones' "$listing" $'args\\[0\\]: string\n\t\targs\\[1\\]: int'
+like "and the provider's stability" "$listing" \
 	$'Argument Attributes\n\t\tIdentifier Names: Stable\n\t\tData Semantics: +Stable\n\t\tDependency Class: Common'
 
 done_testing

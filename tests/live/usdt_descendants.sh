@@ -32,13 +32,6 @@ for provider in 'shop*' 'shop$target'; do
 	expect_like "$provider follows one of the same program" 0 $'^ok\ntea 1 40001$' "$NO_COMPLAINT" trace "$provider$tally" "$marked again"
 done
 
-# say TEXT: has the child offer it, and prints the semaphore that it then sees.
-say() {
-	echo "$1" >&7
-	wait_for grep -qs "^$1 " server.out
-	sed -n "s/^$1 //p" server.out
-}
-
 # Attaches to a new server. Sets before to a snapshot of it.
 attach_to_parent() {
 	serve "$marked" hand-over
@@ -67,6 +60,13 @@ kill -KILL "$tracer"
 wait "$tracer" 2>/dev/null
 wait_for is_untraced "$child"
 is 'so it is when dtrace is killed' "$(say lemon) $(snapshot "$child")" "0 $before"
+finish_server 'it ends well'
+
+attach_to_parent
+fork_child
+kill -KILL "$(tracer_of "$child")"
+wait "$tracer"
+like 'a child runs on through its patches when the supervisor is killed' "$(say cream)" '^[01]$'
 finish_server 'it ends well'
 
 attach_to_parent

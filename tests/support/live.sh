@@ -38,6 +38,13 @@ finish_server() {
 	if ((status == 0)); then pass "$1"; else fail "$1" "status $status" "$(cat server.out)"; fi
 }
 
+# say TEXT: has the server "marked" offer it, and prints the semaphore that it then sees.
+say() {
+	echo "$1" >&7
+	wait_for grep -qs "^$1 " server.out
+	sed -n "s/^$1 //p" server.out
+}
+
 # attach ARGUMENT...: starts dtrace in the background and waits until it is tracing. Sets tracer to
 # its pid; its output goes to tracer.out and tracer.err.
 attach() {
