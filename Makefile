@@ -71,7 +71,7 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -DLIVE_TRACING=$(if $(filter yes,$(LIVE)),1,0) \
 ALL_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNINGS) $(CFLAGS) $(SANITIZE)
 
 find = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
-buildable = $(filter-out $(if $(filter yes,$(LIVE)),,driver/user/% driver/providers/pid.c driver/providers/usdt.c),$(1))
+buildable = $(filter-out $(if $(filter yes,$(LIVE)),,driver/user/% driver/bpf/% driver/providers/pid.c driver/providers/usdt.c),$(1))
 
 LAYERS = base object dif dof parser driver libdtrace
 LIBRARY_SOURCES := $(call buildable,$(call find,$(LAYERS),*.c))
@@ -226,7 +226,7 @@ $(BUILD)/obj/%.tidy: %.c $(wildcard .clang-tidy tests/.clang-tidy) | $(GENERATED
 	@mkdir -p $(@D)
 	$(call show,TIDY,$<)
 	$(CC) $(ALL_CPPFLAGS) -MM -MP -MT $@ -MF $@.d $<
-	clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=c11 -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=c11 $(TIDY_FLAGS) -fno-caret-diagnostics
 	touch $@
 
 format:

@@ -54,10 +54,12 @@ AC_MSG_RESULT([$live])
 
 AS_IF([test $live = yes], [
 	NEED_HEADER([libzydis-dev], [Zydis/Zydis.h])
+	NEED_HEADER([libbpf-dev], [bpf/bpf.h])
+	NEED_PROGRAM([clang], [clang])
 	WANT_PROGRAM([g++], [g++])
 	WANT_PROGRAM([strace], [strace])
 	WANT_PROGRAM([gdb], [gdb])
-	libraries="-lZydis $libraries"
+	libraries="-lZydis -lbpf $libraries"
 ])
 
 advice='"make setup" installs them.'

@@ -178,6 +178,43 @@ const char *dif_subroutine_name(unsigned int subroutine)
 	return subroutine < COUNT_OF(subroutine_names) ? subroutine_names[subroutine] : NULL;
 }
 
+const char *dif_builtin_name(unsigned int variable)
+{
+#define ROW(constant, number, name, type) { constant, name },
+	static const struct {
+		unsigned int variable;
+		const char *name;
+	} rows[] = { { DIF_VAR_ARGS, "args" },
+		     { DIF_VAR_UREGS, "uregs" },
+		     { DIF_VAR_CURTHREAD, "curthread" },
+		     { DIF_VAR_TIMESTAMP, "timestamp" },
+		     { DIF_VAR_VTIMESTAMP, "vtimestamp" },
+		     { DIF_VAR_IPL, "ipl" },
+		     { DIF_VAR_EPID, "epid" },
+		     { DIF_VAR_ID, "id" },
+		     { DIF_VAR_STACKDEPTH, "stackdepth" },
+		     { DIF_VAR_CALLER, "caller" },
+		     { DIF_VAR_PID, "pid" },
+		     { DIF_VAR_TID, "tid" },
+		     { DIF_VAR_EXECNAME, "execname" },
+		     { DIF_VAR_ZONENAME, "zonename" },
+		     { DIF_VAR_WALLTIMESTAMP, "walltimestamp" },
+		     { DIF_VAR_USTACKDEPTH, "ustackdepth" },
+		     { DIF_VAR_UCALLER, "ucaller" },
+		     { DIF_VAR_PPID, "ppid" },
+		     { DIF_VAR_UID, "uid" },
+		     { DIF_VAR_GID, "gid" },
+		     { DIF_VAR_ERRNO, "errno" },
+		     { DIF_VAR_THREADNAME, "threadname" },
+		     DIF_EXTENSION_VARIABLES(ROW) };
+#undef ROW
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		if (rows[i].variable == variable)
+			return rows[i].name;
+	return NULL;
+}
+
 bool dif_is_shared(dif_instr_t instruction)
 {
 	const uint32_t variable = DIF_INSTR_VAR(instruction);

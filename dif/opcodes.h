@@ -56,6 +56,8 @@ static inline uint32_t dif_operand_value(const struct dif_operand *operand, dif_
 
 /* The D name of a subroutine, or NULL when there is none with that number. */
 const char *dif_subroutine_name(unsigned int subroutine);
+/* The name in D of a built-in variable, other than argN and the probe's fields; or NULL. */
+const char *dif_builtin_name(unsigned int variable);
 
 /* Whether an instruction, with its subroutine or variable, means the same in every DTrace. */
 bool dif_is_shared(dif_instr_t instruction);

@@ -21,6 +21,7 @@ struct builder {
 	struct table strings;	/* to their offsets in the image */
 	struct table variables; /* to where they live */
 	struct error *error;
+	bool threads_use_cells; /* the engine keeps scalar self-> variables as it does arrays */
 };
 
 /* These return NULL, 0 or -1 on failure, with builder->error set. */

@@ -22,6 +22,8 @@ enum phase {
 struct run {
 	struct engine_memory memory;
 	struct builder builder;
+	const struct kernel_runtime *kernel; /* NULL unless the engine has one */
+	void *kernel_self;
 	/* For BEGIN, END and ticks. It is private, so no traced process can forge their records. */
 	struct slot *own_slot;
 	uint32_t cpu_count;
@@ -61,6 +63,7 @@ struct driver {
 	struct run run;
 
 	enum engine_kind engine;
+	bool is_engine_forced;
 	void *engine_states[ENGINE_KIND_COUNT];
 	pid_t target; /* $target, or 0 */
 	bool has_process;
@@ -93,6 +96,9 @@ int list_signature(struct driver *driver, struct driver_signature *request);
 int list_type(struct driver *driver, const struct engine *engine, struct driver_type *request);
 int remember_type(void *context, const char *key, const struct probe_signature *answer,
 		  struct error *error);
+
+/* choice.c: at GO, picks the engine unless it is forced, and checks that it serves the probes. */
+int settle_engine(struct driver *driver);
 
 /* run.c */
 int run_start(struct driver *driver, processorid_t *cpu);

@@ -58,16 +58,21 @@ static struct span *scope_span(struct image *image, unsigned int scope)
 	return scope == DIFV_SCOPE_THREAD ? &image->thread_locals : &image->locals;
 }
 
-static void place_variable(struct image *image, struct variable *variable)
+static void place_variable(const struct builder *builder, struct variable *variable)
 {
+	struct image *image = builder->image;
+	const bool is_scalar_in_cell =
+		builder->threads_use_cells && variable->key.scope == DIFV_SCOPE_THREAD;
 	const uint64_t size = (uint64_t)variable->size + passing_is_string(variable->passing);
 	const uint64_t bytes =
 		variable->passing == PASS_VALUE ? 0 : align_up(size, sizeof(uint64_t));
 
-	if (variable->key.kind == DIFV_KIND_ARRAY) {
+	if (is_scalar_in_cell)
+		span_require(&image->dynamic_key, 2 * sizeof(uint64_t));
+	if (variable->key.kind == DIFV_KIND_ARRAY || is_scalar_in_cell)
 		image->cell_value_size =
 			(uint32_t)max_u64(image->cell_value_size, max_u64(bytes, sizeof(uint64_t)));
-	} else {
+	if (variable->key.kind != DIFV_KIND_ARRAY) {
 		struct span *span = scope_span(image, variable->key.scope);
 
 		variable->offset = span->size;
@@ -93,7 +98,7 @@ static int declare(struct builder *builder, const dtrace_difv_t *declared)
 	variable->size = recorded_size(builder, &declared->dtdv_type);
 	if (!table_put(&builder->variables, &variable->key, sizeof(key), variable))
 		return error_no_memory(builder->error);
-	place_variable(builder->image, variable);
+	place_variable(builder, variable);
 	return 0;
 }
 

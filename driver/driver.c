@@ -71,7 +71,7 @@ const struct timebase *driver_timebase(const struct driver *driver)
 
 bool driver_may_use(const struct driver *driver, enum engine_kind kind)
 {
-	return driver->engine == kind;
+	return driver->engine == kind || (kind == ENGINE_USER && driver->engine == ENGINE_BPF);
 }
 
 void driver_post(struct driver *driver, const struct driver_event *event)
@@ -125,6 +125,13 @@ static int refuse_on_dev(struct driver *driver, const char *option)
 	return error_set(&driver->error, ENOTSUP, "the dev engine has no option %s", option);
 }
 
+/* These two share their processes. */
+static bool are_both_live(enum engine_kind a, enum engine_kind b)
+{
+	return (ENGINE_BIT(a) | ENGINE_BIT(b)) ==
+	       (ENGINE_BIT(ENGINE_USER) | ENGINE_BIT(ENGINE_BPF));
+}
+
 static int choose_engine(struct driver *driver, const char *name)
 {
 	for (int kind = 0; kind < ENGINE_KIND_COUNT; kind++) {
@@ -133,25 +140,28 @@ static int choose_engine(struct driver *driver, const char *name)
 		if (driver->sim.is_imposed)
 			return 0;
 		if (kind != (int)driver->engine &&
-		    (driver->phase != PHASE_LOADING || driver->has_process))
+		    (driver->phase != PHASE_LOADING ||
+		     (driver->has_process && !are_both_live(kind, driver->engine))))
 			return error_set(&driver->error, EBUSY,
 					 "the engine must be chosen before a process is traced");
 		if ((kind == ENGINE_DEV) != (driver->engine == ENGINE_DEV) && driver->has_program)
 			return error_set(&driver->error, EBUSY,
 					 "the engine must be chosen before a program is enabled");
 
+		if (kind == ENGINE_BPF && !engines[kind].engine)
+			return error_set(&driver->error, ENOTSUP, "this build has no %s engine",
+					 name);
 		if (kind != ENGINE_USER && driver->recorder.path)
 			return error_set(&driver->error, ENOTSUP,
 					 "only the user engine can record");
 		if (kind == ENGINE_DEV && driver->user_option[0])
 			return refuse_on_dev(driver, driver->user_option);
 		driver->engine = kind;
+		driver->is_engine_forced = true;
 		return 0;
 	}
-	if (strcmp(name, "bpf") == 0)
-		return error_set(&driver->error, ENOTSUP, "this build has no %s engine", name);
-	return error_set(&driver->error, EINVAL, "there is no engine '%s': use sim, user or dev",
-			 name);
+	return error_set(&driver->error, EINVAL,
+			 "there is no engine '%s': use sim, user, bpf or dev", name);
 }
 
 static int simulate(struct driver *driver, const char *path)
@@ -225,6 +235,8 @@ static int apply_setting(struct driver *driver, const struct driver_setting *set
 			       : -1;
 	if (strcmp(setting->name, "dialect") == 0)
 		return set_in_engine(driver, ENGINE_DEV, setting);
+	if (strcmp(setting->name, "bpflog") == 0)
+		return set_in_engine(driver, ENGINE_BPF, setting);
 	if (!engines[ENGINE_USER].engine)
 		return error_set(&driver->error, ENOENT, "there is no option %s", setting->name);
 	if (set_in_engine(driver, ENGINE_USER, setting) != 0)
@@ -260,8 +272,11 @@ static int control_process(struct driver *driver, int request, void *argument)
 	if (request == DRIVERIOC_SYMBOL && !engines[driver->engine].engine)
 		return error_set(&driver->error, ENOENT, "this build has no symbols");
 
-	const struct engine *engine = need_engine(driver, driver->engine);
-	void *self = driver->engine_states[driver->engine];
+	const enum engine_kind kind = driver->engine == ENGINE_BPF && request != DRIVERIOC_SYMBOL
+					      ? ENGINE_USER
+					      : driver->engine;
+	const struct engine *engine = need_engine(driver, kind);
+	void *self = driver->engine_states[kind];
 	struct error *error = &driver->error;
 	struct driver_spawn *spawn = argument;
 	const pid_t *pid = argument;

@@ -28,6 +28,22 @@ struct engine_memory {
 	size_t segment_size;
 };
 
+/*
+ * Of an engine that runs every clause in the kernel, those of BEGIN, END and ticks too. The core
+ * then makes no segment and no slots. fire may be called on the thread that keeps the ticks.
+ */
+struct kernel_runtime {
+	uint64_t (*buffer_size_limit)(uint32_t cpu_count);
+	/* Called once, before enable. Returns the segment's header, or NULL with error set. */
+	struct segment *(*prepare)(void *self, const struct image *image, struct error *error);
+	void (*fire)(void *self, const struct probe *probe);
+	bool (*has_records)(const void *self);
+	/* These call records_take and tallies_take. False when memory runs out. */
+	void (*gather_records)(void *self);
+	bool (*gather_tallies)(void *self);
+	void (*add_counters)(const void *self, uint64_t *totals); /* by enum counter */
+};
+
 /* self is what open returned. Functions that return int give 0, or -1 with error set. */
 struct engine {
 	/* Called when the engine is first needed. NULL when memory runs out. */
@@ -64,6 +80,9 @@ struct engine {
 	 * system() and freopen() records of traced processes are then counted as drops.
 	 */
 	bool (*is_trusted)(void *self);
+	/* Optional. An engine that has it leaves spawn, grab, resume and release to the user
+	 * engine. */
+	const struct kernel_runtime *runtime;
 
 	/*
 	 * Only for an engine whose kernel does the core's work, and which then needs no enable,

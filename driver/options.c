@@ -10,9 +10,6 @@
 #define SECOND INT64_C(1000000000)
 #define MEBIBYTE (INT64_C(1) << 20)
 
-/* Keeps offsets into a buffer within 32 bits. */
-#define BUFFER_SIZE_MAX (1024 * MEBIBYTE)
-
 static const struct dof_option defaults[] = {
 	{ DTRACEOPT_BUFSIZE, 4 * MEBIBYTE }, { DTRACEOPT_BUFPOLICY, DTRACEOPT_BUFPOLICY_SWITCH },
 	{ DTRACEOPT_DYNVARSIZE, MEBIBYTE },  { DTRACEOPT_AGGSIZE, 4 * MEBIBYTE },
@@ -79,22 +76,23 @@ static int settle_range(struct options *options, const struct range *range, stru
 	return 0;
 }
 
-static int shrink_to_fit(struct options *options, uint32_t option, const char *name,
+static int shrink_to_fit(struct options *options, uint32_t option, const char *name, int64_t limit,
 			 struct error *error)
 {
 	dtrace_optval_t *size = &options->values[option];
 
-	if (*size > BUFFER_SIZE_MAX &&
-	    options->values[DTRACEOPT_BUFRESIZE] == DTRACEOPT_BUFRESIZE_MANUAL)
+	if (*size > limit && options->values[DTRACEOPT_BUFRESIZE] == DTRACEOPT_BUFRESIZE_MANUAL)
 		return error_set(error, ENOMEM,
-				 "%s is over the limit of 1g, and bufresize is manual", name);
-	while (*size > BUFFER_SIZE_MAX)
+				 "%s is over the limit of %" PRId64 "%s, and bufresize is manual",
+				 name, limit == BUFFER_SIZE_MAX ? 1 : limit / MEBIBYTE,
+				 limit == BUFFER_SIZE_MAX ? "g" : "m");
+	while (*size > limit)
 		*size /= 2;
 	return 0;
 }
 
 static int settle_buffer(struct options *options, uint32_t option, const char *name, bool is_used,
-			 struct error *error)
+			 int64_t limit, struct error *error)
 {
 	dtrace_optval_t *size = &options->values[option];
 
@@ -105,29 +103,32 @@ static int settle_buffer(struct options *options, uint32_t option, const char *n
 	if (*size < (int64_t)sizeof(uint64_t))
 		return error_set(error, *size ? E2BIG : ENOSPC,
 				 "%s is %" PRId64 " bytes, which holds no record", name, *size);
-	if (shrink_to_fit(options, option, name, error) != 0)
+	if (shrink_to_fit(options, option, name, limit, error) != 0)
 		return -1;
 	*size -= *size % (int64_t)sizeof(uint64_t);
 	return 0;
 }
 
-int options_settle(struct options *options, struct demands demands, uint32_t cpu_count,
+int options_settle(struct options *options, struct demands demands, struct capacity capacity,
 		   struct error *error)
 {
 	const dtrace_optval_t *values = options->values;
+	const int64_t limit = (int64_t)capacity.buffer_size;
 
 	if (demands.is_destructive && values[DTRACEOPT_DESTRUCTIVE] == DTRACEOPT_UNSET)
 		return error_set(error, EACCES, "destructive actions not allowed without -w");
-	if (values[DTRACEOPT_CPU] >= (int64_t)cpu_count)
+	if (values[DTRACEOPT_CPU] >= (int64_t)capacity.cpu_count)
 		return error_set(error, EINVAL, "there is no CPU %" PRId64, values[DTRACEOPT_CPU]);
 	for (size_t i = 0; i < COUNT_OF(ranges); i++)
 		if (settle_range(options, &ranges[i], error) != 0)
 			return -1;
-	if (settle_buffer(options, DTRACEOPT_BUFSIZE, "bufsize", true, error) != 0 ||
-	    settle_buffer(options, DTRACEOPT_AGGSIZE, "aggsize", demands.aggregates, error) != 0 ||
-	    settle_buffer(options, DTRACEOPT_SPECSIZE, "specsize", demands.speculates, error) != 0)
+	if (settle_buffer(options, DTRACEOPT_BUFSIZE, "bufsize", true, limit, error) != 0 ||
+	    settle_buffer(options, DTRACEOPT_AGGSIZE, "aggsize", demands.aggregates, limit,
+			  error) != 0 ||
+	    settle_buffer(options, DTRACEOPT_SPECSIZE, "specsize", demands.speculates, limit,
+			  error) != 0)
 		return -1;
-	return shrink_to_fit(options, DTRACEOPT_DYNVARSIZE, "dynvarsize", error);
+	return shrink_to_fit(options, DTRACEOPT_DYNVARSIZE, "dynvarsize", limit, error);
 }
 
 /* With too little room the caller gets just the header, which says how much is needed. */

@@ -13,7 +13,7 @@
 struct driver;
 struct probe_table;
 
-enum engine_kind { ENGINE_SIM, ENGINE_USER, ENGINE_DEV, ENGINE_KIND_COUNT };
+enum engine_kind { ENGINE_SIM, ENGINE_USER, ENGINE_DEV, ENGINE_BPF, ENGINE_KIND_COUNT };
 
 #define ENGINE_BIT(kind) (1U << (kind))
 #define EVERY_ENGINE (ENGINE_BIT(ENGINE_KIND_COUNT) - 1)

@@ -145,6 +145,44 @@ static bool read_lap(const struct driver *driver, const struct slot *slot, uint6
 	return true;
 }
 
+void records_take(const struct driver *driver, uint32_t cpu, const char *bytes, uint64_t size,
+		  uint64_t from)
+{
+	struct cpu_queue *queue = queue_of(&driver->run, cpu);
+	dtrace_epid_t epid;
+
+	for (uint64_t offset = 0; offset + sizeof(dtrace_rechdr_t) <= size;) {
+		memcpy(&epid, bytes + offset, sizeof(epid));
+
+		const struct enabling *enabling = enabling_by_epid(&driver->enablings, epid);
+		const struct image_clause *clause =
+			enabling ? enabling_clause(&driver->enablings, enabling)->image : NULL;
+
+		if (epid == DTRACE_EPIDNONE) {
+			offset += sizeof(epid);
+			continue;
+		}
+		if (!clause || clause->record_size == 0 || clause->record_size > size - offset) {
+			queue->drops++;
+			return;
+		}
+
+		const struct record_prefix prefix = { .size = clause->record_size,
+						      .flags = clause->speculates ? RECORD_COMMITTED
+										  : 0 };
+
+		if (offset >= from && !enqueue(driver, queue, bytes + offset, prefix, true))
+			queue->drops++;
+		offset += clause->record_size;
+	}
+}
+
+void records_count(const struct run *run, uint32_t cpu, uint64_t drops, uint64_t errors)
+{
+	queue_of(run, cpu)->drops += drops;
+	queue_of(run, cpu)->errors += (uint32_t)errors;
+}
+
 static void gather_slot(const struct driver *driver, uint32_t number, bool may_command)
 {
 	const struct run *run = &driver->run;
@@ -171,6 +209,8 @@ void records_gather(struct driver *driver)
 	const struct engine *engine = open_engine(driver);
 	const bool is_trusted = engine && engine->is_trusted(driver->engine_states[driver->engine]);
 
+	if (run->kernel)
+		run->kernel->gather_records(run->kernel_self);
 	run->records.gathered_at = driver_timebase(driver)->now(driver);
 	for (uint32_t i = 0, count = run_slot_count(run); i < count; i++)
 		gather_slot(driver, i, i == 0 || is_trusted);
@@ -190,7 +230,7 @@ bool records_are_waiting(const struct run *run)
 		if (head > max_u64(SHARED_LOAD(ring->start), run->records.readers[i].tail))
 			return true;
 	}
-	return false;
+	return run->kernel && run->kernel->has_records(run->kernel_self);
 }
 
 /* A backlog stays in the rings, where it is bounded and what does not fit is counted. */

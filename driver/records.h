@@ -21,6 +21,10 @@ struct records {
 bool records_init(struct run *run);
 /* Moves every finished record from the slots to the queues. */
 void records_gather(struct driver *driver);
+/* For a kernel's runtime: the records of a buffer in illumos's layout, from an offset on. */
+void records_take(const struct driver *driver, uint32_t cpu, const char *bytes, uint64_t size,
+		  uint64_t from);
+void records_count(const struct run *run, uint32_t cpu, uint64_t drops, uint64_t errors);
 bool records_are_waiting(const struct run *run);
 /* DTRACEIOC_BUFSNAP, for a CPU that exists. Returns 1 if the CPU has more than was given. */
 int records_snapshot(struct driver *driver, dtrace_bufdesc_t *description);

@@ -5,10 +5,11 @@
 #include "driver/sim/sim.h"
 
 #if LIVE_TRACING
+#include "driver/bpf/bpf.h"
 #include "driver/user/user.h"
-#define USER_ENGINE (&user_engine)
+#define IF_LIVE(pointer) (pointer)
 #else
-#define USER_ENGINE NULL
+#define IF_LIVE(pointer) NULL
 #endif
 
 const struct provider *const providers[] = {
@@ -22,7 +23,8 @@ const struct provider *const providers[] = {
 const size_t provider_count = COUNT_OF(providers);
 
 const struct engine_entry engines[ENGINE_KIND_COUNT] = {
-	[ENGINE_SIM] = { "sim", NULL },
-	[ENGINE_USER] = { "user", USER_ENGINE },
-	[ENGINE_DEV] = { "dev", &dev_engine },
+	[ENGINE_SIM] = { "sim", NULL, NULL },
+	[ENGINE_USER] = { "user", IF_LIVE(&user_engine), NULL },
+	[ENGINE_DEV] = { "dev", &dev_engine, NULL },
+	[ENGINE_BPF] = { "bpf", IF_LIVE(&bpf_engine), IF_LIVE(bpf_is_permitted) },
 };

@@ -11,6 +11,7 @@ extern const size_t provider_count;
 struct engine_entry {
 	const char *name;
 	const struct engine *engine; /* NULL where only the probes that the core fires can run */
+	bool (*is_permitted)(void);  /* only for one that needs privilege */
 };
 
 extern const struct engine_entry engines[ENGINE_KIND_COUNT];

@@ -11,6 +11,8 @@
 
 uint32_t run_slot_count(const struct run *run)
 {
+	if (run->kernel)
+		return 0;
 	return 1 + (uint32_t)min_u64(SHARED_LOAD(run->memory.segment->slots_used),
 				     run->memory.image->slot_count);
 }
@@ -70,46 +72,6 @@ static void unmap_shared(void *bytes, size_t size, int descriptor)
 	close(descriptor);
 }
 
-static int check_probe(const struct driver *driver, const struct probe *probe, struct error *error)
-{
-	if (probe->engines == ENGINE_BIT(ENGINE_SIM) && driver->engine != ENGINE_SIM)
-		return error_set(error, ENOTSUP,
-				 "the %s engine cannot fire probe " PROBE_FORMAT
-				 "; the sim engine can, from the events that --sim names",
-				 engines[driver->engine].name, PROBE_FORMAT_ARGUMENTS(probe));
-	if (!(probe->engines & ENGINE_BIT(driver->engine)))
-		return error_set(error, ENOTSUP,
-				 "the %s engine cannot fire probe " PROBE_FORMAT
-				 "; the %s engine can",
-				 engines[driver->engine].name, PROBE_FORMAT_ARGUMENTS(probe),
-				 engines[__builtin_ctz(probe->engines)].name);
-	if (driver->engine == ENGINE_USER && probe->needs_process && !driver->has_process)
-		return error_set(error, ENOTSUP,
-				 "probe " PROBE_FORMAT
-				 " needs a process to trace: name one with -c or -p",
-				 PROBE_FORMAT_ARGUMENTS(probe));
-	return 0;
-}
-
-/* A description such as proc::: serves if the engine can fire any of its probes. */
-static bool has_live_sibling(const struct driver *driver, const struct enabling *enabling)
-{
-	VECTOR_EACH (other, &driver->enablings.list)
-		if (other->clause == enabling->clause &&
-		    other->probe->provider == enabling->probe->provider &&
-		    (other->probe->engines & ENGINE_BIT(driver->engine)))
-			return true;
-	return false;
-}
-
-static int check_enabling_probe(struct driver *driver, const struct enabling *enabling)
-{
-	if (!(enabling->probe->engines & ENGINE_BIT(driver->engine)) &&
-	    has_live_sibling(driver, enabling))
-		return 0;
-	return check_probe(driver, enabling->probe, &driver->error);
-}
-
 static int build_image(struct driver *driver)
 {
 	struct engine_memory *memory = &driver->run.memory;
@@ -123,7 +85,8 @@ static int build_image(struct driver *driver)
 	memory->image_size = IMAGE_SIZE_MAX;
 	*builder = (struct builder){ .image = image,
 				     .options = &driver->options,
-				     .error = &driver->error };
+				     .error = &driver->error,
+				     .threads_use_cells = driver->run.kernel != NULL };
 	image->size = sizeof(*image);
 	image->random_seed = driver_timebase(driver)->random_seed(driver);
 	image->zone_name = builder_string(builder, "global");
@@ -154,16 +117,12 @@ static int reserve_for_end(struct driver *driver)
 	return 0;
 }
 
-static int build_state(struct driver *driver)
+static int map_segment(struct driver *driver)
 {
 	struct run *run = &driver->run;
 	struct engine_memory *memory = &run->memory;
-	struct image *image = run->builder.image;
+	const struct image *image = memory->image;
 
-	memory->segment_size =
-		layout_plan(image, &driver->options,
-			    !driver->sim.has_file && (driver->has_process || open_engine(driver)),
-			    driver->recorder.path != NULL);
 	memory->segment = map_shared("dtrace-state", memory->segment_size, 0,
 				     &memory->segment_descriptor, &driver->error);
 	if (!memory->segment)
@@ -177,6 +136,20 @@ static int build_state(struct driver *driver)
 	/* A huge page would make each sparse part of the slot cost 2 MB. */
 	madvise(slot, image->slot_size, MADV_NOHUGEPAGE);
 	run->own_slot = slot;
+	return 0;
+}
+
+static int build_state(struct driver *driver)
+{
+	struct run *run = &driver->run;
+	struct image *image = run->builder.image;
+	const bool has_threads = !run->kernel && !driver->sim.has_file &&
+				 (driver->has_process || open_engine(driver));
+
+	run->memory.segment_size =
+		layout_plan(image, &driver->options, has_threads, driver->recorder.path != NULL);
+	if (!run->kernel && map_segment(driver) != 0)
+		return -1;
 	run->home_cpu = image->only_cpu == IMAGE_ANY_CPU ? 0 : (uint32_t)image->only_cpu;
 	if (!records_init(run) || !tallies_init(run))
 		return error_no_memory(&driver->error);
@@ -223,6 +196,11 @@ static int enable_new_probes(struct driver *driver)
 		result = take_own_probes(driver, &fresh);
 	run->builder.image->error_entry = probe_by_id(&driver->probes, PROBE_ERROR)->entry;
 	run->has_engine_probes |= fresh.count > 0;
+	if (result == 0 && !run->memory.segment) {
+		run->memory.segment =
+			run->kernel->prepare(run->kernel_self, run->memory.image, &driver->error);
+		result = run->memory.segment ? 0 : -1;
+	}
 	if (result == 0 && engine)
 		result = engine->enable(driver->engine_states[driver->engine], &run->memory,
 					fresh.items, fresh.count, &driver->error);
@@ -237,13 +215,16 @@ static int prepare(struct driver *driver)
 
 	driver->run.cpu_count = driver_timebase(driver)->cpu_count(driver);
 	if (probes_populate(&driver->probes, &driver->error) != 0 ||
-	    enablings_rematch(driver, false) < 0)
+	    enablings_rematch(driver, false) < 0 || settle_engine(driver) != 0)
 		return -1;
-	VECTOR_EACH (enabling, &driver->enablings.list)
-		if (check_enabling_probe(driver, enabling) != 0)
-			return -1;
-	if (options_settle(&options, driver->enablings.demands, driver->run.cpu_count,
-			   &driver->error) != 0)
+
+	const struct run *run = &driver->run;
+	const struct capacity capacity = { run->cpu_count,
+					   run->kernel
+						   ? run->kernel->buffer_size_limit(run->cpu_count)
+						   : BUFFER_SIZE_MAX };
+
+	if (options_settle(&options, driver->enablings.demands, capacity, &driver->error) != 0)
 		return -1;
 	driver->options = options;
 	return 0;
@@ -317,6 +298,8 @@ void run_status(const struct run *run, dtrace_status_t *status)
 {
 	uint64_t totals[COUNTER_COUNT] = { 0 };
 
+	if (run->kernel)
+		run->kernel->add_counters(run->kernel_self, totals);
 	for (uint32_t i = 0, count = run_slot_count(run); i < count; i++)
 		for (int counter = 0; counter < COUNTER_COUNT; counter++)
 			totals[counter] += SHARED_LOAD(run_slot(run, i)->counters[counter]);
@@ -370,7 +353,8 @@ void run_free(struct run *run)
 	tallies_free(run);
 	if (run->own_slot)
 		munmap(run->own_slot, memory->image->slot_size);
-	unmap_shared(memory->segment, memory->segment_size, memory->segment_descriptor);
+	if (!run->kernel)
+		unmap_shared(memory->segment, memory->segment_size, memory->segment_descriptor);
 	unmap_shared(run->builder.image, memory->image_size, memory->image_descriptor);
 	builder_free(&run->builder);
 }

@@ -188,6 +188,22 @@ static bool gather_slot(struct driver *driver, uint32_t number)
 	return read_table(driver, slot, reader);
 }
 
+void tallies_take(struct run *run, const void *bytes, size_t size)
+{
+	buffer_append(&run->tallies.pending, bytes, size);
+	run->tallies.drops += run->tallies.pending.failed;
+}
+
+static bool gather(struct driver *driver)
+{
+	const struct run *run = &driver->run;
+
+	for (uint32_t i = 0, count = run_slot_count(run); i < count; i++)
+		if (!gather_slot(driver, i))
+			return false;
+	return !run->kernel || run->kernel->gather_tallies(run->kernel_self);
+}
+
 static void put_fixed_key(const struct image *image, const struct shape *shape,
 			  const struct image_action *key, char *to)
 {
@@ -275,10 +291,8 @@ int tallies_snapshot(struct driver *driver, dtrace_bufdesc_t *description)
 					   .dtbd_timestamp = driver_timebase(driver)->now(driver) };
 	if (description->dtbd_cpu != run->home_cpu)
 		return 0;
-	if (tallies->taken == 0)
-		for (uint32_t i = 0, count = run_slot_count(run); i < count; i++)
-			if (!gather_slot(driver, i))
-				return error_no_memory(&driver->error);
+	if (tallies->taken == 0 && !gather(driver))
+		return error_no_memory(&driver->error);
 	description->dtbd_size = hand_over(driver, description->dtbd_data);
 	description->dtbd_drops = tallies->drops;
 	tallies->drops = 0;

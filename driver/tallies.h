@@ -20,6 +20,8 @@ struct tallies {
 };
 
 bool tallies_init(struct run *run);
+/* For a kernel's runtime: tallies that hold only what is new. */
+void tallies_take(struct run *run, const void *bytes, size_t size);
 /* DTRACEIOC_AGGSNAP, for a CPU that exists. Returns 1 if there is more than was given. */
 int tallies_snapshot(struct driver *driver, dtrace_bufdesc_t *description);
 void tallies_free(struct run *run);

@@ -20,7 +20,10 @@ uint32_t fire_own_probe(struct driver *driver, const struct probe *probe)
 {
 	struct own_firing own = own_firing_for(driver, probe);
 
-	driver_timebase(driver)->fire(&own, probe);
+	if (driver->run.kernel)
+		driver->run.kernel->fire(driver->run.kernel_self, probe);
+	else
+		driver_timebase(driver)->fire(&own, probe);
 	return own.cpu;
 }
 

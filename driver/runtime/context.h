@@ -4,6 +4,7 @@
 
 #include <sys/dtrace.h>
 
+#include "driver/runtime/arithmetic.h"
 #include "driver/runtime/runtime.h"
 #include "driver/runtime/segment.h"
 #include "driver/runtime/text.h"
@@ -88,12 +89,10 @@ static inline void host_describe(struct context *context, enum host_object which
 
 static inline uint64_t hash_words(const uint64_t *words, size_t count, uint64_t hash)
 {
-	const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-
-	hash *= golden_ratio;
+	hash *= GOLDEN_RATIO;
 	for (size_t i = 0; i < count; i++)
-		hash = ((hash >> 32 | hash << 32) ^ words[i]) * golden_ratio;
-	return ((hash ^ hash >> 32) * golden_ratio) >> 32;
+		hash = hash_step(hash, words[i]);
+	return hash_finish(hash);
 }
 
 static inline bool words_equal(const uint64_t *a, const uint64_t *b, size_t count)

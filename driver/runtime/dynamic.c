@@ -1,25 +1,6 @@
-/*
- * Associative arrays: one hash table of fixed-size cells that all threads share without a lock.
- *
- * A key lives in the first cell that was free at or after its home. Each home remembers the
- * farthest that any of its keys has gone, which bounds a search and leaves no tombstones. A cell
- * changes hands by compare-and-swap on its state word. A thread that dies holding a cell loses that
- * cell for the run, and holds up nobody.
- */
+/* Loads and stores the elements of associative arrays. */
+#include "driver/runtime/cell.h"
 #include "driver/runtime/context.h"
-
-/* A state word: the key's hash in the high half, then a version, a count of pins and a status. */
-enum {
-	CELL_FREE,
-	CELL_CLAIMED,
-	CELL_LIVE,
-	STATUS_MASK = 0x3,
-	ONE_PIN = 0x4, /* a store is under way, so the cell may be deleted but not reused */
-	PIN_MASK = 0xfffc,
-	ONE_VERSION = 0x10000,
-};
-
-enum { REACH_MAX = 1024, HASH_SHIFT = 32 };
 
 struct search {
 	struct context *context;
@@ -75,11 +56,6 @@ static uint32_t *home_reach(const struct search *search)
 static uint32_t reach_limit(const struct search *search)
 {
 	return (uint32_t)min_u64(REACH_MAX, search->context->image->cell_count);
-}
-
-static bool is_same_tenant(uint64_t a, uint64_t b)
-{
-	return ((a ^ b) & ~(uint64_t)PIN_MASK) == 0;
 }
 
 static bool is_unchanged(const struct search *search)

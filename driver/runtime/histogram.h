@@ -6,11 +6,35 @@
 #include <stdint.h>
 #include <sys/dtrace.h>
 
+#include "base/macros.h"
+
+#ifdef __bpf__
+/* BPF cannot count zeros. This has no branch, which the verifier would have to follow. */
+static inline uint64_t bit_length(uint64_t value)
+{
+	uint64_t bits = 0;
+
+	for (uint64_t width = 32; width > 0; width /= 2) {
+		uint64_t negated = -(value >> width);
+
+		__asm__("" : "+r"(negated));
+		bits += (negated >> 63) * width;
+		value >>= (negated >> 63) * width;
+	}
+	return bits + value;
+}
+#else
+static inline uint64_t bit_length(uint64_t value)
+{
+	return value ? 64 - (uint64_t)__builtin_clzll(value) : 0;
+}
+#endif
+
 static inline uint64_t quantize_bucket(int64_t value)
 {
 	const uint64_t zero = DTRACE_QUANTIZE_ZEROBUCKET;
 	const uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-	const uint64_t bits = magnitude ? 64 - (uint64_t)__builtin_clzll(magnitude) : 0;
+	const uint64_t bits = bit_length(magnitude);
 
 	if (value >= 0)
 		return zero + bits;
@@ -32,32 +56,56 @@ static inline uint64_t lquantize_bucket(uint64_t parameters, int64_t value)
 	return 1 + (level < levels ? level : levels);
 }
 
-/* Likewise. A magnitude that 64 bits cannot reach has its buckets all the same. */
+/* Finds llquantize's bucket one order of magnitude at a time, as a loop in the kernel has to. */
+struct llquantize_walk {
+	uint64_t parameters;
+	uint64_t value;
+	uint64_t order;
+	uint64_t start;
+	uint64_t bucket;
+	uint64_t past_all_values;
+};
+
+static inline void llquantize_begin(struct llquantize_walk *walk, uint64_t parameters,
+				    int64_t value, bool past_all_values)
+{
+	*walk = (struct llquantize_walk){ parameters, (uint64_t)value, 0,
+					  1,	      value > 0,       past_all_values };
+}
+
+/* False once bucket is final. A magnitude that 64 bits cannot reach has its buckets all the same.
+ */
+static inline bool llquantize_step(struct llquantize_walk *walk)
+{
+	const uint64_t factor = DTRACE_LLQUANTIZE_FACTOR(walk->parameters);
+	const uint64_t low = DTRACE_LLQUANTIZE_LOW(walk->parameters);
+	const uint64_t start = walk->start;
+	const bool overflows = ((start >> 32) * factor + ((uint32_t)start * factor >> 32)) >> 32;
+	const uint64_t end = overflows ? UINT64_MAX : start * factor;
+	const uint64_t count = min_u64(end, DTRACE_LLQUANTIZE_NSTEP(walk->parameters));
+
+	if (walk->bucket == 0 || walk->order > DTRACE_LLQUANTIZE_HIGH(walk->parameters))
+		return false;
+	if (walk->value < end && !walk->past_all_values) {
+		walk->bucket = walk->order < low
+				       ? 0
+				       : walk->bucket + (walk->value - start) / (end / count);
+		return false;
+	}
+	if (walk->order++ >= low)
+		walk->bucket += count - count / factor;
+	walk->start = end;
+	return true;
+}
+
 static inline uint64_t llquantize_bucket(uint64_t parameters, int64_t value, bool past_all_values)
 {
-	const uint64_t factor = DTRACE_LLQUANTIZE_FACTOR(parameters);
-	const uint64_t steps = DTRACE_LLQUANTIZE_NSTEP(parameters);
-	const unsigned int low = DTRACE_LLQUANTIZE_LOW(parameters);
-	uint64_t bucket = 1;
-	uint64_t start = 1;
+	struct llquantize_walk walk;
 
-	if (value < 1)
-		return 0;
-	for (unsigned int order = 0; order <= DTRACE_LLQUANTIZE_HIGH(parameters); order++) {
-		uint64_t end;
-
-		if (__builtin_mul_overflow(start, factor, &end))
-			end = UINT64_MAX;
-
-		const uint64_t count = end < steps ? end : steps;
-
-		if ((uint64_t)value < end && !past_all_values)
-			return order < low ? 0 : bucket + ((uint64_t)value - start) / (end / count);
-		if (order >= low)
-			bucket += count - count / factor;
-		start = end;
-	}
-	return bucket;
+	llquantize_begin(&walk, parameters, value, past_all_values);
+	while (llquantize_step(&walk))
+		continue;
+	return walk.bucket;
 }
 
 /* Whether a function's data begins with its parameters, which tallies leave out. */

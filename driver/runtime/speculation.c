@@ -1,20 +1,7 @@
-/*
- * Speculations. Any thread may add to one: it takes room by compare-and-swap on the state word,
- * and counts as a writer until its record is copied in. A record lies at twice the offset that it
- * would have on illumos, which leaves room for its prefix.
- */
-#include "driver/runtime/context.h"
+/* Opens speculations, adds records to them, and commits or discards them. */
+#include "driver/runtime/speculation.h"
 
-/* A state word: the bytes used in the high half, then a count of writers and a status. */
-enum {
-	SPECULATION_FREE,
-	SPECULATION_OPEN,
-	SPECULATION_CLOSING, /* being committed, or waiting for its last writer */
-	STATUS_MASK = 0x3,
-	ONE_WRITER = 0x4,
-	USED_SHIFT = 32,
-	COMMIT_PATIENCE = 100000, /* looks at the state before giving up on a writer */
-};
+#include "driver/runtime/context.h"
 
 /* NULL for 0, which stands for no speculation, and for a number that is a fault. */
 static uint64_t *state_of(struct context *context, uint64_t id)
@@ -32,21 +19,6 @@ static struct record_prefix *prefix_at(const struct context *context, uint64_t i
 	char *buffers = SPAN_AT(context->segment, char, image->speculations);
 
 	return (struct record_prefix *)(buffers + 2 * ((id - 1) * image->speculation_size + used));
-}
-
-static bool is_open(uint64_t state)
-{
-	return (state & STATUS_MASK) == SPECULATION_OPEN;
-}
-
-static uint32_t writer_count(uint64_t state)
-{
-	return (uint32_t)state / ONE_WRITER;
-}
-
-static uint64_t bytes_used(uint64_t state)
-{
-	return align_up(state >> USED_SHIFT, sizeof(uint32_t));
 }
 
 uint64_t speculation_open(struct context *context)

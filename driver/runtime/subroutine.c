@@ -36,18 +36,6 @@ static uint64_t string_result(struct context *context, struct text text)
 	return scratch_text(context, text);
 }
 
-/* SplitMix64, from a seed that differs for each thread. */
-static uint64_t next_random(struct context *context)
-{
-	struct slot *slot = context->slot;
-	uint64_t bits = context->image->random_seed + (slot->identity << 32) +
-			++slot->random * UINT64_C(0x9e3779b97f4a7c15);
-
-	bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-	return (bits ^ bits >> 31) & INT32_MAX;
-}
-
 static uint64_t copy_in(struct context *context, uint64_t address, uint64_t size)
 {
 	void *copy = scratch_take(context, size);
@@ -269,7 +257,8 @@ uint64_t subroutine_call(struct context *context, uint64_t subroutine, const str
 
 	switch (subroutine) {
 	case DIF_SUBR_RAND:
-		return next_random(context);
+		return random_number(context->image->random_seed, context->slot->identity,
+				     ++context->slot->random);
 	case DIF_SUBR_SPECULATION:
 		return speculation_open(context);
 	case DIF_SUBR_PROGENYOF:
@@ -290,10 +279,10 @@ uint64_t subroutine_call(struct context *context, uint64_t subroutine, const str
 		return copy_out(context, memory_readable(context, first, third), second, third);
 	case DIF_SUBR_COPYOUTSTR:
 		return copy_out_string(context, first, second, third);
-	case DIF_SUBR_GETMAJOR: /* dev_t as Linux's stat(2) gives it */
-		return (first >> 8 & 0xfff) | (first >> 32 & 0xfffff000);
+	case DIF_SUBR_GETMAJOR:
+		return device_major(first);
 	case DIF_SUBR_GETMINOR:
-		return (first & 0xff) | (first >> 12 & 0xffffff00);
+		return device_minor(first);
 	case DIF_SUBR_STRLEN:
 	case DIF_SUBR_STRJOIN:
 	case DIF_SUBR_SUBSTR:

@@ -167,6 +167,12 @@ need_live() {
 	is_live || skip_all 'built without live tracing'
 }
 
+# Whether this user and machine may load BPF programs. A bug in the engine must not pass for a no.
+has_kernel_engine() {
+	is_live && ((EUID == 0)) && [[ -e /sys/kernel/btf/vmlinux ]] &&
+		! "$DTRACE" -x engine=bpf -qn 'BEGIN { exit(0); }' 2>&1 | grep -qE 'needs privilege|is forbidden here'
+}
+
 # Call this first. If the script runs as root, it starts again as nobody. That user may be unable
 # to reach the tree, so it gets a copy of the tests, the examples and the built programs.
 drop_privileges() {

@@ -1,0 +1,153 @@
+/* The bpf engine as the library holds it. The kernel keeps all of it alive by descriptors alone. */
+#ifndef DRIVER_BPF_BPF_H
+#define DRIVER_BPF_BPF_H
+
+#include "driver/bpf/abi.h"
+#include "driver/bpf/routines.h"
+#include "driver/engine.h"
+
+/* kernel/kernel.h declares them. */
+enum map {
+	MAP_CONTROL,
+	MAP_VARIABLES,
+	MAP_IMAGE,
+	MAP_WORKSPACES,
+	MAP_RECORDS,
+	MAP_TALLIES,
+	MAP_COUNT
+};
+
+/* The running kernel's BTF, which is read when it is first needed. */
+struct kernel_types {
+	struct btf *btf;
+	struct table tags; /* from the name of a struct, union or enum to its id */
+};
+
+/* Buffers that have been taken from the CPUs, while firings may still be writing to them. */
+struct handover {
+	uint64_t *states; /* for each CPU, the word that was swapped out; 0 if none */
+	uint64_t *claims; /* as they were just after */
+	bool is_pending;
+};
+
+struct bpf {
+	struct driver *driver;
+	struct arena arena;
+	struct table routines;
+	struct kernel_types types;
+	const char *log_path; /* where the verifier's log goes; or NULL */
+	bool is_on_host;      /* in the first PID namespace, where every task is in scope */
+
+	const struct image *image;
+	uint64_t image_copied; /* how much of it the kernel has */
+	struct settings settings;
+	int maps[MAP_COUNT];
+	struct control *control;
+	int own_program;   /* fires BEGIN, END and ticks */
+	VECTOR(int) links; /* closing one takes its probes out */
+
+	struct handover records;
+	struct handover tallies;
+	uint64_t (*counters_seen)[COUNTER_COUNT]; /* by CPU */
+	bool is_disabled;
+};
+
+extern const struct engine bpf_engine;
+
+/* ---- privilege.c ---- */
+
+bool bpf_is_permitted(void);
+/* Fails with the cause and the remedy. */
+int bpf_require_permission(struct error *error);
+
+/* ---- fields.c ---- */
+
+/* NULL with error set. */
+struct btf *kernel_btf(struct kernel_types *types, struct error *error);
+/* The value of a symbol that KERNEL_OFFSET, KERNEL_SIZE or KERNEL_ENUMERATOR has made. */
+int kernel_constant(struct kernel_types *types, const char *symbol, uint64_t *value,
+		    struct error *error);
+void kernel_types_free(struct kernel_types *types);
+
+/* ---- needs.c ---- */
+
+struct clause_needs {
+	uint64_t scratch; /* UINT64_MAX if only a firing can tell */
+	bool takes_stack; /* the kernel's */
+	bool reads_arguments;
+};
+
+/* Up to the last instruction that can be reached. */
+uint32_t code_length(const struct image_instruction *code);
+struct clause_needs expression_needs(const struct image *image,
+				     const struct image_expression *expression);
+struct clause_needs clause_needs(const struct image *image, const struct image_clause *clause);
+
+/* ---- plan.c and maps.c ---- */
+
+/* Fills in the settings, with no more room for anything than the clauses can use. */
+int plan_settings(struct bpf *bpf, struct error *error);
+uint64_t workspace_size(const struct settings *settings);
+/* How far apart the entries of a map lie that hold size bytes each. */
+uint64_t entry_size(uint64_t size);
+int maps_create(struct bpf *bpf, struct error *error);
+/* A map that programs can only read. Returns its descriptor. */
+int map_of_constants(const void *bytes, size_t size, struct error *error);
+/* Brings the kernel's copy of the image up to date. */
+int maps_copy_image(struct bpf *bpf, struct error *error);
+/* The start of an entry, or NULL. Only what is mapped counts towards the tracer's memory. */
+void *map_view(int map, uint64_t offset, uint64_t size);
+void maps_close(struct bpf *bpf);
+
+/* ---- program.c ---- */
+
+#define TOO_LARGE_MESSAGE                                                                          \
+	"the clauses are too large for the kernel's verifier: run them as several scripts"
+
+struct program_request {
+	const char *what;  /* for messages: "syscall probes" */
+	const char *entry; /* the routine that the kernel calls */
+	enum bpf_prog_type type;
+	enum bpf_attach_type attach_type;
+	uint32_t attach_btf_id;
+	int attach_btf_descriptor; /* of a module's BTF; or 0 */
+	bool may_sleep;
+	struct probe *const *probes; /* all that it may fire */
+	size_t probe_count;
+	const void *table; /* optional: what table_at() reads */
+	size_t table_size;
+	const char *argument_hook; /* optional */
+};
+
+/* Translates the probes' clauses, and links and loads them. Returns a descriptor to close. */
+int program_load(struct bpf *bpf, const struct program_request *request, struct error *error);
+/* Runs a BPF_PROG_TYPE_RAW_TRACEPOINT on this thread. False, with errno set, on failure. */
+bool program_run(int program, uint64_t argument);
+
+/* ---- attach.c ---- */
+
+/* Keeps a link or perf event until tracing stops. Takes the descriptor, also on failure. */
+int keep_link(struct bpf *bpf, int link, struct error *error);
+/* Loads a program for one raw tracepoint, and attaches it. The request's type is filled in. */
+int attach_tracepoint(struct bpf *bpf, const char *tracepoint, struct program_request request,
+		      struct error *error);
+int attach_probes(struct bpf *bpf, struct probe *const *probes, size_t count, struct error *error);
+void detach_all(struct bpf *bpf);
+
+/* Each provider's: it gets that provider's newly enabled probes. */
+typedef int attacher(struct bpf *bpf, struct probe *const *probes, size_t count,
+		     struct error *error);
+
+attacher attach_syscalls;
+
+/* ---- snapshots.c: the kernel_runtime functions of the same names ---- */
+
+bool snapshots_init(struct bpf *bpf);
+/* Waits a little for the firings that are under way. */
+void await_firings(struct bpf *bpf);
+bool bpf_has_records(const void *self);
+void bpf_gather_records(void *self);
+bool bpf_gather_tallies(void *self);
+void bpf_add_counters(const void *self, uint64_t *totals);
+
+#endif

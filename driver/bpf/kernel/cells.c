@@ -1,0 +1,227 @@
+/* Associative arrays and self-> variables, in the table that driver/runtime/cell.h describes. */
+#include "driver/bpf/kernel/kernel.h"
+#include "driver/runtime/cell.h"
+
+struct cell_search {
+	uint64_t hash;
+	uint64_t home;
+	uint64_t reach;
+	uint64_t distance;
+	uint64_t word;
+	uint64_t state;
+	uint64_t is_found;
+};
+
+static struct cell_search *search_of(struct workspace *work)
+{
+	return LOOP_STATE(work, inner_loop, struct cell_search);
+}
+
+static uint64_t cell_index(const struct cell_search *search)
+{
+	const uint64_t index = search->home + search->distance;
+
+	return index < SETTING(cell_count) ? index : index - SETTING(cell_count);
+}
+
+static uint64_t *cell_state(const struct cell_search *search)
+{
+	return variable_word(SETTING(cell_states) + cell_index(search) * WORD);
+}
+
+static uint64_t cell_value(const struct cell_search *search)
+{
+	return SETTING(cells) + cell_index(search) * SETTING(cell_size);
+}
+
+static uint32_t *home_reach(const struct cell_search *search)
+{
+	const uint64_t offset = SETTING(cell_reaches) + search->home * sizeof(uint32_t);
+
+	return (uint32_t *)(variables +
+			    masked(at_most(offset, SETTING(variables_size)), ~UINT64_C(3)));
+}
+
+static uint64_t reach_limit(void)
+{
+	return min_u64(REACH_MAX, SETTING(cell_count));
+}
+
+static bool is_unchanged(const struct cell_search *search)
+{
+	return is_same_tenant(READ(*cell_state(search)), search->state);
+}
+
+static bool word_matches(struct workspace *work, const struct cell_search *search)
+{
+	return READ(*variable_word(cell_value(search) + SETTING(cell_value_size) +
+				   search->word * WORD)) ==
+	       key_word(work, KEY_OF_VARIABLE, search->word);
+}
+
+/* Compares one word of a key, or moves to the next cell. */
+static long find_turn(uint32_t turn, struct workspace **frame)
+{
+	struct workspace *work = *frame;
+	struct cell_search *search = search_of(work);
+
+	(void)turn;
+	if (search->distance >= search->reach)
+		return LOOP_END;
+	if (search->word == 0)
+		search->state = READ(*cell_state(search));
+	if ((search->state & STATUS_MASK) == CELL_LIVE &&
+	    search->state >> HASH_SHIFT == search->hash && word_matches(work, search)) {
+		if (++search->word < work->keys[KEY_OF_VARIABLE].count)
+			return LOOP_ON;
+		search->is_found = is_unchanged(search);
+		if (search->is_found)
+			return LOOP_END;
+	}
+	search->word = 0;
+	search->distance++;
+	return LOOP_ON;
+}
+
+ROUTINE uint64_t cell_find(struct workspace *work, uint64_t distance)
+{
+	struct cell_search *search = search_of(work);
+
+	search->hash = hash_finish(work->keys[KEY_OF_VARIABLE].hash);
+	search->home = search->hash * SETTING(cell_count) >> HASH_SHIFT;
+	search->reach = min_u64(READ(*home_reach(search)), reach_limit());
+	search->distance = distance;
+	search->word = 0;
+	search->is_found = false;
+	if (distance < search->reach)
+		REPEAT(work, LOOP_TURNS_MAX, find_turn);
+	return search->is_found;
+}
+
+/* Adds change to the state of the cell that was found, unless it has changed hands since. */
+ROUTINE uint64_t cell_change(struct workspace *work, uint64_t change)
+{
+	const struct cell_search *search = search_of(work);
+	uint64_t *word = cell_state(search);
+
+#pragma clang loop unroll(disable)
+	for (int i = 0; i < SWAP_TRIES; i++) {
+		const uint64_t state = READ(*word);
+
+		if (!is_same_tenant(state, search->state))
+			break;
+		if (SWAP(*word, state, state + change))
+			return true;
+	}
+	return false;
+}
+
+ROUTINE uint64_t cell_delete(struct workspace *work, uint64_t distance)
+{
+#pragma clang loop unroll(disable)
+	for (int i = 0; i < SWAP_TRIES && cell_find(work, distance); i++) {
+		cell_change(work, (uint64_t)(CELL_FREE - CELL_LIVE));
+		distance = search_of(work)->distance + 1;
+	}
+	return 0;
+}
+
+static long claim_turn(uint32_t turn, struct workspace **frame)
+{
+	struct cell_search *search = search_of(*frame);
+
+	search->distance = turn;
+
+	uint64_t *word = cell_state(search);
+	const uint64_t state = READ(*word);
+
+	search->state = search->hash << HASH_SHIFT | (uint32_t)(state + ONE_VERSION);
+	search->is_found = (state & (STATUS_MASK | PIN_MASK)) == CELL_FREE &&
+			   SWAP(*word, state, search->state | CELL_CLAIMED);
+	return search->is_found ? LOOP_END : LOOP_ON;
+}
+
+/* Takes a free cell for the key that cell_find has missed. */
+ROUTINE uint64_t cell_claim(struct workspace *work)
+{
+	struct cell_search *search = search_of(work);
+
+	search->is_found = false;
+	REPEAT(work, reach_limit(), claim_turn);
+	if (!search->is_found) {
+		count_drop(work, COUNT_DYNAMIC_DROPS);
+		return false;
+	}
+	move(work, place_in(AREA_VARIABLES, 0, cell_value(search) + SETTING(cell_value_size)),
+	     address_of(work, work) + key_place(KEY_OF_VARIABLE),
+	     work->keys[KEY_OF_VARIABLE].count * WORD, MOVE_BYTES);
+
+	uint32_t *word = home_reach(search);
+
+#pragma clang loop unroll(disable)
+	for (int i = 0; i < SWAP_TRIES; i++) {
+		const uint32_t reach = READ(*word);
+
+		if (reach > search->distance || SWAP(*word, reach, (uint32_t)search->distance + 1))
+			break;
+	}
+	return true;
+}
+
+static bool write_value(struct workspace *work, uint64_t value, uint64_t size, uint64_t passing)
+{
+	const uint64_t offset = cell_value(search_of(work));
+
+	if (passing == PASS_VALUE) {
+		WRITE(*variable_word(offset), value);
+		return true;
+	}
+	if (passing_is_string(passing))
+		variables[at_most(offset + size, SETTING(variables_size))] = '\0';
+	return fetch(work, place_in(AREA_VARIABLES, 0, offset), value, size, passing);
+}
+
+/* These two follow key_of_variable. */
+ROUTINE uint64_t cell_load(struct workspace *work, uint64_t passing)
+{
+	const struct cell_search *search = search_of(work);
+
+#pragma clang loop unroll(disable)
+	for (int i = 0; i < SWAP_TRIES && cell_find(work, 0); i++) {
+		if (passing != PASS_VALUE)
+			return region_address(REGION_CELLS, cell_value(search) - SETTING(cells));
+
+		const uint64_t value = READ(*variable_word(cell_value(search)));
+
+		if (is_unchanged(search))
+			return value;
+	}
+	return 0;
+}
+
+ROUTINE uint64_t cell_store(struct workspace *work, uint64_t value, uint64_t size, uint64_t passing,
+			    uint64_t scope)
+{
+	const struct cell_search *search = search_of(work);
+
+	if (value == 0)
+		return cell_delete(work, 0);
+
+	const bool exists = cell_find(work, 0) && cell_change(work, ONE_PIN);
+
+	if (!exists && !cell_claim(work))
+		return 0;
+
+	const bool is_written = write_value(work, value, size, passing);
+
+	if (exists) {
+		__sync_fetch_and_add(cell_state(search), -(uint64_t)ONE_PIN);
+		return 0;
+	}
+	/* With a barrier: of firings that insert one key at once, at least one sees both cells. */
+	__sync_fetch_and_add(cell_state(search),
+			     (uint64_t)(is_written ? CELL_LIVE : CELL_FREE) - CELL_CLAIMED);
+	if (scope == DIFV_SCOPE_GLOBAL && cell_find(work, 0))
+		cell_delete(work, search->distance + 1);
+	return 0;
+}

@@ -1,0 +1,73 @@
+/* The syscall provider: one program on each of the two raw tracepoints, and a table by number. */
+#include <asm/ptrace.h>
+
+#include "driver/bpf/kernel/firing.h"
+
+enum {
+	ERRNO_MAX = 4095,
+	LINUX_EINTR = 4,
+	RESTART_FIRST = 512,
+	RESTART_LAST = 516,
+	CODE_32_BIT = 0x23
+};
+
+static const struct pt_regs *user_registers(void)
+{
+	return (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
+static uint32_t entry_for(uint64_t number, bool is_return)
+{
+	return number < SYSCALL_TABLE_SIZE / 2 ? table_entry(2 * number + is_return) : 0;
+}
+
+/* A 32-bit program numbers its calls in another way. */
+static struct workspace *open_call(const struct pt_regs *registers)
+{
+	return *(const uint16_t *)&registers->cs == CODE_32_BIT ? NULL : firing_open();
+}
+
+int fire_syscall_entry(struct bpf_raw_tracepoint_args *context)
+{
+	const uint32_t entry = entry_for(context->args[1], false);
+
+	if (!entry)
+		return 0;
+
+	const struct pt_regs *registers = user_registers();
+	struct workspace *work = open_call(registers);
+
+	if (!work)
+		return 0;
+	if (SETTING(reads_arguments)) {
+		work->arguments[0] = registers->rdi;
+		work->arguments[1] = registers->rsi;
+		work->arguments[2] = registers->rdx;
+		work->arguments[3] = registers->r10;
+		work->arguments[4] = registers->r8;
+		work->arguments[5] = registers->r9;
+		work->argument_count = 6;
+	}
+	firing_run(work, context, entry);
+	firing_close(work);
+	return 0;
+}
+
+int fire_syscall_return(struct bpf_raw_tracepoint_args *context)
+{
+	const struct pt_regs *registers = user_registers();
+	const uint32_t entry = entry_for(registers->orig_rax, true);
+	struct workspace *work = entry ? open_call(registers) : NULL;
+	const uint64_t result = context->args[1];
+
+	if (!work)
+		return 0;
+	if (-result - 1 < ERRNO_MAX)
+		work->error_number =
+			-result >= RESTART_FIRST && -result <= RESTART_LAST ? LINUX_EINTR : -result;
+	work->arguments[0] = work->arguments[1] = work->error_number ? UINT64_MAX : result;
+	work->argument_count = 2;
+	firing_run(work, context, entry);
+	firing_close(work);
+	return 0;
+}

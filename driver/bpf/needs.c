@@ -1,0 +1,97 @@
+/* Works out what a clause can ask of a firing, so that the kernel need provide no more. */
+#include "dif/extensions.h"
+#include "dif/structs.h"
+#include "driver/bpf/bpf.h"
+
+/* More than any number or network address takes as text, and than the smaller structs. */
+enum { SMALL_RESULT = 512 };
+
+static uint64_t saturating_sum(uint64_t a, uint64_t b)
+{
+	return a + min_u64(b, UINT64_MAX - a);
+}
+
+static bool is_branch(const struct image_instruction *instruction)
+{
+	return instruction->opcode >= DIF_OP_BA && instruction->opcode <= DIF_OP_BLEU;
+}
+
+uint32_t code_length(const struct image_instruction *code)
+{
+	uint32_t count = 0;
+
+	for (uint64_t farthest = 0; count <= farthest || code[count - 1].opcode != DIF_OP_RET;
+	     count++)
+		if (is_branch(&code[count]))
+			farthest = max_u64(farthest, code[count].operand);
+	return count;
+}
+
+static void add_variable(struct clause_needs *needs, uint64_t variable)
+{
+	needs->reads_arguments |=
+		variable == DIF_VAR_ARGS || (variable >= DIF_VAR_ARG0 && variable <= DIF_VAR_ARG9);
+	needs->takes_stack |= variable == DIF_VAR_CALLER || variable == DIF_VAR_STACKDEPTH;
+	if (variable == DIF_VAR_CWD || variable == DIF_VAR_ROOT)
+		needs->scratch = saturating_sum(needs->scratch, DIF_PATH_SIZE);
+	else if (variable == DIF_VAR_EXECNAME || variable == DIF_VAR_THREADNAME ||
+		 variable >= DIF_VAR_CPU)
+		needs->scratch = saturating_sum(needs->scratch, SMALL_RESULT);
+}
+
+/* last_pushed is the size that alloca() or copyin() would be given. */
+static uint64_t result_size(const struct image *image, uint64_t subroutine, uint64_t last_pushed)
+{
+	if (subroutine == DIF_SUBR_ALLOCA || subroutine == DIF_SUBR_COPYIN)
+		return saturating_sum(last_pushed, sizeof(uint64_t));
+	if (subroutine == DIF_SUBR_FDINFO)
+		return sizeof(struct dif_fileinfo);
+	return (uint64_t)image->string_size + SMALL_RESULT;
+}
+
+struct clause_needs expression_needs(const struct image *image,
+				     const struct image_expression *expression)
+{
+	const struct image_instruction *code =
+		IMAGE_AT(image, struct image_instruction, expression->value);
+	const uint32_t count = expression->form == FORM_CODE ? code_length(code) : 0;
+	struct clause_needs needs = { 0 };
+	uint64_t farthest = 0, last_pushed = UINT64_MAX;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct image_instruction *now = &code[i];
+		const uint8_t source = now->opcode == DIF_OP_ALLOCS ? now->left : now->result;
+		const bool follows_constant =
+			i > farthest && now[-1].opcode == DIF_OP_SETX && now[-1].result == source;
+		const uint64_t operand = follows_constant ? now[-1].operand : UINT64_MAX;
+
+		if (is_branch(now))
+			farthest = max_u64(farthest, now->operand);
+		else if (now->opcode == DIF_OP_PUSHTV || now->opcode == DIF_OP_PUSHTR)
+			last_pushed = operand;
+		else if (now->opcode == DIF_OP_ALLOCS)
+			needs.scratch = saturating_sum(
+				needs.scratch, result_size(image, DIF_SUBR_ALLOCA, operand));
+		else if (now->opcode == DIF_OP_CALL)
+			needs.scratch = saturating_sum(
+				needs.scratch, result_size(image, now->operand, last_pushed));
+		else if (now->opcode == IMAGE_OP_BUILTIN)
+			add_variable(&needs, now->operand);
+	}
+	return needs;
+}
+
+struct clause_needs clause_needs(const struct image *image, const struct image_clause *clause)
+{
+	struct clause_needs needs = expression_needs(image, &clause->predicate);
+
+	for (uint32_t i = 0; i < clause->action_count; i++) {
+		const struct clause_needs more =
+			expression_needs(image, &clause->actions[i].expression);
+
+		needs.scratch = saturating_sum(needs.scratch, more.scratch);
+		needs.takes_stack |= more.takes_stack || clause->actions[i].kind == DTRACEACT_STACK;
+		needs.reads_arguments |= more.reads_arguments;
+	}
+	return needs;
+}

@@ -1,0 +1,39 @@
+/* Translates clauses to BPF. */
+#ifndef DRIVER_BPF_TRANSLATE_H
+#define DRIVER_BPF_TRANSLATE_H
+
+#include "driver/bpf/assembler.h"
+#include "driver/bpf/bpf.h"
+
+/* DIF's registers are on the stack, and so is the value of the action in hand. */
+enum {
+	WORK = BPF_REG_6,
+	COMPARED_LEFT = BPF_REG_7,
+	COMPARED_RIGHT = BPF_REG_8,
+	CONTEXT = BPF_REG_9, /* the program's, where a clause takes the kernel's stack */
+	VALUE_SLOT = -DIF_DIR_NREGS * (int)sizeof(uint64_t),
+};
+
+#define IN_WORK(member) ((int16_t)offsetof(struct workspace, member))
+
+struct translator {
+	struct writer writer;
+	const struct image *image;
+	const struct settings *settings;
+	struct label *clause_end;
+};
+
+/* Calls a routine with the workspace. Its other arguments are in R2 and up, and its result in R0.
+ */
+void call_routine(struct translator *translator, const char *name);
+/* Leaves the value in R0, or goes to clause_end after a fault. */
+void translate_expression(struct translator *translator, const struct image_expression *expression);
+
+/*
+ * Returns run_pass, as kernel/firing.h declares it, for the clauses at these offsets in the image,
+ * which ascend. NULL with error set.
+ */
+const struct routine *translate_clauses(const struct bpf *bpf, struct arena *arena,
+					const uint32_t *clauses, size_t count, struct error *error);
+
+#endif

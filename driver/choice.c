@@ -1,0 +1,81 @@
+/* Chooses the one engine that serves a run, since its clauses share variables. */
+#include <errno.h>
+
+#include "driver/core.h"
+#include "driver/registry.h"
+
+static bool serves(enum engine_kind kind, const struct probe *probe)
+{
+	return (probe->engines & ENGINE_BIT(kind)) != 0;
+}
+
+/* A description such as proc::: serves if the engine can fire any of its probes. */
+static bool has_live_sibling(const struct driver *driver, const struct enabling *enabling)
+{
+	VECTOR_EACH (other, &driver->enablings.list)
+		if (other->clause == enabling->clause &&
+		    other->probe->provider == enabling->probe->provider &&
+		    serves(driver->engine, other->probe))
+			return true;
+	return false;
+}
+
+static const char *remedy(const struct driver *driver, const struct probe *probe)
+{
+	if (serves(ENGINE_BPF, probe) && engines[ENGINE_BPF].engine)
+		return driver->is_engine_forced ? "the bpf engine can, with privilege"
+						: "the bpf engine can: run dtrace as root, or give "
+						  "it CAP_BPF and CAP_PERFMON";
+	return serves(ENGINE_USER, probe) ? "the user engine can"
+					  : "the sim engine can, from the events that --sim names";
+}
+
+static int check_probe(struct driver *driver, const struct enabling *enabling)
+{
+	const struct probe *probe = enabling->probe;
+
+	if (!serves(driver->engine, probe))
+		return has_live_sibling(driver, enabling)
+			       ? 0
+			       : error_set(&driver->error, ENOTSUP,
+					   "the %s engine cannot fire probe " PROBE_FORMAT "; %s",
+					   engines[driver->engine].name,
+					   PROBE_FORMAT_ARGUMENTS(probe), remedy(driver, probe));
+	if (driver->engine == ENGINE_USER && probe->needs_process && !driver->has_process)
+		return error_set(&driver->error, ENOTSUP,
+				 "probe " PROBE_FORMAT
+				 " needs a process to trace: name one with -c or -p%s",
+				 PROBE_FORMAT_ARGUMENTS(probe),
+				 driver->is_engine_forced || !engines[ENGINE_BPF].engine
+					 ? ""
+					 : ", or run dtrace as root to trace them all");
+	return 0;
+}
+
+/* Probes that are a process's own, and those that the tracer fires, cost least without the kernel.
+ */
+static bool wants_kernel(const struct driver *driver)
+{
+	VECTOR_EACH (enabling, &driver->enablings.list)
+		if (serves(ENGINE_BPF, enabling->probe) &&
+		    (enabling->probe->needs_process || !serves(ENGINE_USER, enabling->probe)))
+			return true;
+	return false;
+}
+
+int settle_engine(struct driver *driver)
+{
+	const struct engine_entry *kernel = &engines[ENGINE_BPF];
+
+	if (!driver->is_engine_forced && driver->engine == ENGINE_USER && kernel->engine &&
+	    wants_kernel(driver) && kernel->is_permitted())
+		driver->engine = ENGINE_BPF;
+	VECTOR_EACH (enabling, &driver->enablings.list)
+		if (check_probe(driver, enabling) != 0)
+			return -1;
+	if (driver->engine != ENGINE_BPF)
+		return 0;
+	driver->run.kernel_self = driver_engine(driver, ENGINE_BPF);
+	driver->run.kernel = driver->run.kernel_self ? kernel->engine->runtime : NULL;
+	return driver->run.kernel ? 0 : error_no_memory(&driver->error);
+}
