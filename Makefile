@@ -4,6 +4,7 @@
 #   make check      run the tests                     make demo     trace a real command
 #   make lint       check the sources                 make format   lay them out
 #   make bench      run the benchmarks                make clean    remove $(BUILD)
+#   make check-vm   test the bpf engine under QEMU
 #
 # V=1 shows each command. BUILD=DIR keeps a variant apart. A build directory remembers the CC,
 # CPPFLAGS, CFLAGS, LDFLAGS and CONFIGURE_FLAGS (such as --disable-live) that it was first made with.
@@ -194,7 +195,12 @@ stress: tests
 	BUILD=$(BUILD) STRESS=1 ATTACHES=200 TEST_TIMEOUT=3600 tests/run -v \
 		tests/live/safety.sh tests/live/strain.sh tests/live/survival.sh
 
-.PHONY: stress
+# The bpf engine in Debian's kernel, which is the oldest that it serves, and allows every provider.
+check-vm: tests
+	BUILD=$(BUILD) tools/guest env ONLY_ENGINE=bpf TEST_TIMEOUT=900 tests/run \
+		$(or $(TESTS),tests/kernel $(patsubst %.out,%.d,$(wildcard tests/scripts/*/*.out)))
+
+.PHONY: stress check-vm
 
 # ---- Lint ----
 

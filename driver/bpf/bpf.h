@@ -91,7 +91,7 @@ uint64_t workspace_size(const struct settings *settings);
 /* How far apart the entries of a map lie that hold size bytes each. */
 uint64_t entry_size(uint64_t size);
 int maps_create(struct bpf *bpf, struct error *error);
-/* A map that programs can only read. Returns its descriptor. */
+/* Returns its descriptor. */
 int map_of_constants(const void *bytes, size_t size, struct error *error);
 /* Brings the kernel's copy of the image up to date. */
 int maps_copy_image(struct bpf *bpf, struct error *error);

@@ -85,7 +85,7 @@ static int copy_into(int map, const void *bytes, uint64_t start, uint64_t end, s
 int map_of_constants(const void *bytes, size_t size, struct error *error)
 {
 	const int map = create("dt_constants", entry_size(size), 1,
-			       BPF_F_MMAPABLE | BPF_F_RDONLY_PROG, error);
+			       BPF_F_MMAPABLE, error);
 
 	if (map < 0 || copy_into(map, bytes, 0, size, error) == 0)
 		return map;

@@ -8,6 +8,7 @@ fi
 source "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
 need_live
 
+# shellcheck disable=SC2034
 BPF_DTRACE=("$DTRACE" -x engine=bpf)
 
 if [[ -n ${WHOLE_MACHINE-} ]]; then
@@ -17,12 +18,5 @@ elif [[ $$ != 1 ]]; then
 fi
 has_kernel_engine || skip_all 'this machine forbids bpf(2)'
 
-# trace SCRIPT COMMAND [FLAG...]: runs the command, quietly traced. The script's output comes after
-# the command's own.
-trace() {
-	local status=0
-	rm -f traced.out
-	"${BPF_DTRACE[@]}" -o traced.out -qn "$1" -c "$2" "${@:3}" || status=$?
-	[[ ! -e traced.out ]] || cat traced.out
-	return $status
-}
+declare -n TRACER=BPF_DTRACE
+source "$ROOT/tests/support/tracing.sh"

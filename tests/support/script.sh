@@ -48,6 +48,12 @@ try_image() {
 }
 
 cd "$(dirname "$script")" || exit 1
+if [[ $name != err.* ]] && has_kernel_engine && unshare --pid --fork true 2>/dev/null; then
+	try bpf unshare --pid --fork --mount-proc "$DTRACE" -x engine=bpf
+elif [[ $name != err.* || -n ${ONLY_ENGINE-} ]]; then
+	skip bpf 'it needs root, and a script that compiles'
+fi
+[[ -z ${ONLY_ENGINE-} ]] || done_testing
 expect_like sim 0 '# 1 passed' '^$' "$DTRACE" --test "$name"
 [[ $name == err.* ]] || try_image
 if is_live; then try user "$DTRACE" -x engine=user; else skip user 'built without live tracing'; fi

@@ -1,5 +1,5 @@
 /*
- * What the routines in this folder share. docs/bpf-engine.md gives the rules that get them past the
+ * What the routines in this folder share. docs/bpf-internals.md gives the rules that get them past the
  * verifier. A ROUTINE takes a workspace and numbers, returns a number, and is verified once, alone.
  */
 #ifndef DRIVER_BPF_KERNEL_KERNEL_H
