@@ -76,6 +76,11 @@ int settle_engine(struct driver *driver)
 	if (driver->engine != ENGINE_BPF)
 		return 0;
 	driver->run.kernel_self = driver_engine(driver, ENGINE_BPF);
-	driver->run.kernel = driver->run.kernel_self ? kernel->engine->runtime : NULL;
-	return driver->run.kernel ? 0 : error_no_memory(&driver->error);
+	if (!driver->run.kernel_self)
+		return error_no_memory(&driver->error);
+	if (driver->recorder.path)
+		driver->run.witness = kernel->engine->runtime;
+	else
+		driver->run.kernel = kernel->engine->runtime;
+	return 0;
 }

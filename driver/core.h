@@ -22,7 +22,8 @@ enum phase {
 struct run {
 	struct engine_memory memory;
 	struct builder builder;
-	const struct kernel_runtime *kernel; /* NULL unless the engine has one */
+	const struct kernel_runtime *kernel;  /* NULL unless the engine has one */
+	const struct kernel_runtime *witness; /* takes its place in a recorded run: see echo.h */
 	void *kernel_self;
 	/* For BEGIN, END and ticks. It is private, so no traced process can forge their records. */
 	struct slot *own_slot;
@@ -107,7 +108,7 @@ int run_stop(struct driver *driver, processorid_t *cpu);
 int run_rematch(struct driver *driver);
 void run_status(const struct run *run, dtrace_status_t *status);
 /* Which of the wanted reasons of enum driver_wake hold. */
-uint32_t run_wake_reasons(const struct driver *driver, uint32_t wanted);
+uint32_t run_wake_reasons(struct driver *driver, uint32_t wanted);
 /* A ring or fill buffer is read only after STOP. */
 bool run_can_snapshot(const struct driver *driver);
 void run_free(struct run *run);

@@ -112,7 +112,7 @@ static int take_event(struct driver *driver, struct driver_event *event)
 {
 	if (driver->events.count == 0)
 		service_engine(driver);
-	if (driver->events.count == 0)
+	if (echo_holds_events(driver) || driver->events.count == 0)
 		return error_set(&driver->error, EAGAIN, "there is no event");
 	*event = driver->events.items[driver->events_taken++];
 	if (driver->events_taken == driver->events.count)
@@ -123,6 +123,16 @@ static int take_event(struct driver *driver, struct driver_event *event)
 static int refuse_on_dev(struct driver *driver, const char *option)
 {
 	return error_set(&driver->error, ENOTSUP, "the dev engine has no option %s", option);
+}
+
+static bool can_record(enum engine_kind kind)
+{
+	return kind == ENGINE_USER || kind == ENGINE_BPF;
+}
+
+static int refuse_to_record(struct driver *driver)
+{
+	return error_set(&driver->error, ENOTSUP, "only the user and bpf engines can record");
 }
 
 /* These two share their processes. */
@@ -151,9 +161,8 @@ static int choose_engine(struct driver *driver, const char *name)
 		if (kind == ENGINE_BPF && !engines[kind].engine)
 			return error_set(&driver->error, ENOTSUP, "this build has no %s engine",
 					 name);
-		if (kind != ENGINE_USER && driver->recorder.path)
-			return error_set(&driver->error, ENOTSUP,
-					 "only the user engine can record");
+		if (driver->recorder.path && !can_record(kind))
+			return refuse_to_record(driver);
 		if (kind == ENGINE_DEV && driver->user_option[0])
 			return refuse_on_dev(driver, driver->user_option);
 		driver->engine = kind;
@@ -458,7 +467,9 @@ static int dispatch(struct driver *driver, int request, void *argument)
 	case DRIVERIOC_SIMULATE:
 		return simulate(driver, argument);
 	case DRIVERIOC_RECORD:
-		return choose_engine(driver, "user") == 0 ? recorder_set(driver, argument) : -1;
+		return can_record(driver->engine) || choose_engine(driver, "user") == 0
+			       ? recorder_set(driver, argument)
+			       : -1;
 	case DRIVERIOC_FACTS:
 		return report_facts(driver, argument);
 	case DRIVERIOC_SIGNATURE:

@@ -38,8 +38,9 @@ struct kernel_runtime {
 	struct segment *(*prepare)(void *self, const struct image *image, struct error *error);
 	void (*fire)(void *self, const struct probe *probe);
 	bool (*has_records)(const void *self);
-	/* These call records_take and tallies_take. False when memory runs out. */
-	void (*gather_records)(void *self);
+	/* Calls records_take, or echo_take. False if some must wait for a firing to end. */
+	bool (*gather_records)(void *self);
+	/* Calls tallies_take. False when memory runs out. */
 	bool (*gather_tallies)(void *self);
 	void (*add_counters)(const void *self, uint64_t *totals); /* by enum counter */
 };

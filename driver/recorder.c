@@ -17,7 +17,7 @@ int recorder_set(struct driver *driver, const char *path)
 	return driver->recorder.path ? 0 : error_no_memory(&driver->error);
 }
 
-static void check_written(struct driver *driver, int result)
+void recorder_check_written(struct driver *driver, int result)
 {
 	struct recorder *recorder = &driver->recorder;
 	struct error error;
@@ -71,7 +71,7 @@ static int declare_first(struct recorder *recorder, const struct probe *probe,
 }
 
 /* In the order of their ids, which the replay is to give them too. */
-static int declare_new_probes(struct driver *driver)
+int recorder_declare_probes(struct driver *driver)
 {
 	struct recorder *recorder = &driver->recorder;
 	const size_t count = driver->enablings.published - recorder->declared;
@@ -125,21 +125,21 @@ int recorder_start(struct driver *driver)
 	return 0;
 }
 
-static void lose(struct recorder *recorder, uint64_t count)
+void recorder_lose(struct recorder *recorder, uint64_t count)
 {
 	recorder->lost += count;
 	recorder->unmarked += count;
 }
 
 /* Whatever a traced process has done to a trail, the line must be one that can be read back. */
-static int write_trail(struct driver *driver, struct trail *trail)
+int recorder_write_trail(struct driver *driver, struct trail *trail)
 {
 	struct recorder *recorder = &driver->recorder;
 	const struct probe *probe = probe_by_id(&driver->probes, trail->probe_id);
 
 	if (!probe || !probe->entry || probe->id == PROBE_ERROR || trail->pid > INT32_MAX ||
 	    trail->tid > INT32_MAX) {
-		lose(recorder, 1);
+		recorder_lose(recorder, 1);
 		return 0;
 	}
 	trail->timestamp = recorder->timestamp = max_u64(trail->timestamp, recorder->timestamp);
@@ -168,37 +168,46 @@ static int write_trails(struct driver *driver, size_t most)
 		trail->size = size;
 		recorder->tail = position + size;
 		SHARED_STORE(segment->journal.tail, recorder->tail);
-		if (write_trail(driver, trail) < 0)
+		if (recorder_write_trail(driver, trail) < 0)
 			return -1;
 	}
 	if (most > 0 && recorder->tail != head) {
-		lose(recorder, 1);
+		recorder_lose(recorder, 1);
 		recorder->tail = align_up(head, sizeof(uint64_t));
 		SHARED_STORE(segment->journal.tail, recorder->tail);
 	}
 	return fflush(recorder->file);
 }
 
+static int write_echoes(struct driver *driver, size_t most)
+{
+	return echo_trails(driver, most) < 0 ? -1 : fflush(driver->recorder.file);
+}
+
 bool recorder_drain(struct driver *driver, size_t most)
 {
 	struct recorder *recorder = &driver->recorder;
-	const uint64_t tail = recorder->tail;
+	const uint64_t tail = recorder->tail, timestamp = recorder->timestamp;
 
 	if (!recorder->file)
 		return false;
 
 	struct journal *journal = &driver->run.memory.segment->journal;
 
-	check_written(driver, declare_new_probes(driver) < 0 ? -1 : write_trails(driver, most));
+	recorder_check_written(
+		driver,
+		recorder_declare_probes(driver) < 0
+			? -1
+			: (driver->run.witness ? write_echoes : write_trails)(driver, most));
 	SHARED_STORE(journal->is_stalled, 0);
-	lose(recorder, count_since(&journal->skipped, &recorder->skipped_seen));
+	recorder_lose(recorder, count_since(&journal->skipped, &recorder->skipped_seen));
 	recorder->lost += count_since(&journal->overflows, &recorder->overflows_seen);
 	if (recorder->lost > 0)
 		driver_tell(driver, DRIVER_NOTICE,
 			    "%" PRIu64 " firing%s dropped from the recording", recorder->lost,
 			    recorder->lost == 1 ? "" : "s");
 	recorder->lost = 0;
-	return recorder->tail != tail;
+	return recorder->tail != tail || recorder->timestamp != timestamp;
 }
 
 bool recorder_awaits_consumer(const struct driver *driver)
@@ -229,12 +238,12 @@ void recorder_finish(struct driver *driver)
 				     .timestamp = recorder->timestamp,
 				     .drops = (uint32_t)min_u64(recorder->unmarked, INT32_MAX) };
 
-		check_written(driver,
-			      events_write_event(recorder->file,
-						 probe_by_id(&driver->probes, PROBE_END), &end));
+		recorder_check_written(
+			driver, events_write_event(recorder->file,
+						   probe_by_id(&driver->probes, PROBE_END), &end));
 	}
 	if (recorder->file)
-		check_written(driver, fflush(recorder->file));
+		recorder_check_written(driver, fflush(recorder->file));
 }
 
 struct named_address {
@@ -259,10 +268,10 @@ int recorder_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 		if (!known || !table_put(&recorder->symbols, known, ADDRESS_KEY_SIZE, known))
 			return error_no_memory(&driver->error);
 		if (known->answer.object)
-			check_written(driver,
-				      events_write_symbol(recorder->file, &known->answer) < 0
-					      ? -1
-					      : fflush(recorder->file));
+			recorder_check_written(
+				driver, events_write_symbol(recorder->file, &known->answer) < 0
+						? -1
+						: fflush(recorder->file));
 	}
 	*symbol = known->answer;
 	return symbol->object ? 0 : error_set(&driver->error, ENOENT, "the address has no name");
@@ -272,5 +281,6 @@ void recorder_free(struct recorder *recorder)
 {
 	if (recorder->file)
 		fclose(recorder->file);
+	echo_free(&recorder->echo);
 	arena_free(&recorder->arena);
 }

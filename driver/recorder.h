@@ -7,6 +7,9 @@
 #include "base/arena.h"
 #include "base/table.h"
 #include "driver/driver.h"
+#include "driver/echo.h"
+
+struct trail;
 
 struct recorder {
 	char *path;
@@ -22,6 +25,7 @@ struct recorder {
 	uint64_t unmarked; /* losses that no line shows yet */
 	uint64_t lost;	   /* that have not been reported */
 	bool consumer_has_seen;
+	struct echo echo;
 };
 
 int recorder_set(struct driver *driver, const char *path);
@@ -40,5 +44,11 @@ void recorder_finish(struct driver *driver);
  */
 int recorder_find_symbol(struct driver *driver, struct driver_symbol *symbol);
 void recorder_free(struct recorder *recorder);
+
+/* For the echo. Those that write return -1 with errno set, for recorder_check_written. */
+int recorder_declare_probes(struct driver *driver);
+int recorder_write_trail(struct driver *driver, struct trail *trail);
+void recorder_check_written(struct driver *driver, int result);
+void recorder_lose(struct recorder *recorder, uint64_t count);
 
 #endif

@@ -86,7 +86,7 @@ static int build_image(struct driver *driver)
 	*builder = (struct builder){ .image = image,
 				     .options = &driver->options,
 				     .error = &driver->error,
-				     .threads_use_cells = driver->run.kernel != NULL };
+				     .threads_use_cells = driver->engine == ENGINE_BPF };
 	image->size = sizeof(*image);
 	image->random_seed = driver_timebase(driver)->random_seed(driver);
 	image->zone_name = builder_string(builder, "global");
@@ -143,11 +143,11 @@ static int build_state(struct driver *driver)
 {
 	struct run *run = &driver->run;
 	struct image *image = run->builder.image;
-	const bool has_threads = !run->kernel && !driver->sim.has_file &&
+	const bool has_threads = driver->engine != ENGINE_BPF && !driver->sim.has_file &&
 				 (driver->has_process || open_engine(driver));
 
-	run->memory.segment_size =
-		layout_plan(image, &driver->options, has_threads, driver->recorder.path != NULL);
+	run->memory.segment_size = layout_plan(image, &driver->options, has_threads,
+					       driver->recorder.path && !run->witness);
 	if (!run->kernel && map_segment(driver) != 0)
 		return -1;
 	run->home_cpu = image->only_cpu == IMAGE_ANY_CPU ? 0 : (uint32_t)image->only_cpu;
@@ -159,7 +159,8 @@ static int build_state(struct driver *driver)
 /* Events say when profile-N fires, and those of a recording when tick-N does too. */
 static bool needs_timer(const struct driver *driver, const struct probe *probe)
 {
-	if (probe->provider != &profile_provider || driver->sim.header.is_recording)
+	if (probe->provider != &profile_provider ||
+	    (driver->sim.header.is_recording && !driver->run.witness))
 		return false;
 	return probe_is_tick(probe) || (driver->engine == ENGINE_SIM && !driver->sim.has_file);
 }
@@ -185,6 +186,28 @@ static int take_own_probes(struct driver *driver, struct probe_list *probes)
 	return 0;
 }
 
+static const struct kernel_runtime *kernel_of(const struct run *run)
+{
+	return run->kernel ? run->kernel : run->witness;
+}
+
+static int prepare_kernel(struct driver *driver)
+{
+	struct run *run = &driver->run;
+	struct segment *segment =
+		kernel_of(run)->prepare(run->kernel_self, run->memory.image, &driver->error);
+
+	if (!segment)
+		return -1;
+	if (run->kernel) {
+		run->memory.segment = segment;
+	} else {
+		driver->recorder.echo.kernel_activity = &segment->activity;
+		driver->sim.header.is_recording = true;
+	}
+	return 0;
+}
+
 static int enable_new_probes(struct driver *driver)
 {
 	struct run *run = &driver->run;
@@ -196,11 +219,8 @@ static int enable_new_probes(struct driver *driver)
 		result = take_own_probes(driver, &fresh);
 	run->builder.image->error_entry = probe_by_id(&driver->probes, PROBE_ERROR)->entry;
 	run->has_engine_probes |= fresh.count > 0;
-	if (result == 0 && !run->memory.segment) {
-		run->memory.segment =
-			run->kernel->prepare(run->kernel_self, run->memory.image, &driver->error);
-		result = run->memory.segment ? 0 : -1;
-	}
+	if (result == 0 && driver->phase != PHASE_RUNNING && kernel_of(run))
+		result = prepare_kernel(driver);
 	if (result == 0 && engine)
 		result = engine->enable(driver->engine_states[driver->engine], &run->memory,
 					fresh.items, fresh.count, &driver->error);
@@ -219,10 +239,10 @@ static int prepare(struct driver *driver)
 		return -1;
 
 	const struct run *run = &driver->run;
-	const struct capacity capacity = { run->cpu_count,
-					   run->kernel
-						   ? run->kernel->buffer_size_limit(run->cpu_count)
-						   : BUFFER_SIZE_MAX };
+	const struct capacity capacity = {
+		run->cpu_count,
+		kernel_of(run) ? kernel_of(run)->buffer_size_limit(run->cpu_count) : BUFFER_SIZE_MAX
+	};
 
 	if (options_settle(&options, driver->enablings.demands, capacity, &driver->error) != 0)
 		return -1;
@@ -267,6 +287,8 @@ int run_stop(struct driver *driver, processorid_t *cpu)
 
 	if (driver->phase != PHASE_RUNNING)
 		return error_set(&driver->error, EINVAL, "tracing is not under way");
+	if (driver->run.witness)
+		recorder_drain(driver, SIZE_MAX);
 	runtime_begin_draining(driver->run.memory.image, segment);
 	if (timebase->stop)
 		timebase->stop(driver);
@@ -326,10 +348,11 @@ static bool is_ending(const struct run *run)
 	return status.dtst_exiting || status.dtst_filled;
 }
 
-uint32_t run_wake_reasons(const struct driver *driver, uint32_t wanted)
+uint32_t run_wake_reasons(struct driver *driver, uint32_t wanted)
 {
 	const struct run *run = &driver->run;
-	uint32_t reasons = driver->events.count > 0 ? DRIVER_WAKE_EVENT : 0;
+	uint32_t reasons =
+		!echo_holds_events(driver) && driver->events.count > 0 ? DRIVER_WAKE_EVENT : 0;
 
 	if (driver->phase == PHASE_RUNNING && is_ending(run))
 		reasons |= DRIVER_WAKE_STATUS;

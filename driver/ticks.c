@@ -22,6 +22,8 @@ uint32_t fire_own_probe(struct driver *driver, const struct probe *probe)
 
 	if (driver->run.kernel)
 		driver->run.kernel->fire(driver->run.kernel_self, probe);
+	else if (driver->run.witness)
+		echo_own_probe(driver, probe);
 	else
 		driver_timebase(driver)->fire(&own, probe);
 	return own.cpu;

@@ -19,6 +19,7 @@ enum {
 	WORKSPACES_PER_CPU_MAX = 32,
 	FIRING_ARGUMENTS = 12,
 	KERNEL_FRAMES_MAX = 127,
+	KERNEL_TRAIL_SIZE = 48 * 1024,
 	LOOP_STATE_WORDS = 24,
 	LAP_SHIFT = 32,
 	TALLIES_CHARGED_SHIFT = 32,
@@ -72,6 +73,7 @@ struct settings {
 	uint64_t locals;
 	uint64_t locals_size;
 	uint64_t record;
+	uint64_t trail; /* 0 unless the run is recorded; trails then take the place of records */
 	uint64_t keys[KEY_USES];
 	uint64_t key_words[KEY_USES];
 	uint64_t texts[2]; /* each has room for a string, its NUL and a word more */
@@ -163,6 +165,7 @@ struct workspace {
 	uint64_t scratch_kept; /* what the provider has taken for its arguments */
 	uint64_t token_rest;
 	uint64_t random;
+	uint64_t randoms_recorded;
 	uint64_t word; /* for a moment only */
 
 	uint64_t tuple_count;

@@ -146,7 +146,7 @@ bool snapshots_init(struct bpf *bpf);
 /* Waits a little for the firings that are under way. */
 void await_firings(struct bpf *bpf);
 bool bpf_has_records(const void *self);
-void bpf_gather_records(void *self);
+bool bpf_gather_records(void *self);
 bool bpf_gather_tallies(void *self);
 void bpf_add_counters(const void *self, uint64_t *totals);
 

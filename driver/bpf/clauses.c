@@ -26,6 +26,12 @@ struct translation {
 	bool has_traced_size;
 };
 
+/* The tracer then makes the records and aggregations, from the trails. */
+static bool is_recorded(const struct translation *translation)
+{
+	return translation->translator.settings->trail != 0;
+}
+
 static void begin_part(struct translation *translation)
 {
 	struct writer *writer = translation->writer;
@@ -113,6 +119,8 @@ static void put_value(struct translation *translation, const struct image_action
 	struct writer *writer = translation->writer;
 	const char *routine = action->passing == PASS_VALUE ? "put_word" : "fetch";
 
+	if (is_recorded(translation))
+		put_store(writer, BPF_REG_10, PLACE_SLOT, BPF_REG_2, WORD);
 	get_value(translation, BPF_REG_3);
 	put_constant(writer, BPF_REG_4, action->size);
 	put_constant(writer, BPF_REG_5, action->passing);
@@ -131,6 +139,8 @@ static void put_value(struct translation *translation, const struct image_action
 		routine = "put_memory";
 	}
 	call_checked(translation, routine);
+	if (is_recorded(translation))
+		witness_addresses(&translation->translator, action);
 }
 
 static bool is_one_integer(const struct image_action *action)
@@ -188,6 +198,10 @@ static void translate_aggregation(struct translation *translation,
 	};
 	struct writer *writer = translation->writer;
 
+	if (is_recorded(translation)) {
+		put_store_number(writer, WORK, IN_WORK(keys[KEY_OF_AGGREGATION].count), 0);
+		return;
+	}
 	if (!translation->has_increment && action->kind >= DTRACEAGG_QUANTIZE)
 		put_store_number(writer, WORK, IN_WORK(increment), 1);
 	translation->has_increment = false;
@@ -271,7 +285,7 @@ static void translate_opening(struct translation *translation)
 		evaluate(translation, &clause->predicate);
 		end_clause_unless(translation, BPF_JNE, BPF_REG_0);
 	}
-	if (clause->record_size) {
+	if (clause->record_size && !is_recorded(translation)) {
 		put_record_shape(translation, BPF_REG_2);
 		call_to_go_on(translation, "record_open");
 	}
@@ -298,7 +312,7 @@ static uint32_t translate_piece(struct translation *translation, uint32_t offset
 	if (next < clause->action_count) {
 		put_store_number(writer, WORK, IN_WORK(position), (int32_t)(offset + next));
 		put_goto(writer, &after);
-	} else if (clause->record_size) {
+	} else if (clause->record_size && !is_recorded(translation)) {
 		put_record_shape(translation, BPF_REG_2);
 		call_routine(&translation->translator,
 			     clause->speculates ? "speculation_append" : "record_publish");
@@ -330,21 +344,28 @@ static void translate_clause(struct translation *translation, uint32_t offset)
 static void write_pass(struct translation *translation)
 {
 	struct writer *writer = translation->writer;
-	struct label done = { 0 };
+	struct label begun = { 0 }, goes_on = { 0 };
 
 	begin_routine(writer, "run_pass", false);
 	put_load(writer, WORK, BPF_REG_2, 0);
 	put_load(writer, CONTEXT, BPF_REG_2, WORD);
+	if (is_recorded(translation)) {
+		put_jump_on_number(writer, BPF_JNE, BPF_REG_1, 0, &begun);
+		call_routine(&translation->translator, "trail_begin");
+		put_label(writer, &begun);
+	}
 	VECTOR_EACH (part, &translation->parts) {
 		put_operation(writer, BPF_MOV, BPF_REG_1, WORK);
 		put_operation(writer, BPF_MOV, BPF_REG_2, CONTEXT);
 		put_call(writer, NULL, *part);
 	}
 	put_load(writer, BPF_REG_1, WORK, IN_WORK(position));
-	put_constant(writer, BPF_REG_0, 1);
-	put_jump_on_number(writer, BPF_JEQ, BPF_REG_1, 0, &done);
 	put_constant(writer, BPF_REG_0, 0);
-	put_label(writer, &done);
+	put_jump_on_number(writer, BPF_JNE, BPF_REG_1, 0, &goes_on);
+	if (is_recorded(translation))
+		call_routine(&translation->translator, "trail_end");
+	put_constant(writer, BPF_REG_0, 1);
+	put_label(writer, &goes_on);
 	put_exit(writer);
 }
 

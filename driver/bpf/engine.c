@@ -113,9 +113,15 @@ static struct segment *bpf_prepare(void *self, const struct image *image, struct
 static void bpf_fire(void *self, const struct probe *probe)
 {
 	const struct bpf *bpf = self;
+	uint32_t *activity = &bpf->control->segment.activity, warming = ACTIVITY_WARMUP;
 
+	/* The core of a recorded run has a segment of its own, so it does not set these. */
+	if (!probe_is_tick(probe))
+		SHARED_STORE(*activity,
+			     probe->id == PROBE_BEGIN ? ACTIVITY_WARMUP : ACTIVITY_COOLDOWN);
 	if (probe->entry && !program_run(bpf->own_program, probe->entry))
 		SHARED_ADD(bpf->control->cpus[bpf->settings.home_cpu].counters[COUNT_DROPS], 1);
+	SHARED_SWAP(*activity, &warming, ACTIVITY_ACTIVE);
 }
 
 /* The buffers of all CPUs, twice over, may take an eighth of the machine's memory. */

@@ -20,12 +20,17 @@ void call_routine(struct translator *translator, const char *name)
 	put_call(&translator->writer, name, NULL);
 }
 
-static void get(const struct expression *expression, uint8_t to, uint8_t dif_register)
+void get_register(struct writer *writer, uint8_t to, uint8_t dif_register)
 {
 	if (dif_register == 0)
-		put_constant(expression->writer, to, 0);
+		put_constant(writer, to, 0);
 	else
-		put_load(expression->writer, to, BPF_REG_10, -WORD * dif_register);
+		put_load(writer, to, BPF_REG_10, -WORD * dif_register);
+}
+
+static void get(const struct expression *expression, uint8_t to, uint8_t dif_register)
+{
+	get_register(expression->writer, to, dif_register);
 }
 
 static void set_result(const struct expression *expression)
@@ -57,6 +62,8 @@ static void call_checked(const struct expression *expression, const char *name)
 static void call_for_result(const struct expression *expression, const char *name)
 {
 	call_checked(expression, name);
+	if (expression->translator->settings->trail)
+		witness_answer(expression->translator, expression->now);
 	set_result(expression);
 }
 

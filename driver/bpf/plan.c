@@ -16,6 +16,7 @@ enum {
 	PAGE = 4096,
 	WORD = sizeof(uint64_t),
 	ROOM_FOR_ERRORS = 256 * 1024,
+	ROOM_FOR_TRAILS = 16 * 1024 * 1024,
 	TICK_SECONDS_KEPT = 60,
 	ROOM_FOR_ARGUMENTS = 8 * 1024,
 	ROOM_FOR_LATE_PROBES = 8 * 1024 * 1024,
@@ -36,6 +37,7 @@ struct survey {
 	uint64_t fixed_tallies;	  /* bytes, for the aggregations that have one key each */
 	uint64_t varying_tallies; /* bytes, if aggsize fills with the bulkiest of the others */
 	bool takes_stack;
+	bool is_recorded;
 	bool has_struct_arguments;
 };
 
@@ -157,6 +159,8 @@ static void plan_workspace(const struct image *image, const struct survey *surve
 				 (survey->has_struct_arguments ? 2 * ROOM_FOR_ARGUMENTS : 0);
 
 	place(&end, &settings->locals, settings->locals_size);
+	if (survey->is_recorded)
+		place(&end, &settings->trail, KERNEL_TRAIL_SIZE + WORD);
 	place(&end, &unused, WORD); /* stays 0, to pad records with */
 	place(&end, &settings->record, survey->record_size + WORD);
 	for (size_t i = 0; i < KEY_USES; i++)
@@ -186,6 +190,11 @@ static void plan_buffers(const struct image *image, const struct survey *survey,
 		min_u64(align_up(survey->buffer_size + ROOM_FOR_ERRORS, WORD), image->buffer_size);
 	if (image->policy != DTRACEOPT_BUFPOLICY_SWITCH)
 		settings->buffer_size = image->buffer_size;
+	if (survey->is_recorded) {
+		settings->buffer_size = max_u64(image->buffer_size, ROOM_FOR_TRAILS);
+		settings->policy = DTRACEOPT_BUFPOLICY_SWITCH;
+		return;
+	}
 	settings->end_reserve = image->end_reserve;
 	settings->aggregation_size = image->aggregation_size;
 	settings->bucket_mask =
@@ -234,7 +243,7 @@ int plan_settings(struct bpf *bpf, struct error *error)
 	const struct driver *driver = bpf->driver;
 	const struct image *image = bpf->image;
 	struct settings *settings = &bpf->settings;
-	struct survey survey = { 0 };
+	struct survey survey = { .is_recorded = driver->run.witness != NULL };
 
 	*settings = (struct settings){
 		.string_size = image->string_size,

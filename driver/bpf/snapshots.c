@@ -119,7 +119,10 @@ static bool read_lap(struct bpf *bpf, uint32_t cpu, uint64_t lap, uint64_t size,
 
 	if (!bytes)
 		return size == 0;
-	records_take(bpf->driver, cpu, bytes, size, overwritten);
+	if (bpf->settings.trail)
+		echo_take(bpf->driver, bytes, size);
+	else
+		records_take(bpf->driver, cpu, bytes, size, overwritten);
 	munmap(bytes, size);
 	return true;
 }
@@ -152,14 +155,21 @@ static uint64_t newly_counted(struct bpf *bpf, uint32_t cpu, enum counter counte
 			   &bpf->counters_seen[cpu][counter]);
 }
 
-void bpf_gather_records(void *self)
+bool bpf_gather_records(void *self)
 {
 	struct bpf *bpf = self;
 
 	hand_over(bpf, &bpf->records, (struct exchange){ swap_records, read_records });
-	for (uint32_t cpu = 0; cpu <= bpf->settings.cpu_count; cpu++)
-		records_count(&bpf->driver->run, cpu, newly_counted(bpf, cpu, COUNT_DROPS),
-			      newly_counted(bpf, cpu, COUNT_ERRORS));
+	for (uint32_t cpu = 0; cpu <= bpf->settings.cpu_count; cpu++) {
+		const uint64_t drops = newly_counted(bpf, cpu, COUNT_DROPS);
+
+		if (bpf->settings.trail)
+			recorder_lose(&bpf->driver->recorder, drops);
+		else
+			records_count(&bpf->driver->run, cpu, drops,
+				      newly_counted(bpf, cpu, COUNT_ERRORS));
+	}
+	return !bpf->records.is_pending;
 }
 
 bool bpf_has_records(const void *self)

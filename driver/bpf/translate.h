@@ -12,6 +12,7 @@ enum {
 	COMPARED_RIGHT = BPF_REG_8,
 	CONTEXT = BPF_REG_9, /* the program's, where a clause takes the kernel's stack */
 	VALUE_SLOT = -DIF_DIR_NREGS * (int)sizeof(uint64_t),
+	PLACE_SLOT = VALUE_SLOT - (int)sizeof(uint64_t), /* where it goes, in a recorded run */
 };
 
 #define IN_WORK(member) ((int16_t)offsetof(struct workspace, member))
@@ -26,8 +27,14 @@ struct translator {
 /* Calls a routine with the workspace. Its other arguments are in R2 and up, and its result in R0.
  */
 void call_routine(struct translator *translator, const char *name);
+void get_register(struct writer *writer, uint8_t to, uint8_t dif_register);
 /* Leaves the value in R0, or goes to clause_end after a fault. */
 void translate_expression(struct translator *translator, const struct image_expression *expression);
+
+/* witness.c, for a recorded run: after an instruction, whose result stays in R0; and after an
+ * action. */
+void witness_answer(struct translator *translator, const struct image_instruction *instruction);
+void witness_addresses(struct translator *translator, const struct image_action *action);
 
 /*
  * Returns run_pass, as kernel/firing.h declares it, for the clauses at these offsets in the image,

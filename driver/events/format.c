@@ -42,6 +42,7 @@ const struct event_key event_keys[] = {
 	KEY("walltimestamp", NUMBER, WALLTIMESTAMP),
 	KEY("uregs", NUMBER_MAP, USER_REGISTER),
 	KEY("progenyof", NUMBER_MAP, PROGENY_OF),
+	KEY("rand", NUMBER_MAP, RANDOM),
 	KEY("execname", TEXT, EXECNAME),
 	KEY("threadname", TEXT, THREADNAME),
 	KEY("zonename", TEXT, ZONENAME),
@@ -79,6 +80,7 @@ const struct event_key *event_key_of(const struct trail_item *item)
 {
 	static const bool holds[][KEY_FORM_COUNT] = {
 		[TRAIL_VALUE] = { [KEY_NUMBER] = true,
+				  [KEY_FRAME] = true,
 				  [KEY_NUMBER_MAP] = true,
 				  [KEY_ARGUMENTS] = true },
 		[TRAIL_OBJECT] = { [KEY_TEXT] = true,
@@ -88,7 +90,11 @@ const struct event_key *event_key_of(const struct trail_item *item)
 	};
 
 	for (size_t i = 0; i < event_key_count && item->kind < COUNT_OF(holds); i++) {
-		if (holds[item->kind][event_keys[i].form] && event_keys[i].which == item->which)
+		const bool goes_by_index =
+			item->kind == TRAIL_VALUE && item->which == HOST_OVERRIDE;
+
+		if (holds[item->kind][event_keys[i].form] && event_keys[i].which == item->which &&
+		    (!goes_by_index || event_keys[i].index == item->index))
 			return &event_keys[i];
 	}
 	return NULL;

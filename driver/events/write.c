@@ -182,6 +182,7 @@ static bool put_item(struct json_object *line, const struct probe *probe, const 
 
 	switch (key ? key->form : KEY_MEMORY) {
 	case KEY_NUMBER:
+	case KEY_FRAME:
 		return json_put(line, key->name, json_of_integer(number));
 	case KEY_NUMBER_MAP:
 		return put_in_map(line, key->name, item->index, json_of_integer(number));

@@ -23,6 +23,7 @@ struct context {
 	uint32_t argument_count;
 	uint32_t epid;
 	uint64_t scratch_used;
+	uint64_t random_count;
 	uint64_t token_rest; /* the D address at which strtok() goes on, or 0 */
 
 	uint32_t fault; /* DTRACEFLT_*, or 0; the next two are set with it */

@@ -321,6 +321,7 @@ void fire_clauses(struct firing *firing)
 	context.argument_count = firing->argument_count;
 	context.scratch_used = 0;
 	context.token_rest = 0;
+	context.random_count = 0;
 	context.fault = 0;
 	context.known = 0;
 

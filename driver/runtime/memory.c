@@ -1,7 +1,7 @@
 /* Turns D addresses into bytes, checking each one, and hands out scratch space. */
 #include "driver/runtime/context.h"
 
-enum { USER_PAGE_SIZE = 4096 };
+enum { USER_PAGE_SIZE = 4096, KERNEL_ADDRESS_SHIFT = 56 };
 
 /* The bytes from an address to the end of its region. */
 struct extent {
@@ -71,8 +71,34 @@ static void *checked(struct context *context, uint64_t address, uint64_t size)
 	return NULL;
 }
 
+/* The upper part of the address space, above every tag. */
+static bool is_kernels(const struct context *context, uint64_t address)
+{
+	return context->firing->may_be_kernels && address >> KERNEL_ADDRESS_SHIFT == UINT8_MAX;
+}
+
+/* Copies from the host into scratch. What it does not know is just a bad address. */
+static struct text copy_from_kernel(struct context *context, uint64_t address, uint64_t size,
+				    bool is_text)
+{
+	struct firing *firing = context->firing;
+	char *copy = scratch_take(context, size);
+
+	firing->is_reading_text = is_text;
+
+	const size_t read = copy ? firing->host->read(firing, address, copy, size) : 0;
+	const struct text text = is_text ? text_within(copy, read) : text_of(copy, read);
+
+	firing->is_reading_text = firing->lacks_answer = false;
+	if (copy && text.length < size && text.length == read)
+		fault(context, DTRACEFLT_BADADDR, address);
+	return context->fault ? text_of(NULL, 0) : text;
+}
+
 const void *memory_readable(struct context *context, uint64_t address, uint64_t size)
 {
+	if (is_kernels(context, address))
+		return copy_from_kernel(context, address, size, false).bytes;
 	return checked(context, address, size);
 }
 
@@ -90,6 +116,13 @@ bool memory_text(struct context *context, uint64_t address, uint64_t limit, stru
 {
 	const struct extent extent = resolve(context, address);
 
+	if (is_kernels(context, address)) {
+		const struct text copy = copy_from_kernel(context, address, limit, true);
+
+		if (copy.bytes)
+			*text = copy;
+		return copy.bytes != NULL;
+	}
 	if (extent.size == 0) {
 		fault(context, DTRACEFLT_BADADDR, address);
 		return false;

@@ -35,6 +35,7 @@ enum host_value {
 	HOST_ERRNO,
 	HOST_PROGENY_OF, /* index: a pid; 1 if it is this process or an ancestor */
 	HOST_LAYOUT,	 /* which of the process's layouts gives names to its addresses now */
+	HOST_RANDOM,	 /* index: which call of rand() in this firing; 1 more than its result */
 	HOST_OVERRIDE, /* index: a DIF_VAR_* that the runtime works out itself, unless this is not 0
 			*/
 };
@@ -88,6 +89,7 @@ struct firing {
 	const struct argument_window *window; /* optional */
 	uint8_t *clauses_run; /* optional: by EPID, set when a predicate lets a clause run */
 	uint64_t bad_address; /* a host sets this if its last answer lay where it cannot read */
+	bool may_be_kernels;  /* the host may know kernel memory, and what rand() gave there */
 	bool is_reading_text; /* for read: what follows a NUL is not wanted */
 	bool lacks_answer;    /* a host sets this to make its last answer a fault */
 	bool needs_consumer;  /* out: a record was written that acts on the aggregations */

@@ -36,6 +36,17 @@ static uint64_t string_result(struct context *context, struct text text)
 	return scratch_text(context, text);
 }
 
+static uint64_t next_random(struct context *context)
+{
+	struct slot *slot = context->slot;
+	const uint64_t given = context->firing->may_be_kernels
+				       ? host_value(context, HOST_RANDOM, context->random_count++)
+				       : 0;
+
+	return given ? given - 1
+		     : random_number(context->image->random_seed, slot->identity, ++slot->random);
+}
+
 static uint64_t copy_in(struct context *context, uint64_t address, uint64_t size)
 {
 	void *copy = scratch_take(context, size);
@@ -257,8 +268,7 @@ uint64_t subroutine_call(struct context *context, uint64_t subroutine, const str
 
 	switch (subroutine) {
 	case DIF_SUBR_RAND:
-		return random_number(context->image->random_seed, context->slot->identity,
-				     ++context->slot->random);
+		return next_random(context);
 	case DIF_SUBR_SPECULATION:
 		return speculation_open(context);
 	case DIF_SUBR_PROGENYOF:

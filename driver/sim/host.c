@@ -68,9 +68,11 @@ bool sim_remember_process(struct sim *sim, const struct trail *trail)
 static bool look_up(struct firing *firing, struct trail_walk *walk, struct trail_item wanted)
 {
 	const struct sim *sim = sim_of(firing);
-	const bool is_optional = (wanted.kind == TRAIL_VALUE ? wanted.which == HOST_OVERRIDE ||
-								       wanted.which == HOST_LAYOUT
-							     : wanted.which == HOST_ZONENAME);
+	const bool is_optional =
+		(wanted.kind == TRAIL_VALUE
+			 ? wanted.which == HOST_OVERRIDE || wanted.which == HOST_LAYOUT ||
+				   wanted.which == HOST_RANDOM
+			 : wanted.which == HOST_ZONENAME);
 
 	if (!sim->current)
 		return false;
@@ -274,6 +276,12 @@ static size_t host_read(struct firing *firing, uint64_t address, void *to, size_
 	return done;
 }
 
+/* In an echo, the kernel has already done it. */
+static bool is_simulated(const struct firing *firing)
+{
+	return ((const struct own_firing *)firing)->driver->engine == ENGINE_SIM;
+}
+
 static size_t host_write(struct firing *firing, uint64_t address, const void *from, size_t size)
 {
 	const struct sim *sim = sim_of(firing);
@@ -281,17 +289,19 @@ static size_t host_write(struct firing *firing, uint64_t address, const void *fr
 	(void)from;
 	if (address < FIRST_VALID_ADDRESS || address > INT64_MAX)
 		return 0;
-	driver_tell(((struct own_firing *)firing)->driver, DRIVER_NOTICE,
-		    "simulated: would write %zu bytes at 0x%" PRIx64 " in pid %" PRIu64, size,
-		    address, host_value(firing, HOST_PID, 0));
+	if (is_simulated(firing))
+		driver_tell(((struct own_firing *)firing)->driver, DRIVER_NOTICE,
+			    "simulated: would write %zu bytes at 0x%" PRIx64 " in pid %" PRIu64,
+			    size, address, host_value(firing, HOST_PID, 0));
 	return sim->current ? distance_to_fault(sim->current, address, size) : size;
 }
 
 static void host_signal(struct firing *firing, int number)
 {
-	driver_tell(((struct own_firing *)firing)->driver, DRIVER_NOTICE,
-		    "simulated: would send signal %d to pid %" PRIu64, number,
-		    host_value(firing, HOST_PID, 0));
+	if (is_simulated(firing))
+		driver_tell(((struct own_firing *)firing)->driver, DRIVER_NOTICE,
+			    "simulated: would send signal %d to pid %" PRIu64, number,
+			    host_value(firing, HOST_PID, 0));
 }
 
 const struct host sim_host = {

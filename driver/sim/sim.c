@@ -91,6 +91,7 @@ static void fire_event(struct own_firing *own, const struct probe *probe, const 
 	sim->current = event;
 	sim->read_position = 0;
 	own->firing.window = &window;
+	own->firing.may_be_kernels = event != NULL;
 	own->firing.clauses_run = sim->clauses_run;
 	runtime_fire(&own->firing);
 	own->firing.window = NULL;
@@ -102,6 +103,17 @@ static void fire_event(struct own_firing *own, const struct probe *probe, const 
 	if (!sim->header.is_recording && probe->provider == &proc_provider &&
 	    strcmp(probe->fields[PROBE_NAME], "lwp-exit") == 0)
 		sim_forget_thread(driver);
+}
+
+bool sim_fire_trail(struct driver *driver, const struct trail *trail)
+{
+	const struct probe *probe = probe_by_id(&driver->probes, trail->probe_id);
+	struct own_firing own = own_firing_for(driver, probe);
+
+	own.firing.host = &sim_host;
+	driver->sim.time = trail->timestamp;
+	fire_event(&own, probe, trail);
+	return own.firing.needs_consumer;
 }
 
 /* BEGIN, END and the ticks of the virtual clock. */

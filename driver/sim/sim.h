@@ -63,6 +63,8 @@ struct sim {
 
 /* sim.c */
 struct identity sim_identity(const struct sim *sim);
+/* For an echo. True if the consumer must act on its records before another fires. */
+bool sim_fire_trail(struct driver *driver, const struct trail *trail);
 void sim_free(struct sim *sim);
 /* The first clause from index on whose actions have not run, as DRIVERIOC_IDLE gives it. */
 int sim_find_idle(struct driver *driver, struct driver_idle *idle);

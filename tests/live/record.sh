@@ -71,6 +71,6 @@ expect_like 'and marked' 0 '' 'the recording is marked with [0-9]+ drop' "$DTRAC
 
 expect_like 'a file that cannot be written stops the run before it starts' 1 '^$' \
 	'failed to write /dev/full: No space' "$DTRACE" --record /dev/full -qn 'BEGIN { trace(1); }' -c "$PROGRAMS/calls"
-expect_like 'only the user engine records' 1 '^$' 'only the user engine can record' \
+expect_like 'the simulator does not record' 1 '^$' 'only the user and bpf engines can record' \
 	"$DTRACE" --record run.jsonl -x engine=sim -n BEGIN
 done_testing

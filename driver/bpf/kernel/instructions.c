@@ -26,7 +26,7 @@ ROUTINE uint64_t divide(struct workspace *work, uint64_t a, uint64_t b, uint64_t
 /* Without its sign. */
 ROUTINE uint64_t load(struct workspace *work, uint64_t address, uint64_t size, uint64_t passing)
 {
-	if (passing == PASS_BYTES) {
+	if (passing == PASS_BYTES && !SETTING(trail)) {
 		const void *from = (const void *)readable(work, address, size);
 		uint64_t value = 0;
 

@@ -1,6 +1,7 @@
 /*
- * What the routines in this folder share. docs/bpf-internals.md gives the rules that get them past the
- * verifier. A ROUTINE takes a workspace and numbers, returns a number, and is verified once, alone.
+ * What the routines in this folder share. docs/bpf-internals.md gives the rules that get them past
+ * the verifier. A ROUTINE takes a workspace and numbers, returns a number, and is verified once,
+ * alone.
  */
 #ifndef DRIVER_BPF_KERNEL_KERNEL_H
 #define DRIVER_BPF_KERNEL_KERNEL_H
@@ -223,6 +224,7 @@ static inline uint64_t key_word(struct workspace *work, uint64_t use, uint64_t i
 	return *(uint64_t *)workspace_at(work, key_place(use) + index * WORD);
 }
 
+uint64_t thread_identity(struct workspace *work);
 uint64_t key_add_word(struct workspace *work, uint64_t use, uint64_t word);
 uint64_t key_add(struct workspace *work, uint64_t use, uint64_t value, uint64_t size,
 		 uint64_t passing);

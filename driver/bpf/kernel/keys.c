@@ -107,7 +107,7 @@ ROUTINE uint64_t key_keep(struct workspace *work, uint64_t size)
 }
 
 /* A tid is soon used again, and so is the address of a task; the two together are not. */
-static uint64_t thread_identity(const struct workspace *work)
+ROUTINE uint64_t thread_identity(struct workspace *work)
 {
 	enum { TID_SHIFT = 42, TASK_ALIGNMENT_BITS = 6 };
 

@@ -1,5 +1,8 @@
 /* Checks D addresses, moves bytes, and hands out scratch. Any kernel address can be read. */
-#include "driver/bpf/kernel/kernel.h"
+#include "driver/bpf/kernel/trail.h"
+
+/* Added to an enum movement: a script has asked for these bytes, which are not our own. */
+enum { MOVE_IS_WITNESSED = 0x10 };
 
 struct mover {
 	uint64_t place;
@@ -71,10 +74,14 @@ static long move_turn(uint32_t turn, struct workspace **frame)
 	struct mover *mover = LOOP_STATE(work, move_loop, struct mover);
 	void *to = pointer_to(work, mover->place + mover->done);
 	const uint64_t size = at_most(mover->size - mover->done, CHUNK_SIZE);
+	const uint64_t from = mover->from + mover->done;
 	const long moved =
-		to ? move_chunk(work, to, mover->from + mover->done, size, mover->how) : -1;
+		to ? move_chunk(work, to, from, size, mover->how % MOVE_IS_WITNESSED) : -1;
 
 	(void)turn;
+	/* Text that stops short has its NUL. */
+	if (SETTING(trail) && to && size > 0 && mover->how >= MOVE_IS_WITNESSED)
+		trail_add_memory(work, from, to, moved + (moved >= 0 && (uint64_t)moved < size));
 	mover->done = moved < 0 ? MOVE_FAILED : mover->done + (uint64_t)moved;
 	return moved < CHUNK_SIZE ? LOOP_END : LOOP_ON;
 }
@@ -84,7 +91,9 @@ ROUTINE uint64_t move(struct workspace *work, uint64_t place, uint64_t from, uin
 {
 	struct mover *mover = LOOP_STATE(work, move_loop, struct mover);
 
-	if ((how == MOVE_USER_BYTES || how == MOVE_USER_TEXT) && is_outside(work))
+	if ((how % MOVE_IS_WITNESSED == MOVE_USER_BYTES ||
+	     how % MOVE_IS_WITNESSED == MOVE_USER_TEXT) &&
+	    is_outside(work))
 		return MOVE_FAILED;
 	*mover = (struct mover){ place, from, size, how, 0 };
 	REPEAT(work, size / CHUNK_SIZE + 1, move_turn);
@@ -169,7 +178,9 @@ ROUTINE uint64_t writable(struct workspace *work, uint64_t address, uint64_t siz
 static uint64_t move_or_fault(struct workspace *work, uint64_t place, uint64_t from, uint64_t size,
 			      enum movement how, uint64_t address)
 {
-	const uint64_t moved = move(work, place, from, size, how);
+	const uint64_t moved =
+		move(work, place, from, size,
+		     how + (SETTING(trail) && from == address ? MOVE_IS_WITNESSED : 0));
 
 	return moved == MOVE_FAILED ? fault(work, DTRACEFLT_BADADDR, address) : moved;
 }

@@ -86,6 +86,7 @@ ROUTINE uint64_t record_publish(struct workspace *work, uint64_t size, uint64_t 
 	move(work,
 	     place_in(AREA_RECORDS, 2 * work->cpu + (position >> LAP_SHIFT & 1),
 		      (uint32_t)position),
-	     address_of(work, work) + SETTING(record) - padding, padding + size, MOVE_BYTES);
+	     address_of(work, work) + (SETTING(trail) ? SETTING(trail) : SETTING(record)) - padding,
+	     padding + size, MOVE_BYTES);
 	return true;
 }
