@@ -124,6 +124,12 @@ struct key_state {
 	uint64_t hash;
 };
 
+/* How far a loop over a string has come. */
+struct sweep {
+	uint64_t next;
+	uint64_t end;
+};
+
 /*
  * All that a firing works with. The verifier takes whatever is read from here for an unknown
  * number, so loops keep their state here: Linux 6.1 looks at one turn of a bpf_loop, and would take
@@ -175,6 +181,7 @@ struct workspace {
 	/* By depth: a loop may call what uses a later one. */
 	uint64_t outer_loop[LOOP_STATE_WORDS];
 	uint64_t inner_loop[LOOP_STATE_WORDS / 2];
+	struct sweep outer_sweep, inner_sweep;
 	uint64_t move_loop[LOOP_STATE_WORDS / 4];
 };
 

@@ -44,6 +44,9 @@ static uint64_t result_size(const struct image *image, uint64_t subroutine, uint
 {
 	if (subroutine == DIF_SUBR_ALLOCA || subroutine == DIF_SUBR_COPYIN)
 		return saturating_sum(last_pushed, sizeof(uint64_t));
+	if (subroutine == DIF_SUBR_STRLEN || subroutine == DIF_SUBR_INDEX ||
+	    subroutine == DIF_SUBR_RINDEX || subroutine == DIF_SUBR_STRTOLL)
+		return 0;
 	if (subroutine == DIF_SUBR_FDINFO)
 		return sizeof(struct dif_fileinfo);
 	return (uint64_t)image->string_size + SMALL_RESULT;

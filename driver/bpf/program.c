@@ -53,29 +53,56 @@ static bool list_clauses(struct arena *arena, const struct image *image,
 	return true;
 }
 
-static bool is_locked_down(void)
+/*
+ * Whether a program may call a helper whose arguments include a buffer and then its size. Lockdown
+ * shows in no other way unless securityfs is mounted.
+ */
+static bool is_helper_forbidden(int32_t helper, uint8_t buffer)
 {
-	FILE *file = fopen("/sys/kernel/security/lockdown", "re");
-	char modes[128] = "";
+	const struct bpf_insn code[] = {
+		{ BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, -8, 0 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, 0, 0, 0 },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, buffer & 0xf, BPF_REG_10, 0, 0 },
+		{ BPF_ALU64 | BPF_ADD | BPF_K, buffer & 0xf, 0, 0, -8 },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, (buffer + 1) & 0xf, 0, 0, 8 },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, helper },
+		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
+	};
+	const int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, LICENCE, code,
+					  COUNT_OF(code), NULL);
 
-	if (file) {
-		if (!fgets(modes, sizeof(modes), file))
-			modes[0] = '\0';
-		fclose(file);
-	}
-	return modes[0] && !strstr(modes, "[none]");
+	if (program >= 0)
+		close(program);
+	return program < 0 && errno == EINVAL;
 }
 
-static int explain_refusal(const struct bpf *bpf, int code, struct error *error)
+static bool calls_helper(const struct linker *linker, int32_t helper)
 {
+	VECTOR_EACH (instruction, &linker->code)
+		if (instruction->code == (BPF_JMP | BPF_CALL) && instruction->src_reg == 0 &&
+		    instruction->imm == helper)
+			return true;
+	return false;
+}
+
+static int explain_refusal(const struct linker *linker, int code)
+{
+	const struct bpf *bpf = linker->bpf;
+	struct error *error = linker->error;
 	if (code == E2BIG || code == ERANGE)
 		return error_set(error, E2BIG, TOO_LARGE_MESSAGE);
 	if (code == ENOMEM)
 		return error_set(error, ENOMEM, "the kernel has no memory for the program");
-	if (is_locked_down())
+	if (is_helper_forbidden(BPF_FUNC_probe_read_kernel, BPF_REG_1))
 		return error_set(error, EPERM,
 				 "the kernel is locked down, and forbids what the script does: "
 				 "boot it without lockdown, or use -x engine=user");
+	if (calls_helper(linker, BPF_FUNC_probe_write_user) &&
+	    is_helper_forbidden(BPF_FUNC_probe_write_user, BPF_REG_2))
+		return error_set(
+			error, EPERM,
+			"copyout() and copyoutstr() need CAP_SYS_ADMIN and a kernel that is not "
+			"locked down: run dtrace as root on one, or use -x engine=user");
 	if (code == EPERM || code == LINUX_ENOTSUPP)
 		return error_set(error, EPERM,
 				 "this kernel does not allow that kind of program: use another "
@@ -117,7 +144,7 @@ static int load(const struct linker *linker, const struct program_request *reque
 	if (options->log_buf && program < 0)
 		save_log(linker->bpf->log_path, request->what, options->log_buf);
 	free(options->log_buf);
-	return program < 0 ? explain_refusal(linker->bpf, code, linker->error) : program;
+	return program < 0 ? explain_refusal(linker, code) : program;
 }
 
 static int describe_and_load(const struct linker *linker, const struct program_request *request)

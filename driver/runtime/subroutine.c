@@ -2,8 +2,7 @@
 #include "dif/extensions.h"
 #include "dif/structs.h"
 #include "driver/runtime/context.h"
-
-enum { LINUX_AF_INET = 2, LINUX_AF_INET6 = 10, ILLUMOS_AF_INET6 = 26 };
+#include "driver/runtime/numbers.h"
 
 /* DIF from another compiler may pass too few arguments. */
 static uint64_t argument_or(const struct tuple *tuple, uint32_t index, uint64_t absent)
@@ -164,15 +163,14 @@ static uint64_t next_token(struct context *context, const struct tuple *tuple)
 	return string_result(context, token);
 }
 
-static uint64_t change_case(struct context *context, struct text text, char from, char to)
+static uint64_t change_case(struct context *context, struct text text, char from)
 {
 	const uint64_t address = string_result(context, text);
 	const size_t length = min_u64(text.length, context->image->string_size - 1);
 	char *copy = memory_writable(context, address, length);
 
 	for (size_t i = 0; copy && i < length; i++)
-		if (copy[i] >= from && copy[i] <= from + ('z' - 'a'))
-			copy[i] = (char)(copy[i] - from + to);
+		copy[i] = other_case_if_from(copy[i], from);
 	return address;
 }
 
@@ -201,7 +199,7 @@ static uint64_t convert_integer(struct context *context, uint64_t subroutine,
 	const uint64_t base = argument_or(tuple, 1, 10);
 	char digits[TEXT_NUMBER_SIZE];
 
-	if (base < TEXT_BASE_MIN || base > TEXT_BASE_MAX)
+	if (!is_base(base))
 		return fault(context, DTRACEFLT_ILLOP, 0);
 	if (subroutine == DIF_SUBR_STRTOLL)
 		return (uint64_t)text_to_integer(string(context, tuple, 0), (unsigned int)base);
@@ -212,16 +210,16 @@ static uint64_t convert_integer(struct context *context, uint64_t subroutine,
 static uint64_t show_address(struct context *context, uint64_t family, uint64_t address,
 			     bool bare_ipv4)
 {
-	const bool is_ipv4 = family == LINUX_AF_INET;
+	const uint64_t size = network_address_size(family);
 	uint8_t bytes[IPV6_SIZE];
 	char text[TEXT_NUMBER_SIZE];
 
-	if (!is_ipv4 && family != LINUX_AF_INET6 && family != ILLUMOS_AF_INET6)
+	if (size == 0)
 		return fault(context, DTRACEFLT_ILLOP, 0);
-	if (!memory_fetch(context, bytes, is_ipv4 ? IPV4_SIZE : IPV6_SIZE, address, PASS_BYTES))
+	if (!memory_fetch(context, bytes, size, address, PASS_BYTES))
 		return 0;
-	return scratch_text(context, is_ipv4 ? text_from_ipv4(text, bytes)
-					     : text_from_ipv6(text, bytes, bare_ipv4));
+	return scratch_text(context, size == IPV4_SIZE ? text_from_ipv4(text, bytes)
+						       : text_from_ipv6(text, bytes, bare_ipv4));
 }
 
 static uint64_t network_order(uint64_t value, size_t size)
@@ -254,9 +252,9 @@ static uint64_t call_on_strings(struct context *context, uint64_t subroutine,
 	case DIF_SUBR_CLEANPATH:
 		return clean_path(context, first);
 	case DIF_SUBR_TOUPPER:
-		return change_case(context, first, 'a', 'A');
+		return change_case(context, first, 'a');
 	default:
-		return change_case(context, first, 'A', 'a');
+		return change_case(context, first, 'A');
 	}
 }
 

@@ -2,6 +2,7 @@
 #include "driver/runtime/text.h"
 
 #include "base/macros.h"
+#include "driver/runtime/json.h"
 
 static bool has_zero_byte(uint64_t word)
 {
@@ -44,14 +45,9 @@ bool text_starts_with(struct text text, struct text prefix)
 	       text_compare(text_slice(text, 0, prefix.length), prefix) == 0;
 }
 
-static int64_t clamp(int64_t value, size_t limit)
-{
-	return value < 0 ? 0 : (int64_t)min_u64((uint64_t)value, limit);
-}
-
 int64_t text_index(struct text text, struct text sought, int64_t start)
 {
-	for (size_t i = (size_t)clamp(start, text.length); i <= text.length; i++)
+	for (size_t i = clamp_index(start, text.length); i <= text.length; i++)
 		if (text_starts_with(text_from(text, i), sought))
 			return (int64_t)i;
 	return TEXT_NOT_FOUND;
@@ -61,25 +57,18 @@ int64_t text_last_index(struct text text, struct text sought, int64_t start)
 {
 	if (start < 0 && sought.length > 0)
 		return TEXT_NOT_FOUND;
-	for (int64_t i = clamp(start, text.length); i >= 0; i--)
+	for (int64_t i = (int64_t)clamp_index(start, text.length); i >= 0; i--)
 		if (text_starts_with(text_from(text, (size_t)i), sought))
 			return i;
 	return TEXT_NOT_FOUND;
 }
 
-/* A negative start counts from the end, and a negative length says how much to leave there. */
 struct text text_substring(struct text text, int64_t start, int64_t length)
 {
-	const int64_t size = (int64_t)text.length;
-	int64_t end = size + (length < 0 ? length : 0);
+	uint64_t from, to;
 
-	if (start < 0)
-		start += size;
-	if (length >= 0 && __builtin_add_overflow(start, length, &end))
-		end = size;
-	start = clamp(start, text.length);
-	end = clamp(end, text.length);
-	return text_slice(text, (size_t)start, (size_t)(end < start ? start : end));
+	substring_bounds(text.length, start, length, &from, &to);
+	return text_slice(text, from, to);
 }
 
 struct text text_token(struct text text, struct text separators)
@@ -161,4 +150,21 @@ struct text text_clean_path(char *to, struct text path)
 			to[clean.length++] = '/';
 	}
 	return clean;
+}
+
+static char character_or_nul(struct text text, uint64_t index)
+{
+	return index < text.length ? text.bytes[index] : (char)'\0';
+}
+
+bool text_json(struct text json, struct text selector, struct text *value)
+{
+	struct json_walk walk = { 0 };
+
+	while (json_step(&walk, character_or_nul(json, walk.at),
+			 character_or_nul(selector, walk.selector_at)))
+		continue;
+	if (walk.state == JSON_FOUND)
+		*value = text_slice(json, walk.value_start, walk.value_end);
+	return walk.state == JSON_FOUND;
 }

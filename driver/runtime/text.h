@@ -77,6 +77,33 @@ static inline struct text text_from(struct text text, size_t start)
 	return text_slice(text, start, text.length);
 }
 
+static inline uint64_t clamp_index(int64_t index, uint64_t limit)
+{
+	return index < 0 ? 0 : (uint64_t)index < limit ? (uint64_t)index : limit;
+}
+
+/* A negative start counts from the end, and a negative length says how much to leave there. */
+static inline void substring_bounds(uint64_t size, int64_t start, int64_t length, uint64_t *from,
+				    uint64_t *to)
+{
+	if (start < 0)
+		start += (int64_t)size;
+	*from = clamp_index(start, size);
+	if (length < 0)
+		*to = clamp_index((int64_t)size + length, size);
+	else
+		*to = start > INT64_MAX - length ? size : clamp_index(start + length, size);
+	if (*to < *from)
+		*to = *from;
+}
+
+/* from is 'a' or 'A'. */
+static inline char other_case_if_from(char character, char from)
+{
+	return (char)((uint8_t)(character - from) <= 'z' - 'a' ? character ^ ('a' - 'A')
+							       : character);
+}
+
 /* The text before the first NUL among size bytes. */
 struct text text_within(const char *bytes, size_t size);
 int text_compare(struct text a, struct text b);

@@ -1,5 +1,5 @@
 /* The DIF instructions that take more than a few of BPF's. */
-#include "driver/bpf/kernel/kernel.h"
+#include "driver/bpf/kernel/text.h"
 
 static uint64_t magnitude(uint64_t value)
 {
@@ -109,8 +109,8 @@ static long compare_turn(uint32_t turn, struct workspace **frame)
 {
 	struct workspace *work = *frame;
 	const uint64_t offset = (uint64_t)turn * WORD;
-	const uint64_t left = *(uint64_t *)workspace_at(work, SETTING(texts[0]) + offset);
-	const uint64_t right = *(uint64_t *)workspace_at(work, SETTING(texts[1]) + offset);
+	const uint64_t left = *(uint64_t *)workspace_at(work, SUBJECT + offset);
+	const uint64_t right = *(uint64_t *)workspace_at(work, PATTERN + offset);
 
 	if (left == right)
 		return LOOP_ON;
@@ -121,17 +121,15 @@ static long compare_turn(uint32_t turn, struct workspace **frame)
 /* A null string compares as an empty one. */
 static uint64_t load_padded(struct workspace *work, uint64_t place, uint64_t address)
 {
-	const uint64_t length = address ? text_load(work, place, address, SETTING(string_size)) : 0;
-
-	*(uint64_t *)workspace_at(work, place + length) = 0;
-	return length;
+	*(uint64_t *)workspace_at(work, place) = 0;
+	return address ? string_load(work, place, address) : 0;
 }
 
 /* 0, 1 or 2, for less, equal and greater. */
 ROUTINE uint64_t compare_strings(struct workspace *work, uint64_t a, uint64_t b)
 {
-	const uint64_t left = load_padded(work, SETTING(texts[0]), a);
-	const uint64_t right = load_padded(work, SETTING(texts[1]), b);
+	const uint64_t left = load_padded(work, SUBJECT, a);
+	const uint64_t right = load_padded(work, PATTERN, b);
 
 	work->inner_loop[0] = 1;
 	REPEAT(work, min_u64(left, right) / WORD + 1, compare_turn);
