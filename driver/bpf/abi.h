@@ -19,6 +19,7 @@ enum {
 	WORKSPACES_PER_CPU_MAX = 32,
 	FIRING_ARGUMENTS = 12,
 	KERNEL_FRAMES_MAX = 127,
+	CODE_BOUNDS_MAX = 4096,
 	KERNEL_TRAIL_SIZE = 48 * 1024,
 	LOOP_STATE_WORDS = 24,
 	LAP_SHIFT = 32,
@@ -86,6 +87,7 @@ struct settings {
 	uint64_t pass_limit;
 	uint64_t may_sleep;
 	uint64_t reads_arguments;
+	uint64_t traces_function; /* whose address is work->site */
 };
 
 /*
@@ -169,6 +171,8 @@ struct workspace {
 	uint64_t execname;
 	uint64_t scratch_used;
 	uint64_t scratch_kept; /* what the provider has taken for its arguments */
+	uint64_t first_frame;
+	uint64_t frame_count;
 	uint64_t token_rest;
 	uint64_t random;
 	uint64_t randoms_recorded;

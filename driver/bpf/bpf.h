@@ -3,6 +3,7 @@
 #define DRIVER_BPF_BPF_H
 
 #include "driver/bpf/abi.h"
+#include "driver/bpf/kallsyms.h"
 #include "driver/bpf/routines.h"
 #include "driver/engine.h"
 
@@ -35,8 +36,10 @@ struct bpf {
 	struct arena arena;
 	struct table routines;
 	struct kernel_types types;
-	const char *log_path; /* where the verifier's log goes; or NULL */
-	bool is_on_host;      /* in the first PID namespace, where every task is in scope */
+	struct kernel_symbols symbols;
+	uint32_t *code_bounds; /* for kernel/stack.c, once a program has needed them */
+	const char *log_path;  /* where the verifier's log goes; or NULL */
+	bool is_on_host;       /* in the first PID namespace, where every task is in scope */
 
 	const struct image *image;
 	uint64_t image_copied; /* how much of it the kernel has */

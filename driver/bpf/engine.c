@@ -29,6 +29,7 @@ static void bpf_close(void *self)
 		close(bpf->own_program);
 	maps_close(bpf);
 	kernel_types_free(&bpf->types);
+	kallsyms_free(&bpf->symbols);
 	arena_free(&bpf->arena);
 	free(bpf);
 }
@@ -166,8 +167,25 @@ static struct user *user_of(const struct bpf *bpf)
 	return bpf->driver->engine_states[ENGINE_USER];
 }
 
+static int name_kernel_address(struct bpf *bpf, struct driver_symbol *symbol, struct error *error)
+{
+	struct kernel_symbols *symbols = &bpf->symbols;
+
+	if ((int64_t)symbol->address < 0 && kallsyms_read(symbols, error) != 0)
+		return -1;
+	if (symbols->is_read && !symbols->has_addresses && !symbols->has_told) {
+		symbols->has_told = true;
+		driver_tell(bpf->driver, DRIVER_NOTICE, HIDDEN_ADDRESSES_MESSAGE);
+	}
+	return kallsyms_describe(symbols, symbol)
+		       ? 0
+		       : error_set(error, ENOENT, "the address has no name");
+}
+
 static int bpf_symbol(void *self, struct driver_symbol *symbol, struct error *error)
 {
+	if (symbol->pid == 0)
+		return name_kernel_address(self, symbol, error);
 	struct user *user = user_of(self);
 
 	return user ? user_engine.symbol(user, symbol, error)

@@ -105,6 +105,23 @@ static int link_data(struct linker *linker, uint32_t at, const struct reference 
 	return link_constant(linker, at, offset);
 }
 
+static int link_code_bounds(struct linker *linker, uint32_t at)
+{
+	struct bpf *bpf = linker->bpf;
+	struct reference reference = { .data_size = CODE_BOUNDS_MAX * sizeof(uint32_t) };
+
+	if (!bpf->code_bounds) {
+		if (kallsyms_read(&bpf->symbols, linker->error) != 0)
+			return -1;
+		bpf->code_bounds = arena_alloc(&bpf->arena, reference.data_size);
+		if (!bpf->code_bounds)
+			return error_no_memory(linker->error);
+		kallsyms_bound_code(&bpf->symbols, bpf->code_bounds);
+	}
+	reference.data = bpf->code_bounds;
+	return link_data(linker, at, &reference);
+}
+
 static int link_name(struct linker *linker, uint32_t at, const char *name)
 {
 	struct bpf_insn *instruction = &linker->code.items[at];
@@ -122,6 +139,8 @@ static int link_name(struct linker *linker, uint32_t at, const char *name)
 		set_number(instruction, value);
 		return result;
 	}
+	if (strcmp(name, "code_bounds") == 0)
+		return link_code_bounds(linker, at);
 	if (strcmp(name, "table") == 0)
 		return link_constant(linker, at, 0);
 	for (size_t i = 0; i < MAP_COUNT; i++) {

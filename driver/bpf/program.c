@@ -216,6 +216,8 @@ static int build(struct bpf *bpf, struct arena *arena, const struct program_requ
 		return error_no_memory(error);
 	settings.table_size = request->table_size;
 	settings.may_sleep = request->may_sleep;
+	settings.traces_function =
+		request->attach_type == BPF_TRACE_FENTRY || request->attach_type == BPF_TRACE_FEXIT;
 	/* A fault costs at most a pass to reach ERROR's clauses, and one to come back. */
 	settings.pass_limit = 2 * clauses.count + 1;
 	VECTOR_EACH (clause, &clauses)
