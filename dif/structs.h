@@ -14,6 +14,12 @@ enum { DIF_NAME_SIZE = 256, DIF_PATH_SIZE = 1024 };
 /* The pr_state of a running thread: illumos's SONPROC. */
 enum { DIF_STATE_ON_CPU = 6 };
 
+/* pr_clname, by Linux's scheduling policy. */
+#define DIF_CLASS_NAMES                                                                            \
+	{                                                                                          \
+		"TS", "FF", "RR", "B", "ISO", "IDL", "DLN"                                         \
+	}
+
 /*
  * VALUE(struct, C type, D type, name), or TEXT(struct, D type, name, size). Text lies in the struct
  * itself, ends with a NUL and is padded with zeros.

@@ -21,6 +21,7 @@ enum {
 	KERNEL_FRAMES_MAX = 127,
 	CODE_BOUNDS_MAX = 4096,
 	KERNEL_TRAIL_SIZE = 48 * 1024,
+	SUPERVISORS_MAX = 32,
 	LOOP_STATE_WORDS = 24,
 	LAP_SHIFT = 32,
 	TALLIES_CHARGED_SHIFT = 32,
@@ -111,6 +112,9 @@ struct control {
 	uint64_t wall_clock_offset;
 	uint64_t namespace; /* the tracer's struct pid_namespace, and its depth */
 	uint64_t namespace_level;
+	/* Scripts take a -c command for the tracer's child, but its real parent is one of these. */
+	uint32_t supervisors[SUPERVISORS_MAX];
+	uint64_t tracer;	 /* its struct task_struct */
 	struct cpu_state cpus[]; /* and one more, whose first claim is for BEGIN, END and ticks */
 };
 

@@ -143,6 +143,11 @@ typedef int attacher(struct bpf *bpf, struct probe *const *probes, size_t count,
 
 attacher attach_syscalls;
 
+/* ---- tasks.c ---- */
+
+/* Follows attach_probes, so that on a tracepoint its programs run after the providers'. */
+int watch_tasks(struct bpf *bpf, struct error *error);
+
 /* ---- snapshots.c: the kernel_runtime functions of the same names ---- */
 
 bool snapshots_init(struct bpf *bpf);

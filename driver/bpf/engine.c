@@ -147,7 +147,9 @@ static int bpf_enable(void *self, const struct engine_memory *memory, struct pro
 		      size_t count, struct error *error)
 {
 	(void)memory;
-	return maps_copy_image(self, error) == 0 ? attach_probes(self, probes, count, error) : -1;
+	if (maps_copy_image(self, error) != 0 || attach_probes(self, probes, count, error) != 0)
+		return -1;
+	return watch_tasks(self, error);
 }
 
 static void bpf_disable(void *self)

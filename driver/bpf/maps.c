@@ -82,12 +82,28 @@ static int copy_into(int map, const void *bytes, uint64_t start, uint64_t end, s
 	return 0;
 }
 
+/* bpf_snprintf takes its format only from a frozen map. */
+static int fill_and_freeze(int map, const void *bytes, size_t size, struct error *error)
+{
+	const uint32_t key = 0;
+	void *entry = calloc(1, entry_size(size));
+	int result = 0;
+
+	if (!entry)
+		return error_no_memory(error);
+	if (size > 0)
+		memcpy(entry, bytes, size);
+	if (bpf_map_update_elem(map, &key, entry, BPF_ANY) != 0 || bpf_map_freeze(map) != 0)
+		result = error_from_errno(error, "cannot write to a BPF map");
+	free(entry);
+	return result;
+}
+
 int map_of_constants(const void *bytes, size_t size, struct error *error)
 {
-	const int map = create("dt_constants", entry_size(size), 1,
-			       BPF_F_MMAPABLE, error);
+	const int map = create("dt_constants", entry_size(size), 1, BPF_F_RDONLY_PROG, error);
 
-	if (map < 0 || copy_into(map, bytes, 0, size, error) == 0)
+	if (map < 0 || fill_and_freeze(map, bytes, size, error) == 0)
 		return map;
 	close(map);
 	return -1;

@@ -335,8 +335,7 @@ static void describe_process(struct task task, struct dif_psinfo *info)
 /* A thread that fires a probe is running, even if the tracer has stopped it to do so. */
 static void describe_thread(struct task task, struct dif_lwpsinfo *info)
 {
-	static const char classes[][sizeof(info->pr_clname)] = { "TS",	"FF",  "RR", "B",
-								 "ISO", "IDL", "DLN" };
+	static const char classes[][sizeof(info->pr_clname)] = DIF_CLASS_NAMES;
 	char line[LINE_SIZE];
 	const struct text stat = read_stat(task, line);
 	const uint64_t policy = (uint64_t)stat_number(stat, STAT_POLICY);

@@ -97,6 +97,7 @@ struct target *target_start(struct user *user, const struct assignment *assignme
 		return NULL;
 	}
 	target->pid = (pid_t)greeting.value;
+	target->was_started = assignment->file != NULL;
 	user->targets.items[user->targets.count++] = target;
 	user->generation++;
 	return target;

@@ -46,6 +46,7 @@ struct target {
 	bool has_called_exec;  /* and goes on as its own descendant */
 	bool has_changed;      /* a descendant whose modules have yet to be matched and patched */
 	bool is_held;	       /* and not yet continued */
+	bool was_started;      /* and not grabbed */
 	bool has_memory;
 	bool has_plans;
 	bool has_patches;			 /* for probes, and not just for the hook */

@@ -91,16 +91,6 @@ ROUTINE uint64_t variable_tid(struct workspace *work)
 	return is_outside(work) ? 0 : (uint32_t)work->ids;
 }
 
-ROUTINE uint64_t variable_uid(struct workspace *work)
-{
-	return is_outside(work) ? 0 : (uint32_t)bpf_get_current_uid_gid();
-}
-
-ROUTINE uint64_t variable_gid(struct workspace *work)
-{
-	return is_outside(work) ? 0 : bpf_get_current_uid_gid() >> 32;
-}
-
 ROUTINE uint64_t variable_curthread(struct workspace *work)
 {
 	return is_outside(work) ? 0 : bpf_get_current_task();
