@@ -20,3 +20,36 @@ compare_sizes() {
 		printf "%-36s %9.1fx %11.1fx\n", "ratio", b[1] / a[1], b[2] / a[2]
 	}'
 }
+
+no_peer=
+((EUID == 0)) || no_peer='it needs root'
+command -v bpftrace >/dev/null || no_peer='it is not installed'
+
+# measure COUNT_PATTERN EXPECTED COMMAND...: the median of the times that the program prints. The
+# numbers at the ends of the lines that match the pattern must add up to EXPECTED in every run.
+measure() {
+	local output count i
+	for ((i = 0; i < runs; i++)); do
+		if ! output=$("${@:3}" 2>&1); then
+			echo "$output" >&2
+			exit 1
+		fi
+		count=$(awk -v pattern="$1" '$0 ~ pattern { n += $NF } END { printf "%d", n }' <<<"$output")
+		if ((count != $2)); then
+			echo "bench: counted $count, not $2, with: ${*:3}"$'\n'"$output" >&2
+			exit 1
+		fi
+		awk '$1 == "ns" { print $2 }' <<<"$output"
+	done | median
+}
+
+# print_cost NAME OURS PEER: nanoseconds, less those in untraced. PEER may be empty.
+print_cost() {
+	awk -v name="$1" -v ours="$2" -v peer="$3" -v base="${untraced:?}" 'BEGIN {
+		printf "%-36s %10.1f", name, ours - base
+		if (peer == "")
+			printf " %12s %8s\n", "-", "-"
+		else
+			printf " %12.1f %7.1fx\n", peer - base, (peer - base) / (ours - base)
+	}'
+}

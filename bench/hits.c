@@ -1,7 +1,11 @@
-/* Calls f as many times as its argument says, and prints the nanoseconds that each call took. */
+/*
+ * Calls f as many times as its first argument says, or getppid if there is a second, and prints the
+ * nanoseconds that each call took.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 /* It starts with a push, which the kernel emulates: the best case for a uprobe. */
 long f(long a, long b);
@@ -28,7 +32,7 @@ int main(int argc, char **argv)
 	double start = now();
 
 	for (long i = 0; i < count; i++)
-		if (f(i, 1) != i + 2)
+		if (argc > 2 ? getppid() < 0 : f(i, 1) != i + 2)
 			return 1;
 	printf("ns %.2f\n", (now() - start) / (double)count);
 	return 0;
