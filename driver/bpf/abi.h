@@ -173,6 +173,7 @@ struct workspace {
 	uint64_t known; /* enum known */
 	uint64_t timestamp;
 	uint64_t execname;
+	uint64_t thread;
 	uint64_t scratch_used;
 	uint64_t scratch_kept; /* what the provider has taken for its arguments */
 	uint64_t first_frame;

@@ -310,11 +310,26 @@ static void translate_static_word(const struct expression *expression, bool stor
 	}
 }
 
+static void translate_thread_integer(const struct expression *expression, bool stores)
+{
+	put_constant(expression->writer, BPF_REG_2,
+		     expression->now->operand << VARIABLE_SCOPE_BITS | DIFV_SCOPE_THREAD |
+			     VARIABLE_IS_SCALAR);
+	get(expression, BPF_REG_3, stores ? expression->now->result : 0);
+	call_routine(expression->translator, stores ? "scalar_store" : "scalar_load");
+	if (!stores)
+		set_result(expression);
+}
+
 static void translate_static(const struct expression *expression)
 {
 	const struct image_instruction *variable = expression->now;
 	const bool stores = variable->opcode == IMAGE_OP_STORE_STATIC;
 
+	if (variable->right == REGION_THREAD_LOCALS && variable->left == PASS_VALUE) {
+		translate_thread_integer(expression, stores);
+		return;
+	}
 	if (variable->right == REGION_THREAD_LOCALS) {
 		translate_dynamic(expression, DIFV_SCOPE_THREAD | VARIABLE_IS_SCALAR, stores);
 		return;

@@ -225,3 +225,71 @@ ROUTINE uint64_t cell_store(struct workspace *work, uint64_t value, uint64_t siz
 		cell_delete(work, search->distance + 1);
 	return 0;
 }
+
+/*
+ * A self-> integer is the commonest variable of all, and is nearly always in its home cell. So
+ * these try that cell alone, without a loop or a call, before they take the general way.
+ */
+struct home {
+	struct cell_search search;
+	uint64_t *state;
+	uint64_t *value;
+	uint64_t *key;
+	uint32_t *reach;
+};
+
+/* Builds the key as key_of_variable does. True if the home cell has it. */
+static bool find_at_home(struct workspace *work, uint64_t variable, struct home *home)
+{
+	if (!(work->known & KNOWN_THREAD))
+		work->thread = thread_identity(work);
+	work->known |= KNOWN_THREAD;
+
+	uint64_t *key = workspace_at(work, key_place(KEY_OF_VARIABLE));
+	const uint64_t hash = hash_step(hash_step(0, variable), work->thread);
+
+	key[0] = variable;
+	key[1] = work->thread;
+	work->keys[KEY_OF_VARIABLE] = (struct key_state){ 2, hash };
+	home->search.hash = hash_finish(hash);
+	home->search.home = home->search.hash * SETTING(cell_count) >> HASH_SHIFT;
+	home->search.distance = 0;
+	home->state = cell_state(&home->search);
+	home->value = variable_word(cell_value(&home->search));
+	home->key = variable_word(cell_value(&home->search) + SETTING(cell_value_size));
+	home->reach = home_reach(&home->search);
+	home->search.state = READ(*home->state);
+	return (home->search.state & STATUS_MASK) == CELL_LIVE && READ(home->key[0]) == variable &&
+	       READ(home->key[1]) == work->thread &&
+	       is_same_tenant(READ(*home->state), home->search.state);
+}
+
+ROUTINE uint64_t scalar_load(struct workspace *work, uint64_t variable)
+{
+	struct home home;
+
+	if (find_at_home(work, variable, &home))
+		return READ(*home.value);
+	return READ(*home.reach) <= 1 ? 0 : cell_load(work, PASS_VALUE);
+}
+
+ROUTINE uint64_t scalar_store(struct workspace *work, uint64_t variable, uint64_t value)
+{
+	struct home home;
+	const bool is_at_home = find_at_home(work, variable, &home);
+	const uint64_t state = home.search.state;
+	const uint64_t taken = home.search.hash << HASH_SHIFT | (uint32_t)(state + ONE_VERSION);
+
+	if (is_at_home && value)
+		return WRITE(*home.value, value);
+	if (is_at_home && SWAP(*home.state, state, state - CELL_LIVE + CELL_FREE))
+		return 0;
+	if (is_at_home || READ(*home.reach) != 1 || !value ||
+	    (state & (STATUS_MASK | PIN_MASK)) != CELL_FREE ||
+	    !SWAP(*home.state, state, taken | CELL_CLAIMED))
+		return cell_store(work, value, WORD, PASS_VALUE, DIFV_SCOPE_THREAD);
+	WRITE(home.key[0], variable);
+	WRITE(home.key[1], work->thread);
+	WRITE(*home.value, value);
+	return WRITE(*home.state, taken | CELL_LIVE);
+}

@@ -32,7 +32,10 @@ static inline bool is_tracing(void)
 
 static inline struct workspace *workspace_take(uint64_t cpu, uint64_t ids)
 {
-	const uint64_t number = workspace_claim(cpu);
+	uint64_t *first = &cpu_state(cpu)->claims[0];
+	const uint64_t claim = READ(*first);
+	const uint64_t number =
+		claim % 2 == 0 && SWAP(*first, claim, claim + 1) ? 0 : workspace_claim(cpu);
 	struct workspace *work =
 		number == NO_WORKSPACE
 			? NULL

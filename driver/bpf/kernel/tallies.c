@@ -110,11 +110,24 @@ ROUTINE uint64_t tally_insert(struct workspace *work, uint64_t words, uint64_t c
 	return key + key_size;
 }
 
-/* shape holds the words of the value in its high half, and the bytes to charge in its low half. */
-ROUTINE uint64_t tally_find(struct workspace *work, uint64_t index, uint64_t shape,
-			    uint64_t initial)
+ROUTINE uint64_t tally_search(struct workspace *work, uint64_t shape, uint64_t initial)
 {
-	struct tally_search *search = LOOP_STATE(work, inner_loop, struct tally_search);
+	const struct tally_search *search = LOOP_STATE(work, inner_loop, struct tally_search);
+
+	REPEAT(work, LOOP_TURNS_MAX, search_turn);
+	if (!search->is_found)
+		return tally_insert(work, shape >> 32, (uint32_t)shape, initial);
+	return place_in(AREA_TALLIES, search->entry,
+			search->link + sizeof(struct tally) +
+				work->keys[KEY_OF_AGGREGATION].count * WORD);
+}
+
+/*
+ * shape holds the words of the value in its high half, and the bytes to charge in its low half. A
+ * key of at most one word that heads its chain, as most do, is found without a call.
+ */
+static uint64_t tally_find(struct workspace *work, uint64_t index, uint64_t shape, uint64_t initial)
+{
 	struct key_state *key = &work->keys[KEY_OF_AGGREGATION];
 	const uint64_t aggregation = work->first_aggregation + index;
 	const uint64_t hash = hash_finish(hash_step(key->hash, aggregation));
@@ -123,16 +136,18 @@ ROUTINE uint64_t tally_find(struct workspace *work, uint64_t index, uint64_t sha
 
 	if (!entry)
 		return 0;
-	*search =
-		(struct tally_search){ number, READ(*bucket_of(entry, hash)), 0, hash, aggregation,
-				       false };
-	REPEAT(work, LOOP_TURNS_MAX, search_turn);
 
-	const uint64_t place =
-		search->is_found ? place_in(AREA_TALLIES, search->entry,
-					    search->link + sizeof(struct tally) + key->count * WORD)
-				 : tally_insert(work, shape >> 32, (uint32_t)shape, initial);
+	const uint64_t link = READ(*bucket_of(entry, hash));
+	const struct tally *first = (const struct tally *)tally_word(entry, link);
+	uint64_t place = place_in(AREA_TALLIES, number, link + sizeof(*first) + key->count * WORD);
 
+	if (!link || first->aggregation != aggregation || first->key_words != key->count ||
+	    key->count > 1 ||
+	    (key->count == 1 && first->words[0] != key_word(work, KEY_OF_AGGREGATION, 0))) {
+		*LOOP_STATE(work, inner_loop, struct tally_search) =
+			(struct tally_search){ number, link, 0, hash, aggregation, false };
+		place = tally_search(work, shape, initial);
+	}
 	*key = (struct key_state){ 0, 0 };
 	return place;
 }
