@@ -14,7 +14,7 @@ rewritten() {
 }
 
 refusal='need CAP_SYS_ADMIN and a kernel that is not locked down'
-attempt=("${BPF_DTRACE[@]}" -wqn 'BEGIN { exit(0); } END /0/ { copyout("a", 8, 1); }')
+attempt=("${BPF_DTRACE[@]}" -wqn 'BEGIN { exit(0); } END /pid == 0/ { copyout("a", 8, 1); }')
 expect_like 'without CAP_SYS_ADMIN, it says so' 1 '^$' "$refusal" setpriv --bounding-set=-sys_admin "${attempt[@]}"
 if [[ -z ${IN_GUEST-} ]] && "${attempt[@]}" 2>&1 | grep -q "$refusal"; then
 	skip_all 'this kernel is locked down: make check-vm'
