@@ -69,7 +69,7 @@ int attach_probes(struct bpf *bpf, struct probe *const *probes, size_t count, st
 		for (size_t j = 0; j < count; j++)
 			if (attacher_of(probes[j]) == attachers[i].attach)
 				group[size++] = probes[j];
-		if (size > 0)
+		if (size > 0 && attachers[i].attach)
 			result = attachers[i].attach(bpf, group, size, error);
 	}
 	free(group);

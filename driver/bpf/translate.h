@@ -29,7 +29,7 @@ struct translator {
 void call_routine(struct translator *translator, const char *name);
 void get_register(struct writer *writer, uint8_t to, uint8_t dif_register);
 /* Leaves the value in R0, or goes to clause_end after a fault. */
-void translate_expression(struct translator *translator, const struct image_expression *expression);
+void translate_expression(struct translator *translator, const struct image_expression *source);
 
 /* witness.c, for a recorded run: after an instruction, whose result stays in R0; and after an
  * action. */

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153,SC2154
 # Starts and watches traced processes, for live.sh and kernel.sh. TRACER is dtrace and its engine.
 
 # trace SCRIPT COMMAND: runs the command, quietly traced. The script's output comes after the
