@@ -94,3 +94,17 @@ void spelling_advise(const struct spelling *spelling, const char *prefix,
 				   spelling->nearest[i].name, last ? "?" : "");
 	}
 }
+
+char *replace_double_underscores(struct arena *arena, const char *name, char replacement)
+{
+	char *copy = arena_alloc(arena, strlen(name) + 1);
+
+	for (char *to = copy; to && *name; name++, to++) {
+		*to = *name;
+		if (name[0] == '_' && name[1] == '_') {
+			*to = replacement;
+			name++;
+		}
+	}
+	return copy;
+}

@@ -6,6 +6,8 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "base/spelling.h"
+
 #define NOTE_OWNER "stapsdt"
 enum { NOTE_TYPE = 3, NOTE_NAME_MAX = 255 };
 
@@ -47,19 +49,6 @@ static bool is_name(const char *text)
 	       (text[length] && strchr("_-.$", text[length])))
 		length++;
 	return length > 0 && length <= NOTE_NAME_MAX && text[length] == '\0';
-}
-
-static const char *hyphenated(struct arena *arena, const char *name)
-{
-	char *copy = arena_alloc(arena, strlen(name) + 1);
-
-	for (char *to = copy; to && *name; name++) {
-		const bool is_pair = name[0] == '_' && name[1] == '_';
-
-		*to++ = (char)(is_pair ? '-' : *name);
-		name += is_pair;
-	}
-	return copy;
 }
 
 static bool is_nop(const struct reader *reader, uint64_t address)
@@ -131,7 +120,7 @@ static const char *read_note(struct reader *reader, const char *bytes, size_t si
 	if (failure == EINVAL)
 		return "its arguments cannot be understood";
 	note.provider = provider;
-	note.name = hyphenated(&object->arena, name);
+	note.name = replace_double_underscores(&object->arena, name, '-');
 	reader->lacks_memory |=
 		failure || !note.name || !arena_push(&object->arena, &reader->notes->list, note);
 	return NULL;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/spelling.h"
 #include "parser/context.h"
 #include "parser/providers.h"
 

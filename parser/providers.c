@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "parser/check.h"
 #include "parser/context.h"
 #include "parser/interface.h"
@@ -160,20 +161,6 @@ void check_argument_count(struct parser *parser, const struct probe_declaration 
 		     D_PROV_PRARGLEN,
 		     "probe %s has %u arguments, and a static probe may have at most %d",
 		     probe->name, count, PROBE_ARGUMENTS_MAX);
-}
-
-char *replace_double_underscores(struct arena *arena, const char *name, char replacement)
-{
-	char *copy = arena_alloc(arena, strlen(name) + 1);
-
-	for (char *to = copy; *name; name++, to++) {
-		*to = *name;
-		if (name[0] == '_' && name[1] == '_') {
-			*to = replacement;
-			name++;
-		}
-	}
-	return copy;
 }
 
 const char *probe_macro(struct parser *parser, const char *provider, const char *name)

@@ -20,7 +20,6 @@ const struct parameter *input_for(const struct probe_declaration *probe,
 				  const struct parameter *output, uint32_t place);
 /* Fails if a note cannot hold them all. */
 void check_argument_count(struct parser *parser, const struct probe_declaration *probe);
-char *replace_double_underscores(struct arena *arena, const char *name, char replacement);
 /* PROVIDER_PROBE, in the scratch arena. */
 const char *probe_macro(struct parser *parser, const char *provider, const char *name);
 
