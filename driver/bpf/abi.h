@@ -23,6 +23,8 @@ enum {
 	KERNEL_TRAIL_SIZE = 48 * 1024,
 	SUPERVISORS_MAX = 32,
 	LOOP_STATE_WORDS = 24,
+	NOTE_COUNT = 16384,
+	NOTE_SIZE = 136,
 	LAP_SHIFT = 32,
 	TALLIES_CHARGED_SHIFT = 32,
 	TALLIES_HALF_SHIFT = 63,
@@ -68,6 +70,7 @@ struct settings {
 	uint64_t speculations;
 	uint64_t speculation_count;
 	uint64_t speculation_size;
+	uint64_t notes; /* their keys, and then their contents; if a provider keeps any */
 
 	/* Offsets in a workspace, and sizes */
 	uint64_t workspaces_per_cpu;

@@ -9,6 +9,11 @@ static const struct {
 	const struct provider *provider;
 	attacher *attach;
 } attachers[] = {
+	{ &sched_provider, attach_system },
+	{ &io_provider, attach_system },
+	{ &lockstat_provider, attach_system },
+	/* Programs on one tracepoint run in this order, so a read is counted before it returns. */
+	{ &sysinfo_provider, attach_system },
 	{ &syscall_provider, attach_syscalls },
 };
 

@@ -120,6 +120,7 @@ struct program_request {
 	const void *table; /* optional: what table_at() reads */
 	size_t table_size;
 	const char *argument_hook; /* optional */
+	const char *series;	   /* the routine for firing_run_series, if the entry calls that */
 };
 
 /* Translates the probes' clauses, and links and loads them. Returns a descriptor to close. */
@@ -142,6 +143,10 @@ typedef int attacher(struct bpf *bpf, struct probe *const *probes, size_t count,
 		     struct error *error);
 
 attacher attach_syscalls;
+attacher attach_system;
+
+/* Whether its provider needs room for what kernel/notes.h describes. */
+bool keeps_notes(const struct probe *probe);
 
 /* ---- tasks.c ---- */
 

@@ -341,7 +341,28 @@ static void translate_clause(struct translation *translation, uint32_t offset)
 }
 
 /* Its second argument points at a struct pass_frame. It returns 1 when no clause is left. */
-static void write_pass(struct translation *translation)
+/* Between two firings, asks the provider's routine for the next. */
+static void write_series_step(struct translation *translation, const char *series,
+			      struct label *begun)
+{
+	struct writer *writer = translation->writer;
+	struct label has_more = { 0 }, fires = { 0 };
+
+	put_load(writer, BPF_REG_1, WORK, IN_WORK(position));
+	put_jump_on_number(writer, BPF_JNE, BPF_REG_1, 0, begun);
+	call_routine(&translation->translator, series);
+	put_jump_on_number(writer, BPF_JNE, BPF_REG_0, 0, &has_more);
+	put_constant(writer, BPF_REG_0, 1);
+	put_exit(writer);
+	put_label(writer, &has_more);
+	put_load(writer, BPF_REG_1, WORK, IN_WORK(position));
+	put_jump_on_number(writer, BPF_JNE, BPF_REG_1, 0, &fires);
+	put_constant(writer, BPF_REG_0, 0);
+	put_exit(writer);
+	put_label(writer, &fires);
+}
+
+static void write_pass(struct translation *translation, const char *series)
 {
 	struct writer *writer = translation->writer;
 	struct label begun = { 0 }, goes_on = { 0 };
@@ -349,11 +370,13 @@ static void write_pass(struct translation *translation)
 	begin_routine(writer, "run_pass", false);
 	put_load(writer, WORK, BPF_REG_2, 0);
 	put_load(writer, CONTEXT, BPF_REG_2, WORD);
-	if (is_recorded(translation)) {
+	if (series)
+		write_series_step(translation, series, &begun);
+	else if (is_recorded(translation))
 		put_jump_on_number(writer, BPF_JNE, BPF_REG_1, 0, &begun);
+	if (is_recorded(translation))
 		call_routine(&translation->translator, "trail_begin");
-		put_label(writer, &begun);
-	}
+	put_label(writer, &begun);
 	VECTOR_EACH (part, &translation->parts) {
 		put_operation(writer, BPF_MOV, BPF_REG_1, WORK);
 		put_operation(writer, BPF_MOV, BPF_REG_2, CONTEXT);
@@ -364,13 +387,14 @@ static void write_pass(struct translation *translation)
 	put_jump_on_number(writer, BPF_JNE, BPF_REG_1, 0, &goes_on);
 	if (is_recorded(translation))
 		call_routine(&translation->translator, "trail_end");
-	put_constant(writer, BPF_REG_0, 1);
+	put_constant(writer, BPF_REG_0, series ? 0 : 1);
 	put_label(writer, &goes_on);
 	put_exit(writer);
 }
 
 const struct routine *translate_clauses(const struct bpf *bpf, struct arena *arena,
-					const uint32_t *clauses, size_t count, struct error *error)
+					const uint32_t *clauses, size_t count, const char *series,
+					struct error *error)
 {
 	struct translation translation = {
 		.translator = { .writer.arena = arena,
@@ -383,7 +407,7 @@ const struct routine *translate_clauses(const struct bpf *bpf, struct arena *are
 	for (size_t i = 0; i < count && translation.parts.count <= ROUTINES_MAX; i++)
 		translate_clause(&translation, clauses[i]);
 	end_part(&translation);
-	write_pass(&translation);
+	write_pass(&translation, series);
 	if (translation.writer->lacks_memory)
 		error_no_memory(error);
 	else if (translation.writer->is_too_long)

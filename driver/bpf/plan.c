@@ -39,6 +39,7 @@ struct survey {
 	bool takes_stack;
 	bool is_recorded;
 	bool has_struct_arguments;
+	bool keeps_notes;
 };
 
 static uint64_t power_of_two_from(uint64_t least)
@@ -124,6 +125,7 @@ static int take_survey(const struct driver *driver, const struct image *image,
 				     use->firings + firings_between_snapshots(enabling->probe),
 				     enabling->probe };
 		survey->has_struct_arguments |= enabling->probe->provider->argument_type != NULL;
+		survey->keeps_notes |= keeps_notes(enabling->probe);
 	}
 	for (size_t i = 0; i < enablings->clauses.count; i++) {
 		const struct clause *clause = &enablings->clauses.items[i];
@@ -264,6 +266,9 @@ int plan_settings(struct bpf *bpf, struct error *error)
 	plan_workspace(image, &survey, settings);
 	plan_buffers(image, &survey, settings);
 	plan_variables(image, settings);
+	if (survey.keeps_notes)
+		place(&settings->variables_size, &settings->notes,
+		      (uint64_t)NOTE_COUNT * (WORD + NOTE_SIZE));
 	if (settings->variables_size > AREA_SIZE_MAX + AREA_SIZE_MAX / 2)
 		return error_set(error, E2BIG,
 				 "the kernel cannot hold so many variables and speculations: lower "

@@ -224,7 +224,8 @@ static int build(struct bpf *bpf, struct arena *arena, const struct program_requ
 		settings.reads_arguments |=
 			clause_needs(bpf->image, IMAGE_AT(bpf->image, struct image_clause, *clause))
 				.reads_arguments;
-	linker.pass = translate_clauses(bpf, arena, clauses.items, clauses.count, error);
+	linker.pass =
+		translate_clauses(bpf, arena, clauses.items, clauses.count, request->series, error);
 
 	const int program = linker.pass ? link_and_load(&linker, request) : -1;
 

@@ -41,6 +41,7 @@ void witness_addresses(struct translator *translator, const struct image_action 
  * which ascend. NULL with error set.
  */
 const struct routine *translate_clauses(const struct bpf *bpf, struct arena *arena,
-					const uint32_t *clauses, size_t count, struct error *error);
+					const uint32_t *clauses, size_t count, const char *series,
+					struct error *error);
 
 #endif

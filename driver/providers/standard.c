@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "driver/provider.h"
+#include "driver/providers/system.h"
 
 enum { ARGUMENTS_MAX = 4 };
 
@@ -10,7 +11,7 @@ struct declaration {
 	const struct provider *provider;
 	const char *name;
 	const char *arguments[ARGUMENTS_MAX];
-	enum proc_probe data;
+	uint64_t data; /* enum proc_probe or enum system_probe; 0 if only the simulator fires it */
 };
 
 #define THREAD "lwpsinfo_t *", "psinfo_t *"
@@ -22,6 +23,12 @@ struct declaration {
 #define LIVE_PROC(number, text, ...)                                                               \
 	{                                                                                          \
 		.provider = &proc_provider, .name = (text), .arguments = { __VA_ARGS__ },          \
+		.data = (number)                                                                   \
+	}
+
+#define IN_KERNEL(number, owner, text, ...)                                                        \
+	{                                                                                          \
+		.provider = &owner##_provider, .name = (text), .arguments = { __VA_ARGS__ },       \
 		.data = (number)                                                                   \
 	}
 
@@ -42,44 +49,44 @@ static const struct declaration declarations[] = {
 	LIVE_PROC(PROC_START, "start", NULL),
 
 	PROBE(sched, "change-pri", THREAD, "pri_t"),
-	PROBE(sched, "dequeue", THREAD, "cpuinfo_t *"),
-	PROBE(sched, "enqueue", THREAD, "cpuinfo_t *", "int"),
-	PROBE(sched, "off-cpu", THREAD),
-	PROBE(sched, "on-cpu", NULL),
-	PROBE(sched, "preempt", NULL),
+	IN_KERNEL(SCHED_DEQUEUE, sched, "dequeue", THREAD, "cpuinfo_t *"),
+	IN_KERNEL(SCHED_ENQUEUE, sched, "enqueue", THREAD, "cpuinfo_t *", "int"),
+	IN_KERNEL(SCHED_OFF_CPU, sched, "off-cpu", THREAD),
+	IN_KERNEL(SCHED_ON_CPU, sched, "on-cpu", NULL),
+	IN_KERNEL(SCHED_PREEMPT, sched, "preempt", NULL),
 	PROBE(sched, "remain-cpu", NULL),
-	PROBE(sched, "sleep", NULL),
+	IN_KERNEL(SCHED_SLEEP, sched, "sleep", NULL),
 	PROBE(sched, "surrender", THREAD),
 	PROBE(sched, "tick", THREAD),
-	PROBE(sched, "wakeup", THREAD),
+	IN_KERNEL(SCHED_WAKEUP, sched, "wakeup", THREAD),
 
-	PROBE(io, "done", REQUEST),
-	PROBE(io, "start", REQUEST),
+	IN_KERNEL(IO_DONE, io, "done", REQUEST),
+	IN_KERNEL(IO_START, io, "start", REQUEST),
 	PROBE(io, "wait-done", REQUEST),
 	PROBE(io, "wait-start", REQUEST),
 
 	/* The argument is how much the statistic grows by. */
-	PROBE(sysinfo, "inv_swtch", "uint64_t"),
-	PROBE(sysinfo, "pswitch", "uint64_t"),
-	PROBE(sysinfo, "readch", "uint64_t"),
-	PROBE(sysinfo, "sysexec", "uint64_t"),
-	PROBE(sysinfo, "sysfork", "uint64_t"),
-	PROBE(sysinfo, "sysread", "uint64_t"),
-	PROBE(sysinfo, "sysvfork", "uint64_t"),
-	PROBE(sysinfo, "syswrite", "uint64_t"),
-	PROBE(sysinfo, "writech", "uint64_t"),
+	IN_KERNEL(SYSINFO_INV_SWTCH, sysinfo, "inv_swtch", "uint64_t"),
+	IN_KERNEL(SYSINFO_PSWITCH, sysinfo, "pswitch", "uint64_t"),
+	IN_KERNEL(SYSINFO_READCH, sysinfo, "readch", "uint64_t"),
+	IN_KERNEL(SYSINFO_SYSEXEC, sysinfo, "sysexec", "uint64_t"),
+	IN_KERNEL(SYSINFO_SYSFORK, sysinfo, "sysfork", "uint64_t"),
+	IN_KERNEL(SYSINFO_SYSREAD, sysinfo, "sysread", "uint64_t"),
+	IN_KERNEL(SYSINFO_SYSVFORK, sysinfo, "sysvfork", "uint64_t"),
+	IN_KERNEL(SYSINFO_SYSWRITE, sysinfo, "syswrite", "uint64_t"),
+	IN_KERNEL(SYSINFO_WRITECH, sysinfo, "writech", "uint64_t"),
 
 	/* The second argument of a wait is its length in nanoseconds. */
 	PROBE(lockstat, "adaptive-acquire", "kmutex_t *"),
-	PROBE(lockstat, "adaptive-block", "kmutex_t *", "uint64_t"),
+	IN_KERNEL(LOCKSTAT_ADAPTIVE_BLOCK, lockstat, "adaptive-block", "kmutex_t *", "uint64_t"),
 	PROBE(lockstat, "adaptive-release", "kmutex_t *"),
-	PROBE(lockstat, "adaptive-spin", "kmutex_t *", "uint64_t"),
+	IN_KERNEL(LOCKSTAT_ADAPTIVE_SPIN, lockstat, "adaptive-spin", "kmutex_t *", "uint64_t"),
 	PROBE(lockstat, "rw-acquire", "krwlock_t *", "int"),
-	PROBE(lockstat, "rw-block", "krwlock_t *", "uint64_t", "int", "int"),
+	IN_KERNEL(LOCKSTAT_RW_BLOCK, lockstat, "rw-block", "krwlock_t *", "uint64_t", "int", "int"),
 	PROBE(lockstat, "rw-release", "krwlock_t *", "int"),
 	PROBE(lockstat, "spin-acquire", "kmutex_t *"),
 	PROBE(lockstat, "spin-release", "kmutex_t *"),
-	PROBE(lockstat, "spin-spin", "kmutex_t *", "uint64_t"),
+	IN_KERNEL(LOCKSTAT_SPIN_SPIN, lockstat, "spin-spin", "kmutex_t *", "uint64_t"),
 };
 
 /* By name, so that it also serves a probe that an event has given a module and a function. */
@@ -93,6 +100,15 @@ static const char *argument_type(const struct probe *probe, uint32_t index)
 	return NULL;
 }
 
+static uint32_t engines_of(const struct declaration *declaration)
+{
+	if (!declaration->data)
+		return ENGINE_BIT(ENGINE_SIM);
+	return declaration->provider == &proc_provider
+		       ? EVERY_ENGINE
+		       : ENGINE_BIT(ENGINE_SIM) | ENGINE_BIT(ENGINE_BPF);
+}
+
 /* For all five. */
 static int populate(struct probe_table *table, struct error *error)
 {
@@ -101,8 +117,7 @@ static int populate(struct probe_table *table, struct error *error)
 			.provider = declarations[i].provider,
 			.fields = { declarations[i].provider->name, "", "", declarations[i].name },
 			.data = declarations[i].data,
-			.engines = declarations[i].data == PROC_SIMULATED ? ENGINE_BIT(ENGINE_SIM)
-									  : EVERY_ENGINE,
+			.engines = engines_of(&declarations[i]),
 			.needs_process = true,
 		};
 

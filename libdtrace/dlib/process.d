@@ -27,3 +27,7 @@ inline int B_PHYS = 0x0020;
 inline int B_READ = 0x0040;
 inline int B_WRITE = 0x0100;
 inline int B_ASYNC = 0x0400;
+
+/* args[2] of lockstat:::rw-block */
+inline int RW_WRITER = 0;
+inline int RW_READER = 1;

@@ -20,3 +20,30 @@ has_kernel_engine || skip_all 'this machine forbids bpf(2)'
 
 declare -n TRACER=BPF_DTRACE
 source "$ROOT/tests/support/tracing.sh"
+
+# recorded NAME EXPECTED SCRIPT COMMAND: the script's output matches, and a recording replays to it.
+recorded() {
+	expect_like "$1" 0 "$2" '^$' trace "$3" "$4" --record events
+	expect "$1: the replay" 0 "$(cat traced.out)" '' "$DTRACE" --sim events -qn "$3"
+}
+
+# is_scoped NAME SCRIPT COMMAND...: the script has @ count what the command does, as "outsider". It
+# must see that from here, and nothing from a namespace below while the command runs at least once.
+is_scoped() {
+	local script="$2"' END { printa("%@d", @); }'
+	rm -f rounds
+	: >rounds
+	cp "$(type -P "$3")" outsider
+	start bash -c 'until [[ -e enough ]]; do ./outsider "$@" >/dev/null && echo >>rounds; done' loop "${@:4}"
+	cat >two_rounds <<'END'
+#!/bin/bash
+seen=$(wc -c <rounds)
+until (($(wc -c <rounds) > seen + 1)); do sleep 0.05; done
+END
+	chmod +x two_rounds
+	expect_like "$1: in scope" 0 '^[1-9]' '^$' "${BPF_DTRACE[@]}" -qn "$script" -c ./two_rounds
+	expect "$1: out of scope" 0 '' '' unshare --pid --fork --mount-proc "${BPF_DTRACE[@]}" -qn "$script" -c ./two_rounds
+	touch enough
+	wait "$started"
+	rm enough
+}

@@ -84,6 +84,19 @@ static inline void firing_run(struct workspace *work, void *context, uint32_t en
 		bpf_loop((uint32_t)SETTING(pass_limit), run_pass, &frame, 0);
 }
 
+/*
+ * For an event with any number of firings, where a loop around firing_run would nest calls too
+ * deep. The program's series routine is called again and again until it returns false. Each time it
+ * may set the arguments and call probe_begin, and the clauses then run.
+ */
+static inline void firing_run_series(struct workspace *work, void *context)
+{
+	struct pass_frame frame = { work, context };
+
+	work->position = 0;
+	bpf_loop(LOOP_TURNS_MAX, run_pass, &frame, 0);
+}
+
 static inline void firing_close(const struct workspace *work)
 {
 	uint64_t *claim = word_in(&control, work->claim, SETTING(control_size));

@@ -1,30 +1,16 @@
 /* The syscall provider: one program on each of the two raw tracepoints, and a table by number. */
-#include <asm/ptrace.h>
+#include "driver/bpf/kernel/calls.h"
 
-#include "driver/bpf/kernel/firing.h"
-
-enum {
-	ERRNO_MAX = 4095,
-	LINUX_EINTR = 4,
-	RESTART_FIRST = 512,
-	RESTART_LAST = 516,
-	CODE_32_BIT = 0x23
-};
-
-static const struct pt_regs *user_registers(void)
-{
-	return (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
-}
+enum { ERRNO_MAX = 4095, LINUX_EINTR = 4, RESTART_FIRST = 512, RESTART_LAST = 516 };
 
 static uint32_t entry_for(uint64_t number, bool is_return)
 {
 	return number < SYSCALL_TABLE_SIZE / 2 ? table_entry(2 * number + is_return) : 0;
 }
 
-/* A 32-bit program numbers its calls in another way. */
 static struct workspace *open_call(const struct pt_regs *registers)
 {
-	return *(const uint16_t *)&registers->cs == CODE_32_BIT ? NULL : firing_open();
+	return is_32_bit(registers) ? NULL : firing_open();
 }
 
 int fire_syscall_entry(struct bpf_raw_tracepoint_args *context)
