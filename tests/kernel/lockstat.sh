@@ -14,11 +14,19 @@ expect 'it spins before it sleeps' 0 '1' '' trace '
 	lockstat:::adaptive-spin /threadname == "seeker" && arg1 > 0/ { self->lock = arg0; }
 	lockstat:::adaptive-block /threadname == "seeker" && arg1 >= 50000000/ { trace(self->lock == arg0); }' "$PROGRAMS/contender"
 
-# A wait of the thread's own, for its stack, could be as long on a busy machine.
 expect 'a wait for a semaphore that a writer holds' 0 '1 1 0' '' trace 'BEGIN { began = timestamp; }
 	syscall::pwrite*:entry { self->writes = 1; }
 	syscall::pwrite*:return { self->writes = 0; }
 	lockstat:::rw-block /self->writes && '"$long"'/ { printf("%d %d %d", args[2] == RW_WRITER, args[3], arg4); }' "$PROGRAMS/contender"
+
+if (($(nproc) > 1)); then
+	expect 'a wait for a spin lock' 0 '1' '' trace 'BEGIN { began = timestamp; }
+		syscall::setpgid:entry { self->locks = 1; }
+		lockstat:::spin-spin /self->locks && !seen++/ { trace(arg1 > 0 && arg1 < timestamp - began); exit(0); }
+		tick-60s { exit(1); }' "$PROGRAMS/contender fight"
+else
+	skip 'a wait for a spin lock' 'it needs two CPUs'
+fi
 
 is_scoped 'a task outside' 'lockstat::: /execname == "outsider" || pid == 0/ { @ = count(); }' "$PROGRAMS/contender"
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # The sched provider, against workloads whose switches are known or counted by the kernel.
+# shellcheck disable=SC2154 # run sets stdout and stderr
 source "$(dirname "$0")/../support/kernel.sh"
 
 marks='syscall::lseek:entry /(int)arg0 == -4242/ { self->on = arg1; }'
@@ -15,20 +16,27 @@ expect_like 'on-cpu is the incoming thread, and pairs with off-cpu' 0 '^ok.switc
 	END { printa("%s %d %d %d %@d ", @); printf("%d", asleep > 0); }' "$PROGRAMS/switcher nap"
 
 # The workload marks again if it was switched out as it marked, and prints the kernel's counts.
-run trace 'syscall::lseek:entry /(int)arg0 == -4242 && arg1/ { self->on = 1; slept = taken = off = on = queued = picked = 0; }
-	syscall::lseek:entry /(int)arg0 == -4242 && !arg1/ { s = slept; t = taken; same = off == s + t && on == off;
-		balanced = queued == off && picked == off; }
-	BEGIN { slept = taken = off = on = queued = picked = 0; }
+counting='BEGIN { slept = taken = off = on = queued = picked = 0; }
+	syscall::lseek:entry /(int)arg0 == -4242 && arg1/ { self->on = 1; slept = taken = off = on = queued = picked = 0; }
+	syscall::lseek:entry /(int)arg0 == -4242 && !arg1/ { s = slept; t = taken; same = off == s + t && on == off; q = queued; p = picked; }
 	sched:::sleep /self->on/ { slept++; }
 	sched:::preempt /self->on/ { taken++; }
 	sched:::off-cpu /self->on/ { off++; }
 	sched:::on-cpu /self->on/ { on++; }
 	sched:::enqueue /args[0]->pr_lwpid == $target && args[2]->cpu_id >= 0/ { queued++; }
 	sched:::dequeue /args[0]->pr_lwpid == $target && args[1]->pr_fname == "switcher"/ { picked++; }
-	END { printf("%d %d\n%d %d\n", s, t, same, balanced); }' "$PROGRAMS/switcher compete"
-counts=$(head -1 <<<"$stdout")
-is 'sleep and preempt are as getrusage counts, and each switch has its enqueue and dequeue' \
-	"$status $stderr$stdout" "0 $counts"$'\nok\n'"$counts"$'\n1 1'
+	END { printf("%d %d %d %d %d", s, t, same, q, p); }'
+run trace "$counting" "$PROGRAMS/switcher compete"
+read -r -d '' voluntary involuntary _ slept taken same queued picked <<<"$stdout"
+is 'sleep and preempt are as getrusage counts' "$status$stderr $slept $taken $same" "0 $voluntary $involuntary 1"
+switches=$((voluntary + involuntary))
+if [[ -n ${IN_GUEST-} ]]; then
+	is 'each switch has its enqueue and dequeue' "$queued $picked" "$switches $switches"
+else
+	# Most of these fire in other tasks, for some of which a shared machine may run no program.
+	check 'no switch has two enqueues or dequeues, and each preemption has an enqueue' \
+		test $((queued >= involuntary && queued <= switches && picked > 0 && picked <= switches)) = 1
+fi
 
 recorded 'wakeup fires in the waker, about the sleeper' '^ok.switcher switcher 1 7$' "$marks"'
 	sched:::wakeup /self->on && args[1]->pr_ppid == pid/ {

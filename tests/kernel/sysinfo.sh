@@ -1,5 +1,6 @@
 #!/bin/bash
 # The sysinfo provider, against workloads whose counts are known.
+# shellcheck disable=SC2154 # run sets stdout and stderr
 source "$(dirname "$0")/../support/kernel.sh"
 
 marks='syscall::lseek:entry /(int)arg0 == -4242/ { self->on = arg1; }'

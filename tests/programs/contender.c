@@ -2,6 +2,7 @@
  * Makes threads wait for the kernel's locks. A write() that is held up in a page fault keeps the
  * mutex of its file's position, and its inode's semaphore. Prints "no userfaultfd" if it cannot
  * hold one up.
+ * With an argument, two threads fight over the spin lock of the task list until they are killed.
  */
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
@@ -11,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "tests/programs/state.h"
 
@@ -42,7 +44,24 @@ static void start_until_asleep(struct actor *actor)
 		sched_yield();
 }
 
-int main(void)
+static void *read_task_list(void *unused)
+{
+	for (;;)
+		waitpid(-1, NULL, WNOHANG);
+	return unused;
+}
+
+static int fight(void)
+{
+	pthread_t reader;
+
+	REQUIRE(pthread_create(&reader, NULL, read_task_list, NULL) == 0);
+	for (;;)
+		setpgid(getppid(), 0); /* fails, but only once it has the lock for writing */
+	return 0;
+}
+
+static int hold_up(void)
 {
 	const int faults = (int)syscall(SYS_userfaultfd, 0), file = memfd_create("contended", 0);
 	char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -66,4 +85,10 @@ int main(void)
 	for (size_t i = 0; i < sizeof(actors) / sizeof(*actors); i++)
 		REQUIRE(pthread_join(actors[i].thread, NULL) == 0);
 	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	(void)argv;
+	return argc > 1 ? fight() : hold_up();
 }
