@@ -14,6 +14,9 @@ enum { DIF_NAME_SIZE = 256, DIF_PATH_SIZE = 1024 };
 /* The pr_state of a running thread: illumos's SONPROC. */
 enum { DIF_STATE_ON_CPU = 6 };
 
+/* The pr_syscall of a thread that is in none. Linux gives the number 0 to read(2). */
+enum { DIF_NO_SYSCALL = -1 };
+
 /* pr_clname, by Linux's scheduling policy. */
 #define DIF_CLASS_NAMES                                                                            \
 	{                                                                                          \
@@ -57,7 +60,8 @@ enum { DIF_STATE_ON_CPU = 6 };
 	VALUE(S, int32_t, "int", pr_pri)                                                           \
 	VALUE(S, int32_t, "int", pr_onpro)                                                         \
 	TEXT(S, "char", pr_clname, 8)                                                              \
-	TEXT(S, "char", pr_name, 16)
+	TEXT(S, "char", pr_name, 16)                                                               \
+	VALUE(S, int16_t, "short", pr_syscall)
 
 #define DIF_FILEINFO_MEMBERS(VALUE, TEXT, S)                                                       \
 	TEXT(S, "string", fi_name, DIF_NAME_SIZE)                                                  \

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/signature.h"
 #include "dof/program.h"
+#include "driver/providers/proc.h"
 
 struct driver;
 struct probe_table;
@@ -89,23 +90,6 @@ bool probe_is_tick(const struct probe *probe);
 #define SYSCALL_PROBE_DATA(number, is_return) ((uint64_t)(number) << 1 | (is_return))
 #define SYSCALL_PROBE_NUMBER(data) ((uint32_t)((data) >> 1))
 #define SYSCALL_PROBE_IS_RETURN(data) (((data)&1) != 0)
-
-/* The data of a proc probe. */
-enum proc_probe {
-	PROC_SIMULATED, /* any that only the simulator fires */
-	PROC_CREATE,
-	PROC_EXEC,
-	PROC_EXEC_FAILURE,
-	PROC_EXEC_SUCCESS,
-	PROC_EXIT,
-	PROC_LWP_CREATE,
-	PROC_LWP_EXIT,
-	PROC_LWP_START,
-	PROC_SIGNAL_HANDLE,
-	PROC_SIGNAL_SEND,
-	PROC_START,
-	PROC_PROBE_COUNT,
-};
 
 /* The D type of args[index], or NULL. */
 const char *probe_argument_type(const struct probe *probe, uint32_t index);

@@ -22,6 +22,8 @@ enum {
 	CODE_BOUNDS_MAX = 4096,
 	KERNEL_TRAIL_SIZE = 48 * 1024,
 	SUPERVISORS_MAX = 32,
+	PROC_MARKS = 256,
+	THREAD_CLOCKS = 32768,
 	LOOP_STATE_WORDS = 24,
 	NOTE_COUNT = 16384,
 	NOTE_SIZE = 136,
@@ -71,6 +73,7 @@ struct settings {
 	uint64_t speculation_count;
 	uint64_t speculation_size;
 	uint64_t notes; /* their keys, and then their contents; if a provider keeps any */
+	uint64_t thread_clocks; /* there only if a clause reads vtimestamp */
 
 	/* Offsets in a workspace, and sizes */
 	uint64_t workspaces_per_cpu;
@@ -109,6 +112,20 @@ struct cpu_state {
 	uint64_t claims[WORKSPACES_PER_CPU_MAX];
 };
 
+/* Notes that last a moment, by a hash of the task or process. */
+struct proc_marks {
+	uint64_t owing_exec[PROC_MARKS];
+	uint64_t killed[PROC_MARKS];
+	uint64_t exited[PROC_MARKS];
+};
+
+/* For vtimestamp, by thread id. */
+struct thread_clock {
+	uint64_t owner;
+	uint64_t total;
+	uint64_t arrival; /* 0 while it is off the CPU */
+};
+
 /* The tracer has all of this mapped. */
 struct control {
 	struct segment segment;
@@ -117,7 +134,8 @@ struct control {
 	uint64_t namespace_level;
 	/* Scripts take a -c command for the tracer's child, but its real parent is one of these. */
 	uint32_t supervisors[SUPERVISORS_MAX];
-	uint64_t tracer;	 /* its struct task_struct */
+	uint64_t tracer; /* its struct task_struct */
+	struct proc_marks proc;
 	struct cpu_state cpus[]; /* and one more, whose first claim is for BEGIN, END and ticks */
 };
 

@@ -15,6 +15,8 @@ static const struct {
 	/* Programs on one tracepoint run in this order, so a read is counted before it returns. */
 	{ &sysinfo_provider, attach_system },
 	{ &syscall_provider, attach_syscalls },
+	{ &proc_provider, attach_proc },
+	{ &profile_provider, attach_profile },
 };
 
 int keep_link(struct bpf *bpf, int link, struct error *error)

@@ -49,6 +49,9 @@ struct bpf {
 	int own_program;   /* fires BEGIN, END and ticks */
 	VECTOR(int) links; /* closing one takes its probes out */
 
+	bool needs_thread_clocks;
+	bool watches_tasks;
+
 	struct handover records;
 	struct handover tallies;
 	uint64_t (*counters_seen)[COUNTER_COUNT]; /* by CPU */
@@ -78,6 +81,7 @@ struct clause_needs {
 	uint64_t scratch; /* UINT64_MAX if only a firing can tell */
 	bool takes_stack; /* the kernel's */
 	bool reads_arguments;
+	bool reads_vtimestamp;
 };
 
 /* Up to the last instruction that can be reached. */
@@ -143,6 +147,8 @@ typedef int attacher(struct bpf *bpf, struct probe *const *probes, size_t count,
 		     struct error *error);
 
 attacher attach_syscalls;
+attacher attach_proc;
+attacher attach_profile;
 attacher attach_system;
 
 /* Whether its provider needs room for what kernel/notes.h describes. */

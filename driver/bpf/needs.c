@@ -31,6 +31,7 @@ static void add_variable(struct clause_needs *needs, uint64_t variable)
 {
 	needs->reads_arguments |=
 		variable == DIF_VAR_ARGS || (variable >= DIF_VAR_ARG0 && variable <= DIF_VAR_ARG9);
+	needs->reads_vtimestamp |= variable == DIF_VAR_VTIMESTAMP;
 	needs->takes_stack |= variable == DIF_VAR_CALLER || variable == DIF_VAR_STACKDEPTH;
 	if (variable == DIF_VAR_CWD || variable == DIF_VAR_ROOT)
 		needs->scratch = saturating_sum(needs->scratch, DIF_PATH_SIZE);
@@ -95,6 +96,7 @@ struct clause_needs clause_needs(const struct image *image, const struct image_c
 		needs.scratch = saturating_sum(needs.scratch, more.scratch);
 		needs.takes_stack |= more.takes_stack || clause->actions[i].kind == DTRACEACT_STACK;
 		needs.reads_arguments |= more.reads_arguments;
+		needs.reads_vtimestamp |= more.reads_vtimestamp;
 	}
 	return needs;
 }

@@ -40,6 +40,7 @@ struct survey {
 	bool is_recorded;
 	bool has_struct_arguments;
 	bool keeps_notes;
+	bool reads_vtimestamp;
 };
 
 static uint64_t power_of_two_from(uint64_t least)
@@ -86,6 +87,7 @@ static void survey_clause(const struct image *image, const struct image_clause *
 				  2
 			: min_u64(needs.scratch, image->scratch.size);
 	survey->takes_stack |= needs.takes_stack;
+	survey->reads_vtimestamp |= needs.reads_vtimestamp;
 	survey->record_size = max_u64(survey->record_size, clause->record_size);
 	for (uint32_t i = 0; i < clause->action_count; i++)
 		if (DTRACEACT_ISAGG(clause->actions[i].kind))
@@ -269,6 +271,9 @@ int plan_settings(struct bpf *bpf, struct error *error)
 	if (survey.keeps_notes)
 		place(&settings->variables_size, &settings->notes,
 		      (uint64_t)NOTE_COUNT * (WORD + NOTE_SIZE));
+	bpf->needs_thread_clocks = survey.reads_vtimestamp;
+	place(&settings->variables_size, &settings->thread_clocks,
+	      survey.reads_vtimestamp ? THREAD_CLOCKS * sizeof(struct thread_clock) : 0);
 	if (settings->variables_size > AREA_SIZE_MAX + AREA_SIZE_MAX / 2)
 		return error_set(error, E2BIG,
 				 "the kernel cannot hold so many variables and speculations: lower "

@@ -38,12 +38,12 @@ static const struct declaration declarations[] = {
 	LIVE_PROC(PROC_EXEC_FAILURE, "exec-failure", "int"),
 	LIVE_PROC(PROC_EXEC_SUCCESS, "exec-success", NULL),
 	LIVE_PROC(PROC_EXIT, "exit", "int"),
-	PROBE(proc, "fault", "int", "siginfo_t *"),
+	LIVE_PROC(PROC_FAULT, "fault", "int", "siginfo_t *"),
 	LIVE_PROC(PROC_LWP_CREATE, "lwp-create", THREAD),
 	LIVE_PROC(PROC_LWP_EXIT, "lwp-exit", NULL),
 	LIVE_PROC(PROC_LWP_START, "lwp-start", NULL),
 	PROBE(proc, "signal-clear", "int", "siginfo_t *"),
-	PROBE(proc, "signal-discard", THREAD, "int"),
+	LIVE_PROC(PROC_SIGNAL_DISCARD, "signal-discard", THREAD, "int"),
 	LIVE_PROC(PROC_SIGNAL_HANDLE, "signal-handle", "int", "siginfo_t *", "void (*)(void)"),
 	LIVE_PROC(PROC_SIGNAL_SEND, "signal-send", THREAD, "int"),
 	LIVE_PROC(PROC_START, "start", NULL),
@@ -104,7 +104,7 @@ static uint32_t engines_of(const struct declaration *declaration)
 {
 	if (!declaration->data)
 		return ENGINE_BIT(ENGINE_SIM);
-	return declaration->provider == &proc_provider
+	return declaration->provider == &proc_provider && declaration->data < PROC_PROBE_COUNT
 		       ? EVERY_ENGINE
 		       : ENGINE_BIT(ENGINE_SIM) | ENGINE_BIT(ENGINE_BPF);
 }

@@ -332,6 +332,19 @@ static void describe_process(struct task task, struct dif_psinfo *info)
 	describe_family(process, info);
 }
 
+/* A thread that asks about itself is in no call, and the file of one that runs has no number. */
+static int16_t call_number(struct task task)
+{
+	char bytes[TEXT_NUMBER_SIZE];
+	const struct text line =
+		task.pid ? read_file(task, TEXT_LITERAL("syscall"), bytes, sizeof(bytes))
+			 : TEXT_LITERAL("");
+
+	if (line.length == 0 || text_starts_with(line, TEXT_LITERAL("running")))
+		return DIF_NO_SYSCALL;
+	return (int16_t)number_at(line, 0);
+}
+
 /* A thread that fires a probe is running, even if the tracer has stopped it to do so. */
 static void describe_thread(struct task task, struct dif_lwpsinfo *info)
 {
@@ -344,6 +357,7 @@ static void describe_thread(struct task task, struct dif_lwpsinfo *info)
 	info->pr_lwpid = task.pid ? task.tid : (int32_t)system_call(SYS_gettid, 0, 0, 0, 0);
 	info->pr_state = DIF_STATE_ON_CPU;
 	info->pr_sname = 'O';
+	info->pr_syscall = call_number(task);
 	info->pr_pri = (int32_t)stat_number(stat, STAT_PRIORITY);
 	info->pr_onpro = (int32_t)stat_number(stat, STAT_PROCESSOR);
 	if (policy < COUNT_OF(classes))

@@ -168,6 +168,7 @@ static void complete_thread(struct firing *firing, struct dif_lwpsinfo *info)
 	if (!sim_of(firing)->current)
 		*info = (struct dif_lwpsinfo){ .pr_state = DIF_STATE_ON_CPU,
 					       .pr_sname = 'O',
+					       .pr_syscall = DIF_NO_SYSCALL,
 					       .pr_clname = "TS" };
 	supply(&info->pr_lwpid, host_value(firing, HOST_TID, 0));
 	supply(&info->pr_onpro, host_value(firing, HOST_CPU, 0));

@@ -28,9 +28,9 @@ agree 'curpsinfo, ppid and progenyof()' '^holder\|./holder apart two\|3 1 1 1\|1
 	"$process" './holder apart two'
 agree 'a long command line is cut' '^./holder apart 0{64} 3$' \
 	'printf("%s %d", curpsinfo->pr_psargs, curpsinfo->pr_argc);' "./holder apart $(printf '%0200d' 0)"
-agree 'curlwpsinfo and curcpu' '^1 6 O [0-9]+ TS marker 1$' 'this->t = curlwpsinfo;
-	printf("%d %d %c %d %s %s %d", this->t->pr_lwpid == tid, this->t->pr_state, this->t->pr_sname,
-	    this->t->pr_pri, this->t->pr_clname, this->t->pr_name, curcpu->cpu_id == cpu);' './marker 1'
+agree 'curlwpsinfo and curcpu' '^1 6 O [0-9]+ TS marker 8 1$' 'this->t = curlwpsinfo;
+	printf("%d %d %c %d %s %s %d %d", this->t->pr_lwpid == tid, this->t->pr_state, this->t->pr_sname,
+	    this->t->pr_pri, this->t->pr_clname, this->t->pr_name, this->t->pr_syscall, curcpu->cpu_id == cpu);' './marker 1'
 
 mkdir mounted
 mount -t tmpfs none mounted
@@ -50,5 +50,12 @@ expect 'pipes and sockets have the names of their links' 0 $'1 1\n1 1' '' trace 
 agree 'cwd and root' "^$PWD/mounted $PWD/mounted$" 'printf("%s %s", cwd, root);' './holder jailed mounted'
 agree 'a long path loses its end' '^/[^ ]{1022}$' 'printf("%s", cwd);' './holder deep mounted'
 umount mounted
+
+# The table has room for a few dozen.
+expect 'the self-> variables of threads that have ended take no room' 0 $'ok\n1' '' trace '
+	proc:::lwp-start /pid == $target/ { self->n = 1; self->name = "thread"; }
+	proc:::lwp-exit /self->n && self->name == "thread"/ { kept++; }
+	proc:::lwp-create /pid == $target/ { born++; }
+	END { printf("%d", kept == born && born >= 100); }' "$PROGRAMS/family short-lives" -x dynvarsize=16k
 
 done_testing

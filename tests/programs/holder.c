@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -63,11 +64,31 @@ static void descend(void)
 	}
 }
 
+/* Each file holds a path, which the kernel is the first to touch. */
+static void exec_unseen(char **files)
+{
+	for (; *files; files++)
+		execl(mmap(NULL, NAME_LENGTH, PROT_READ, MAP_PRIVATE, open(*files, O_RDONLY), 0),
+		      "true", NULL);
+}
+
+static void touch_unmapped(void)
+{
+	volatile char *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	REQUIRE(prctl(PR_SET_DUMPABLE, 0) == 0 && munmap((void *)page, 1) == 0);
+	*page = 0;
+}
+
 int main(int argc, char **argv)
 {
 	REQUIRE(argc >= 2);
 	if (strcmp(argv[1], "channels") == 0) {
 		show_channels();
+	} else if (strcmp(argv[1], "exec") == 0) {
+		exec_unseen(argv + 2);
+	} else if (strcmp(argv[1], "fault") == 0) {
+		touch_unmapped();
 	} else if (strcmp(argv[1], "apart") == 0) {
 		REQUIRE(setsid() > 0 && setregid(21, 22) == 0 && setreuid(11, 12) == 0);
 		show(0, NULL);

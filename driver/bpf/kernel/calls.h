@@ -1,4 +1,4 @@
-/* The system call that the current task is in. */
+/* The system call that the current thread is making. */
 #ifndef DRIVER_BPF_KERNEL_CALLS_H
 #define DRIVER_BPF_KERNEL_CALLS_H
 
@@ -6,17 +6,27 @@
 
 #include "driver/bpf/kernel/firing.h"
 
-enum { CODE_32_BIT = 0x23 };
-
 static inline const struct pt_regs *user_registers(void)
 {
 	return (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
-/* A 32-bit program numbers its calls in another way. */
+/* Such a program numbers its calls in another way. */
 static inline bool is_32_bit(const struct pt_regs *registers)
 {
+	enum { CODE_32_BIT = 0x23 };
+
 	return *(const uint16_t *)&registers->cs == CODE_32_BIT;
+}
+
+/* 0 for success. A call that the kernel may restart has been interrupted. */
+static inline uint64_t error_of(uint64_t result)
+{
+	enum { ERRNO_MAX = 4095, LINUX_EINTR = 4, RESTART_FIRST = 512, RESTART_LAST = 516 };
+
+	if (-result - 1 >= ERRNO_MAX)
+		return 0;
+	return -result >= RESTART_FIRST && -result <= RESTART_LAST ? LINUX_EINTR : -result;
 }
 
 #endif

@@ -35,6 +35,9 @@ static inline uint64_t file_of(uint64_t task, uint32_t descriptor)
 		       : 0;
 }
 
+/* Whether it is the process that holds a -c command for the tracer. */
+uint64_t is_supervisor(uint64_t task);
+
 /* The task that the built-in variables speak of; 0 if it is out of scope. */
 static inline uint64_t firing_task(const struct workspace *work)
 {

@@ -224,6 +224,14 @@ static inline uint64_t key_word(struct workspace *work, uint64_t use, uint64_t i
 	return *(uint64_t *)workspace_at(work, key_place(use) + index * WORD);
 }
 
+/* A tid is soon used again, and so is the address of a task; the two together are not. */
+static inline uint64_t identity_of(uint64_t task, uint64_t tid)
+{
+	enum { TID_SHIFT = 42, TASK_ALIGNMENT_BITS = 6 };
+
+	return task >> TASK_ALIGNMENT_BITS ^ tid << TID_SHIFT;
+}
+
 uint64_t thread_identity(struct workspace *work);
 uint64_t key_add_word(struct workspace *work, uint64_t use, uint64_t word);
 uint64_t key_add(struct workspace *work, uint64_t use, uint64_t value, uint64_t size,

@@ -106,15 +106,9 @@ ROUTINE uint64_t key_keep(struct workspace *work, uint64_t size)
 	return keep_bytes(work, KEY_OF_AGGREGATION, part->size);
 }
 
-/* A tid is soon used again, and so is the address of a task; the two together are not. */
 ROUTINE uint64_t thread_identity(struct workspace *work)
 {
-	enum { TID_SHIFT = 42, TASK_ALIGNMENT_BITS = 6 };
-
-	if (work->is_own)
-		return 0;
-	return bpf_get_current_task() >> TASK_ALIGNMENT_BITS ^ bpf_get_current_pid_tgid()
-								       << TID_SHIFT;
+	return work->is_own ? 0 : identity_of(bpf_get_current_task(), bpf_get_current_pid_tgid());
 }
 
 /* variable is an id above a scope, which may be marked VARIABLE_IS_SCALAR. */

@@ -1,8 +1,6 @@
 /* The syscall provider: one program on each of the two raw tracepoints, and a table by number. */
 #include "driver/bpf/kernel/calls.h"
 
-enum { ERRNO_MAX = 4095, LINUX_EINTR = 4, RESTART_FIRST = 512, RESTART_LAST = 516 };
-
 static uint32_t entry_for(uint64_t number, bool is_return)
 {
 	return number < SYSCALL_TABLE_SIZE / 2 ? table_entry(2 * number + is_return) : 0;
@@ -48,9 +46,7 @@ int fire_syscall_return(struct bpf_raw_tracepoint_args *context)
 
 	if (!work)
 		return 0;
-	if (-result - 1 < ERRNO_MAX)
-		work->error_number =
-			-result >= RESTART_FIRST && -result <= RESTART_LAST ? LINUX_EINTR : -result;
+	work->error_number = error_of(result);
 	work->arguments[0] = work->arguments[1] = work->error_number ? UINT64_MAX : result;
 	work->argument_count = 2;
 	firing_run(work, context, entry);

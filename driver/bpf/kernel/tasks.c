@@ -1,4 +1,5 @@
 /* What D can ask about a process, a thread or a CPU. It follows what /proc would say. */
+#include "driver/bpf/kernel/calls.h"
 #include "driver/bpf/kernel/describe.h"
 
 enum {
@@ -8,6 +9,8 @@ enum {
 	REAL_TIME_PRIORITIES = 100,
 	LINUX_TASK_STOPPED = 0x4,
 	LINUX_TASK_TRACED = 0x8,
+	LINUX_TASK_WAKING = 0x200,
+	LINUX_TASK_NEW = 0x800,
 };
 
 /* illumos's values of pr_state */
@@ -26,16 +29,22 @@ static uint64_t process_id(uint64_t task)
 	return ids == IDS_OUTSIDE ? 0 : ids >> 32;
 }
 
-ROUTINE uint64_t parent_of(uint64_t task)
+ROUTINE uint64_t is_supervisor(uint64_t task)
 {
-	const uint64_t parent = KERNEL_U64(task, task_struct, real_parent);
-	const uint64_t pid = control.supervisors[0] ? process_id(parent) : 0;
+	const uint64_t pid = control.supervisors[0] ? process_id(task) : 0;
 
 #pragma clang loop unroll(disable)
 	for (size_t i = 0; pid && i < SUPERVISORS_MAX && control.supervisors[i]; i++)
 		if (control.supervisors[i] == pid)
-			return control.tracer;
-	return parent;
+			return true;
+	return false;
+}
+
+static uint64_t parent_of(uint64_t task)
+{
+	const uint64_t parent = KERNEL_U64(task, task_struct, real_parent);
+
+	return is_supervisor(parent) ? control.tracer : parent;
 }
 
 /* The tracer runs this on itself. */
@@ -190,7 +199,7 @@ static uint64_t thread_state(const struct workspace *work, uint64_t task)
 
 	const uint64_t state = KERNEL_U32(task, task_struct, __state);
 
-	if (state)
+	if (state & ~(uint64_t)(LINUX_TASK_WAKING | LINUX_TASK_NEW))
 		return state & (LINUX_TASK_STOPPED | LINUX_TASK_TRACED) ? STATE_STOPPED
 									: STATE_ASLEEP;
 	return kernel_read(task + KERNEL_OFFSET(task_struct, on_cpu), 1) ? DIF_STATE_ON_CPU
@@ -212,6 +221,18 @@ static void put_scheduling(struct dif_lwpsinfo *info, uint64_t task, uint64_t st
 	info->pr_onpro = (int32_t)KERNEL_U32(task, task_struct, thread_info.cpu);
 }
 
+/* Every task keeps its registers at the same place in its kernel stack. */
+static int16_t call_number(struct workspace *work, uint64_t task)
+{
+	const uint64_t offset = address_of(work, user_registers()) -
+				KERNEL_U64(bpf_get_current_task(), task_struct, stack);
+	const uint64_t registers = KERNEL_U64(task, task_struct, stack) + offset;
+
+	if (!KERNEL_U64(task, task_struct, mm))
+		return DIF_NO_SYSCALL;
+	return (int16_t)kernel_read(registers + offsetof(struct pt_regs, orig_rax), WORD);
+}
+
 ROUTINE uint64_t describe_thread(struct workspace *work, uint64_t task)
 {
 	const uint64_t place = scratch_take_zeros(work, sizeof(struct dif_lwpsinfo));
@@ -221,6 +242,7 @@ ROUTINE uint64_t describe_thread(struct workspace *work, uint64_t task)
 		info->pr_flag = (int32_t)KERNEL_U32(task, task_struct, flags);
 		info->pr_lwpid = (int32_t)task_ids(task);
 		info->pr_addr = task;
+		info->pr_syscall = call_number(work, task);
 		copy_name(info->pr_name, sizeof(info->pr_name), task);
 		put_scheduling(info, task, thread_state(work, task));
 	}
