@@ -199,6 +199,7 @@ stress: tests
 check-vm: tests
 	BUILD=$(BUILD) tools/guest env ONLY_ENGINE=bpf TEST_TIMEOUT=900 tests/run \
 		$(or $(TESTS),tests/kernel $(patsubst %.out,%.d,$(wildcard tests/scripts/*/*.out)))
+	$(if $(TESTS),,BUILD=$(BUILD) GUEST_ARGUMENTS=lockdown=confidentiality tools/guest tests/run tests/kernel/lockdown.sh)
 
 .PHONY: stress check-vm
 

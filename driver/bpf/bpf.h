@@ -78,8 +78,9 @@ void kernel_types_free(struct kernel_types *types);
 /* ---- needs.c ---- */
 
 struct clause_needs {
-	uint64_t scratch; /* UINT64_MAX if only a firing can tell */
-	bool takes_stack; /* the kernel's */
+	uint64_t scratch;
+	bool takes_unknown_scratch; /* besides: only a firing can tell how much */
+	bool takes_stack;	    /* the kernel's */
 	bool reads_arguments;
 	bool reads_vtimestamp;
 };

@@ -40,6 +40,27 @@ static void add_variable(struct clause_needs *needs, uint64_t variable)
 		needs->scratch = saturating_sum(needs->scratch, SMALL_RESULT);
 }
 
+/* What the instruction before has put in a register, if nothing can jump past that; or UINT64_MAX.
+ */
+static uint64_t constant_before(const struct image_instruction *code, uint32_t index,
+				uint8_t source)
+{
+	if (index == 0 || code[index - 1].opcode != DIF_OP_SETX || code[index - 1].result != source)
+		return UINT64_MAX;
+	for (uint32_t i = 0; i < index; i++)
+		if (is_branch(&code[i]) && code[i].operand == index)
+			return UINT64_MAX;
+	return code[index - 1].operand;
+}
+
+static void add_result(struct clause_needs *needs, uint64_t size)
+{
+	if (size == UINT64_MAX)
+		needs->takes_unknown_scratch = true;
+	else
+		needs->scratch = saturating_sum(needs->scratch, size);
+}
+
 /* last_pushed is the size that alloca() or copyin() would be given. */
 static uint64_t result_size(const struct image *image, uint64_t subroutine, uint64_t last_pushed)
 {
@@ -60,25 +81,20 @@ struct clause_needs expression_needs(const struct image *image,
 		IMAGE_AT(image, struct image_instruction, expression->value);
 	const uint32_t count = expression->form == FORM_CODE ? code_length(code) : 0;
 	struct clause_needs needs = { 0 };
-	uint64_t farthest = 0, last_pushed = UINT64_MAX;
+	uint32_t last_push = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
 		const struct image_instruction *now = &code[i];
-		const uint8_t source = now->opcode == DIF_OP_ALLOCS ? now->left : now->result;
-		const bool follows_constant =
-			i > farthest && now[-1].opcode == DIF_OP_SETX && now[-1].result == source;
-		const uint64_t operand = follows_constant ? now[-1].operand : UINT64_MAX;
 
-		if (is_branch(now))
-			farthest = max_u64(farthest, now->operand);
-		else if (now->opcode == DIF_OP_PUSHTV || now->opcode == DIF_OP_PUSHTR)
-			last_pushed = operand;
+		if (now->opcode == DIF_OP_PUSHTV || now->opcode == DIF_OP_PUSHTR)
+			last_push = i;
 		else if (now->opcode == DIF_OP_ALLOCS)
-			needs.scratch = saturating_sum(
-				needs.scratch, result_size(image, DIF_SUBR_ALLOCA, operand));
+			add_result(&needs, result_size(image, DIF_SUBR_ALLOCA,
+						       constant_before(code, i, now->left)));
 		else if (now->opcode == DIF_OP_CALL)
-			needs.scratch = saturating_sum(
-				needs.scratch, result_size(image, now->operand, last_pushed));
+			add_result(&needs, result_size(image, now->operand,
+						       constant_before(code, last_push,
+								       code[last_push].result)));
 		else if (now->opcode == IMAGE_OP_BUILTIN)
 			add_variable(&needs, now->operand);
 	}
@@ -94,6 +110,7 @@ struct clause_needs clause_needs(const struct image *image, const struct image_c
 			expression_needs(image, &clause->actions[i].expression);
 
 		needs.scratch = saturating_sum(needs.scratch, more.scratch);
+		needs.takes_unknown_scratch |= more.takes_unknown_scratch;
 		needs.takes_stack |= more.takes_stack || clause->actions[i].kind == DTRACEACT_STACK;
 		needs.reads_arguments |= more.reads_arguments;
 		needs.reads_vtimestamp |= more.reads_vtimestamp;

@@ -81,11 +81,11 @@ static void survey_clause(const struct image *image, const struct image_clause *
 {
 	const struct clause_needs needs = clause_needs(image, clause);
 
-	survey->scratch +=
-		needs.scratch == UINT64_MAX
-			? max_u64(UNKNOWN_SCRATCH_MIN, image->buffer_size / UNKNOWN_SCRATCH_SHARE) /
-				  2
-			: min_u64(needs.scratch, image->scratch.size);
+	survey->scratch += min_u64(needs.scratch, image->scratch.size);
+	if (needs.takes_unknown_scratch)
+		survey->scratch +=
+			max_u64(UNKNOWN_SCRATCH_MIN, image->buffer_size / UNKNOWN_SCRATCH_SHARE) /
+			2;
 	survey->takes_stack |= needs.takes_stack;
 	survey->reads_vtimestamp |= needs.reads_vtimestamp;
 	survey->record_size = max_u64(survey->record_size, clause->record_size);
