@@ -56,11 +56,13 @@ static int check_probe(struct driver *driver, const struct enabling *enabling)
  */
 static bool wants_kernel(const struct driver *driver)
 {
+	const struct engine *user = open_engine(driver);
+
 	VECTOR_EACH (enabling, &driver->enablings.list)
 		if (serves(ENGINE_BPF, enabling->probe) &&
 		    (enabling->probe->needs_process || !serves(ENGINE_USER, enabling->probe)))
 			return true;
-	return false;
+	return user && user->needs_kernel(driver->engine_states[ENGINE_USER]);
 }
 
 int settle_engine(struct driver *driver)

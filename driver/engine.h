@@ -81,6 +81,8 @@ struct engine {
 	 * system() and freopen() records of traced processes are then counted as drops.
 	 */
 	bool (*is_trusted)(void *self);
+	/* Optional. True if the bpf engine can do for its processes what it cannot. */
+	bool (*needs_kernel)(void *self);
 	/* Optional. An engine that has it leaves spawn, grab, resume and release to the user
 	 * engine. */
 	const struct kernel_runtime *runtime;

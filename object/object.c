@@ -166,6 +166,17 @@ bool object_bias(const struct object *object, uint64_t start, uint64_t offset, u
 	return false;
 }
 
+uint64_t object_file_offset(const struct object *object, uint64_t address)
+{
+	GElf_Phdr segment;
+
+	for (size_t i = 0; i < segment_count(object); i++)
+		if (load_segment(object, i, &segment) &&
+		    address - segment.p_vaddr < segment.p_filesz)
+			return address - segment.p_vaddr + segment.p_offset;
+	return 0;
+}
+
 const struct section *object_section_at(const struct object *object, uint64_t address)
 {
 	VECTOR_EACH (section, &object->sections)

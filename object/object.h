@@ -93,6 +93,8 @@ void object_close(struct object *object);
 
 /* What a process adds to the file's addresses, given one of its executable mappings. */
 bool object_bias(const struct object *object, uint64_t start, uint64_t offset, uint64_t *bias);
+/* Where in the file an address is loaded from; 0 if from nowhere. */
+uint64_t object_file_offset(const struct object *object, uint64_t address);
 const struct section *object_section_at(const struct object *object, uint64_t address);
 const struct section *object_section_named(const struct object *object, const char *name);
 /* NULL unless the file holds all of them. */

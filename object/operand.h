@@ -30,9 +30,9 @@ struct note_operand {
 /* From the sum, or the bytes at it, to the argument's value. */
 static inline uint64_t operand_narrow(const struct note_operand *operand, uint64_t word)
 {
-	const unsigned int unused = (64 - 8 * operand->size) % 64;
+	const unsigned int unused = (64U - 8U * operand->size) % 64;
 
-	word = word >> operand->shift % 64 << unused;
+	word = word >> operand->shift % 64U << unused;
 	return operand->is_signed ? (uint64_t)((int64_t)word >> unused) : word >> unused;
 }
 

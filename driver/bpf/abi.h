@@ -27,6 +27,7 @@ enum {
 	LOOP_STATE_WORDS = 24,
 	NOTE_COUNT = 16384,
 	NOTE_SIZE = 136,
+	LOOP_MARKS = 1024,
 	LAP_SHIFT = 32,
 	TALLIES_CHARGED_SHIFT = 32,
 	TALLIES_HALF_SHIFT = 63,
@@ -132,6 +133,10 @@ struct control {
 	uint64_t wall_clock_offset;
 	uint64_t namespace; /* the tracer's struct pid_namespace, and its depth */
 	uint64_t namespace_level;
+	uint64_t has_lost_news;
+	uint64_t waits_forbidden; /* unless 0, the loader's hook holds nobody */
+	/* Of threads that are jumping back to the first instruction of a function. */
+	uint64_t loop_marks[LOOP_MARKS];
 	/* Scripts take a -c command for the tracer's child, but its real parent is one of these. */
 	uint32_t supervisors[SUPERVISORS_MAX];
 	uint64_t tracer; /* its struct task_struct */
@@ -170,7 +175,9 @@ struct workspace {
 	uint64_t arguments[FIRING_ARGUMENTS];
 	uint64_t argument_count; /* the provider's argument hook is asked for any others */
 	uint64_t error_number;
-	uint64_t site; /* the provider's own */
+	uint64_t site;		 /* the provider's own */
+	uint64_t arrival;	 /* likewise */
+	uint64_t is_at_boundary; /* the thread is at the entry or an exit of a function */
 
 	/* The image's offset of the clause to run, plus the action to go on from; 0 at the end. */
 	uint64_t position;

@@ -15,6 +15,7 @@ enum map {
 	MAP_WORKSPACES,
 	MAP_RECORDS,
 	MAP_TALLIES,
+	MAP_NEWS, /* made only if there are processes to watch */
 	MAP_COUNT
 };
 
@@ -51,6 +52,8 @@ struct bpf {
 
 	bool needs_thread_clocks;
 	bool watches_tasks;
+
+	struct uprobes *uprobes; /* NULL without processes */
 
 	struct handover records;
 	struct handover tallies;
@@ -159,6 +162,14 @@ bool keeps_notes(const struct probe *probe);
 
 /* Follows attach_probes, so that on a tracepoint its programs run after the providers'. */
 int watch_tasks(struct bpf *bpf, struct error *error);
+
+/* ---- processes.c: pid and static probes, and the processes that have them ---- */
+
+/* Picks its own out of all the newly enabled probes. */
+int processes_enable(struct bpf *bpf, const struct engine_memory *memory,
+		     struct probe *const *probes, size_t count, struct error *error);
+void processes_serve(struct bpf *bpf);
+void processes_close(struct bpf *bpf);
 
 /* ---- snapshots.c: the kernel_runtime functions of the same names ---- */
 

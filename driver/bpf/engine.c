@@ -25,6 +25,7 @@ static void bpf_close(void *self)
 	struct bpf *bpf = self;
 
 	detach_all(bpf);
+	processes_close(bpf);
 	if (bpf->own_program >= 0)
 		close(bpf->own_program);
 	maps_close(bpf);
@@ -146,8 +147,8 @@ static const struct kernel_runtime runtime = {
 static int bpf_enable(void *self, const struct engine_memory *memory, struct probe *const *probes,
 		      size_t count, struct error *error)
 {
-	(void)memory;
-	if (maps_copy_image(self, error) != 0 || attach_probes(self, probes, count, error) != 0)
+	if (maps_copy_image(self, error) != 0 || attach_probes(self, probes, count, error) != 0 ||
+	    processes_enable(self, memory, probes, count, error) != 0)
 		return -1;
 	return watch_tasks(self, error);
 }
@@ -156,6 +157,9 @@ static void bpf_disable(void *self)
 {
 	struct bpf *bpf = self;
 
+	/* Uprobes are slow to remove, and fire nothing by now, so END does not wait for that. */
+	if (bpf->uprobes)
+		user_engine.disable(bpf->driver->engine_states[ENGINE_USER]);
 	detach_all(bpf);
 	await_firings(bpf);
 	bpf->is_disabled = true;
@@ -214,6 +218,7 @@ static void bpf_service(void *self)
 		follow_wall_clock(bpf);
 	if (user_of(bpf))
 		user_engine.service(user_of(bpf));
+	processes_serve(bpf);
 }
 
 /* No process can write to the kernel's buffers. */

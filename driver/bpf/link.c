@@ -22,6 +22,7 @@ static const struct {
 	[MAP_IMAGE] = { "image", BPF_PSEUDO_MAP_VALUE },
 	[MAP_WORKSPACES] = { "workspaces", BPF_PSEUDO_MAP_FD },
 	[MAP_RECORDS] = { "records", BPF_PSEUDO_MAP_FD },
+	[MAP_NEWS] = { "news", BPF_PSEUDO_MAP_FD },
 	[MAP_TALLIES] = { "tallies", BPF_PSEUDO_MAP_FD },
 };
 

@@ -63,7 +63,8 @@ int maps_create(struct bpf *bpf, struct error *error)
 	};
 
 	for (size_t i = 0; i < MAP_COUNT; i++)
-		if ((bpf->maps[i] = create(maps[i].name, maps[i].size, maps[i].count, maps[i].flags,
+		if (maps[i].name &&
+		    (bpf->maps[i] = create(maps[i].name, maps[i].size, maps[i].count, maps[i].flags,
 					   error)) < 0)
 			return -1;
 	bpf->control = map_view(bpf->maps[MAP_CONTROL], 0, settings->control_size);

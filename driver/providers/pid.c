@@ -66,7 +66,7 @@ static bool add_probe(const struct search *search, const struct symbol *symbol,
 		.provider = &pid_provider,
 		.fields = { search->provider, place->module->name, symbol->title, name },
 		.data = (uintptr_t)place,
-		.engines = ENGINE_BIT(ENGINE_USER),
+		.engines = ENGINE_BIT(ENGINE_USER) | ENGINE_BIT(ENGINE_BPF),
 	};
 	struct probe *probe = probe_ensure(search->table, &model);
 

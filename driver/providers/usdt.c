@@ -53,7 +53,7 @@ static bool add_probe(const struct search *search, const struct module *module,
 	struct probe model = {
 		.provider = &usdt_provider,
 		.fields = { provider, module->name, note->function, note->name },
-		.engines = ENGINE_BIT(ENGINE_USER),
+		.engines = ENGINE_BIT(ENGINE_USER) | ENGINE_BIT(ENGINE_BPF),
 	};
 	struct probe *probe = probe_find(search->table, model.fields);
 
@@ -231,6 +231,15 @@ static bool spans_processes(const struct probe_table *table,
 	return probe_is_glob(pattern->provider);
 }
 
+static bool reaches(const struct search *search, const struct target *descendant)
+{
+	const char *provider = search->pattern->provider;
+
+	if (target_is_stranger(descendant))
+		return spans_processes(search->table, search->pattern);
+	return may_be_in(provider, descendant->root->pid) && may_be_in(provider, descendant->pid);
+}
+
 static bool provide_for_all(struct search *search)
 {
 	const char *provider = search->pattern->provider;
@@ -245,8 +254,7 @@ static bool provide_for_all(struct search *search)
 	}
 	VECTOR_EACH (target, &search->user->descendants) {
 		search->target = *target;
-		if ((*target)->has_changed && may_be_in(provider, (*target)->root->pid) &&
-		    may_be_in(provider, (*target)->pid) && !provide_for(search))
+		if ((*target)->has_changed && reaches(search, *target) && !provide_for(search))
 			return false;
 	}
 	return true;
@@ -266,6 +274,9 @@ static int provide(struct driver *driver, struct probe_table *table,
 		return -1;
 	search.user->follows_descendants |=
 		!names_target(search.user, pattern->provider) && spans_processes(table, pattern);
+	if (search.user->follows_descendants && !search.user->has_strangers &&
+	    user_may_delegate(search.user) && !strangers_scan(search.user))
+		return error_no_memory(error);
 	return provide_for_all(&search) ? 0 : error_no_memory(error);
 }
 

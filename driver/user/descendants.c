@@ -45,6 +45,7 @@ static bool add_descendant(struct user *user, struct target *root, struct progra
 
 	root->has_called_exec |= model.pid == root->pid;
 	root->last_offered = name.serial;
+	strangers_forget(user, model.pid);
 	modules_forget(user, model.pid);
 	return target && vector_push(&user->descendants, target);
 }
@@ -120,7 +121,7 @@ void descendants_serve(struct user *user, struct target *root)
 	struct error error;
 
 	user->generation++;
-	if (take_census(user, root, &error) == 0 &&
+	if ((root == &user->nobody || take_census(user, root, &error) == 0) &&
 	    (!user->memory || driver_rematch(user->driver, &error) == 0)) {
 		descendants_update(user);
 		return;

@@ -17,8 +17,6 @@ struct enabling_run {
 	struct error *error;
 };
 
-typedef VECTOR(struct plan_request) request_vector;
-
 /* The name under which a module has a probe's code, or NULL. */
 static const char *title_in(const struct module *module, const struct probe *probe)
 {
@@ -130,6 +128,19 @@ static bool request_hook(struct enabling_run *run, const struct module *module,
 	/* Few static programs have a loader in them. */
 	run->report.lacks_hook |= !module->is_program;
 	return true;
+}
+
+bool target_requests(struct user *user, struct target *target, struct module *module,
+		     request_vector *requests, struct plan_report *report)
+{
+	struct enabling_run run = { .user = user, .target = target };
+	const bool has_memory =
+		gather_requests(&run, module, module->probes_in_vain, requests) &&
+		(target_is_stranger(target) || request_hook(&run, module, requests));
+
+	module->probes_in_vain = target->pid_probes.count;
+	report->lacks_hook |= run.report.lacks_hook;
+	return has_memory;
 }
 
 /* The agent must hear of a seccomp filter before it is installed. */
@@ -301,6 +312,32 @@ static int report_shortfalls(const struct enabling_run *run)
 	return 0;
 }
 
+int target_report(struct user *user, struct target *target, const struct plan_report *report,
+		  struct error *error)
+{
+	const struct enabling_run run = { user, target, .report = *report, .error = error };
+	const struct {
+		struct plan_shortfall shortfall;
+		const char *fate;
+	} losses[] = {
+		{ report->refused, "will not fire: the kernel cannot put a uprobe on such an "
+				   "instruction; the user engine may" },
+		{ report->in_vdso, "will not fire: the kernel cannot put a uprobe in the vDSO; the "
+				   "user engine can probe it" },
+		{ report->unraised, "will not be seen as enabled: the kernel cannot raise a "
+				    "semaphore in .bss; the user engine can" },
+	};
+	struct driver_event event;
+
+	for (size_t i = 0; i < COUNT_OF(losses); i++) {
+		if (losses[i].shortfall.count == 0)
+			continue;
+		describe_shortfall(&run, losses[i].shortfall, losses[i].fate, &event);
+		target_notify(user, target, &event);
+	}
+	return report_shortfalls(&run);
+}
+
 static int share_memory(struct target *target, const struct engine_memory *memory,
 			struct error *error)
 {
@@ -334,6 +371,8 @@ int target_restore(struct user *user, struct target *target, struct error *error
 {
 	struct enabling_run run = { user, target, target->pid_probes.count, .error = error };
 
+	if (user->delegate.self)
+		return user->delegate.place(user->delegate.self, target, error);
 	if (stage_modules(&run) != 0 || report_shortfalls(&run) != 0)
 		return -1;
 	return run.has_staged ? apply(&run) : 0;
@@ -380,9 +419,7 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 	if (user->follows_descendants)
 		activation->following = FOLLOW_ALL;
 	for (size_t i = 0; i < count; i++) {
-		if ((probes[i]->provider == &pid_provider ||
-		     probes[i]->provider == &usdt_provider) &&
-		    ((const struct pid_probe *)(uintptr_t)probes[i]->data)->target == target &&
+		if (probe_place(probes[i]) && probe_place(probes[i])->target == target &&
 		    !arena_push(&user->arena, &target->pid_probes, probes[i]))
 			return error_no_memory(error);
 		if (activate(activation, probes[i], error) != 0)

@@ -95,7 +95,7 @@ static int user_spawn(void *self, struct driver_spawn *spawn, struct error *erro
 
 	if (!target)
 		return error_prefix(error, "failed to execute %s", spawn->file);
-	target->is_held = true;
+	target->is_held = target->was_spawned = true;
 	spawn->pid = target->pid;
 	return 0;
 }
@@ -223,4 +223,5 @@ const struct engine user_engine = {
 	.descriptor = user_descriptor,
 	.service = user_service,
 	.is_trusted = user_is_trusted,
+	.needs_kernel = user_needs_kernel,
 };

@@ -43,6 +43,12 @@ int loads_watch(struct user *user, const struct engine_memory *memory, struct er
 	if (watch->memory)
 		return 0;
 	watch->memory = memory;
+	/* A delegate rings for itself. */
+	if (user->delegate.self) {
+		watch->bell = -1;
+		__atomic_add_fetch(&memory->segment->loads.announced, 1, __ATOMIC_SEQ_CST);
+		return 0;
+	}
 	watch->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (watch->bell < 0 ||
 	    epoll_ctl(user->poller, EPOLL_CTL_ADD, watch->bell, &readable) != 0 ||
@@ -104,7 +110,8 @@ void loads_serve(struct user *user)
 	if (!watch->memory)
 		return;
 	struct loads *loads = &watch->memory->segment->loads;
-	eventfd_read(watch->bell, &unused);
+	if (watch->bell >= 0)
+		eventfd_read(watch->bell, &unused);
 	uint32_t announced = SHARED_LOAD(loads->announced);
 	if (announced == SHARED_LOAD(loads->answered))
 		return;
@@ -130,6 +137,8 @@ void loads_unwatch(struct user *user)
 {
 	struct load_watch *watch = &user->load_watch;
 
+	if (user->delegate.self)
+		watch->memory = NULL;
 	if (!watch->memory)
 		return;
 	struct loads *loads = &watch->memory->segment->loads;

@@ -144,6 +144,7 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 	struct module found = { .file = { mapping->inode, mapping->start - mapping->offset },
 				.version = version_of(survey, mapping),
 				.is_vdso = mapping_is_named(mapping, VDSO_NAME),
+				.code = { mapping->start, mapping->end },
 				.is_mapped = true };
 	struct arena *arena = &survey->user->arena;
 	uint64_t bias;
@@ -155,6 +156,8 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 		    (!found.version || module->version == found.version) &&
 		    object_bias(module->object, mapping->start, mapping->offset, &bias) &&
 		    bias == module->bias) {
+			if (!module->is_mapped)
+				module->code = found.code;
 			module->is_mapped = true;
 			return true;
 		}
@@ -172,7 +175,9 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 	if (found.is_program && !(found.alias = started_name(survey)))
 		return false;
 	found.name = mapping_file_name(arena, mapping);
-	struct module *module = found.name ? arena_copy(arena, &found, sizeof(found)) : NULL;
+	found.path = arena_strndup(arena, mapping->path, mapping->path_length);
+	struct module *module =
+		found.name && found.path ? arena_copy(arena, &found, sizeof(found)) : NULL;
 	return module && arena_push(arena, &survey->list->modules, module);
 }
 
@@ -196,6 +201,11 @@ static bool look_again(struct user *user, struct module_list *list)
 				   .answer = &maps };
 	struct survey survey = { user, list, (pid_t)ask_supervisors(user, call), 0, 0 };
 	struct mapping mapping;
+
+	/* With the bpf engine, a process need not be under a supervisor. */
+	if (!survey.tid && user_may_delegate(user) && proc_read(list->pid, "maps", &maps) == 0)
+		survey.tid = list->pid;
+
 	bool has_memory = !maps.failed;
 
 	if (survey.tid) {

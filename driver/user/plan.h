@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/table.h"
 #include "base/vector.h"
+#include "driver/bpf/uprobe_abi.h"
 #include "object/notes.h"
 
 /* The most bytes that one patch overwrites. */
@@ -74,6 +75,13 @@ struct plan_shortfall {
 	const char *example;
 };
 
+static inline void plan_fall_short(struct plan_shortfall *shortfall,
+				   const struct plan_request *request)
+{
+	if (shortfall->count++ == 0)
+		shortfall->example = request->note ? request->note->name : request->symbol->title;
+}
+
 #define PLAN_NAMES_MAX 8
 
 struct plan_names {
@@ -84,6 +92,9 @@ struct plan_names {
 struct plan_report {
 	struct plan_shortfall breakpoints;
 	struct plan_shortfall skipped; /* not even a breakpoint can serve them */
+	struct plan_shortfall refused; /* these three concern uprobes */
+	struct plan_shortfall in_vdso;
+	struct plan_shortfall unraised; /* their semaphores are not in the file */
 	bool lacks_hook;
 	bool lacks_guard;
 	bool met_text_relocations; /* which is why some were skipped */
@@ -107,6 +118,19 @@ bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object 
 		     uint64_t bias, const struct plan_request *requests, size_t count,
 		     struct plan_report *report);
 void plan_cache_free(struct plan_cache *cache);
+
+struct uprobe {
+	struct uprobe_site site;
+	struct note_operand destination; /* of a possible exit */
+	const struct plan_request *request;
+};
+
+typedef VECTOR(struct uprobe) uprobe_vector;
+
+/* In place of a plan, for the bpf engine. They come by address, and then in the order of firing. */
+bool plan_uprobes(struct plan_cache *cache, struct object *object,
+		  const struct plan_request *requests, size_t count, uprobe_vector *uprobes,
+		  struct plan_report *report);
 
 /* False if a request for GUARD_ENTRY would find nothing. Far quicker than plan_build. */
 bool plan_may_have_guards(const struct object *object);

@@ -8,8 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <sys/wait.h>
 
 #include "base/buffer.h"
+#include "driver/driver.h"
 #include "driver/provider.h"
 #include "driver/user/plan.h"
 
@@ -26,8 +28,10 @@ enum message_kind {
 	REQUEST_SURVEY,	 /* value: a serial. The reply has where each patched module starts */
 	REQUEST_CENSUS,	 /* the reply has a struct program_name for each offer that still lives */
 	REQUEST_INSTALL, /* value: a serial, other than 0 */
-	REPLY_DONE,	 /* also sent unasked at the start, with the target's pid */
-	REPLY_FAILED,	 /* value: an errno; the payload is the message */
+	REQUEST_HINDRANCES,  /* the reply's value has the bits of enum hindrance */
+	REQUEST_STAND_ASIDE, /* value: true to stay, and offer new programs */
+	REPLY_DONE,	     /* also sent unasked at the start, with the target's pid */
+	REPLY_FAILED,	     /* value: an errno; the payload is the message */
 };
 
 /*
@@ -41,6 +45,24 @@ struct program_name {
 
 /* A message of this size, in place of an event, says that there are new programs. */
 #define ARRIVAL_BELL_SIZE 1
+
+/* What the user engine lacks in a target, and the kernel does not. */
+enum hindrance { HINDRANCE_UNTRACEABLE = 1, HINDRANCE_UNPATCHABLE = 2, HINDRANCE_UNTRUSTED = 4 };
+
+/* Of a process that was neither the supervisor's child nor its tracee. */
+enum { STATUS_UNKNOWN = -1 };
+
+/* status is as wait gives it. */
+static inline struct driver_event end_event(pid_t pid, int status)
+{
+	if (status == STATUS_UNKNOWN)
+		return (struct driver_event){ DRIVER_PROCESS_EXITED, pid, .status = status };
+	return (struct driver_event){
+		.kind = WIFEXITED(status) ? DRIVER_PROCESS_EXITED : DRIVER_PROCESS_KILLED,
+		.pid = pid,
+		.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
+	};
+}
 
 /* Which new programs are offered. */
 enum following { FOLLOW_NONE, FOLLOW_EXECS, FOLLOW_ALL };

@@ -60,17 +60,24 @@ void target_close(struct target *target)
 	close(target->events);
 }
 
-static int connect_supervisor(struct user *user, struct target *target,
-			      const struct assignment *assignment, struct error *error)
+int user_poll(struct user *user, int descriptor)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
-	int requests[2] = { -1, -1 }, events[2] = { -1, -1 }, result = 0;
 
 	if (user->poller < 0)
 		user->poller = epoll_create1(EPOLL_CLOEXEC);
-	if (user->poller < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, requests) != 0 ||
+	return user->poller < 0 ? -1
+				: epoll_ctl(user->poller, EPOLL_CTL_ADD, descriptor, &readable);
+}
+
+static int connect_supervisor(struct user *user, struct target *target,
+			      const struct assignment *assignment, struct error *error)
+{
+	int requests[2] = { -1, -1 }, events[2] = { -1, -1 }, result = 0;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, requests) != 0 ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, events) != 0 ||
-	    epoll_ctl(user->poller, EPOLL_CTL_ADD, events[0], &readable) != 0 ||
+	    user_poll(user, events[0]) != 0 ||
 	    supervisor_start(assignment, requests[1], events[1]) != 0)
 		result = error_from_errno(error, "cannot start a supervising process");
 	close(requests[1]);
@@ -113,7 +120,11 @@ struct target *target_grab(struct user *user, pid_t pid, struct error *error)
 	if (pid == getpid())
 		error_set(error, EINVAL, "it is the tracer itself");
 	else
-		target = target_start(user, &(struct assignment){ .pid = pid }, error);
+		target = target_start(
+			user,
+			&(struct assignment){ .pid = pid,
+					      .may_only_watch = user_may_delegate(user) },
+			error);
 	if (!target)
 		error_prefix(error, "failed to grab pid %d", pid);
 	return target;
@@ -140,6 +151,8 @@ void target_notify(struct user *user, const struct target *target, const struct 
 		(void)table_put_name(&user->notices, kept, kept);
 	if (!target->root || target->pid == target->root->pid)
 		driver_post(user->driver, event);
+	else if (!is_known && target_is_stranger(target))
+		driver_post(user->driver, event);
 	else if (!is_known)
 		tell_of_descendant(user, target, event->message);
 }
@@ -154,6 +167,12 @@ void target_forward_events(struct user *user, struct target *target)
 		has_arrivals |= size == ARRIVAL_BELL_SIZE;
 		if (size == ARRIVAL_BELL_SIZE)
 			continue;
+		if (event.kind == DRIVER_PROCESS_EXITED && event.status == STATUS_UNKNOWN)
+			event = end_event(target->pid,
+					  user->delegate.self
+						  ? user->delegate.exit_status(user->delegate.self,
+									       target->pid)
+						  : 0);
 		target->has_ended |= event.kind != DRIVER_NOTICE;
 		driver_post(user->driver, &event);
 	}

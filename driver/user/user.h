@@ -16,6 +16,8 @@ struct module {
 	struct object *object;
 	const char *name;  /* of the file, without its directory */
 	const char *alias; /* the name by which a program was started, or NULL */
+	const char *path;  /* as the process sees it */
+	struct range code; /* its first mapping of code */
 	uint64_t bias;
 	struct file_place file;
 	uint64_t version;      /* when the file was last written, or 0 */
@@ -47,6 +49,7 @@ struct target {
 	bool has_changed;      /* a descendant whose modules have yet to be matched and patched */
 	bool is_held;	       /* and not yet continued */
 	bool was_started;      /* and not grabbed */
+	bool was_spawned;
 	bool has_memory;
 	bool has_plans;
 	bool has_patches;			 /* for probes, and not just for the hook */
@@ -54,7 +57,21 @@ struct target {
 	bool has_hook;				 /* or has been refused one */
 	bool has_ended;				 /* or has been released */
 	VECTOR(const struct probe *) pid_probes; /* all that are enabled */
+	int exit_status;			 /* as the delegate has seen it */
 	struct activation *activation;		 /* NULL for a descendant */
+};
+
+static inline bool target_is_stranger(const struct target *target)
+{
+	return target->root && !target->root->pid;
+}
+
+/* The bpf engine, once it has taken over the probes of our processes. */
+struct delegate {
+	void *self; /* NULL until then */
+	int (*place)(void *self, struct target *target, struct error *error);
+	/* As wait would give it, for a process that has ended. */
+	int (*exit_status)(void *self, pid_t pid);
 };
 
 /* A file whose code is mapped, but which cannot be opened. */
@@ -100,6 +117,9 @@ struct user {
 	size_t module_count;
 	struct names names;
 	struct load_watch load_watch;
+	struct delegate delegate;
+	struct target nobody; /* the root of strangers */
+	bool has_strangers;
 	enum hold_point hold_point;
 	VECTOR(const char *) origins; /* of the signatures that the programs rest on */
 	const char *debug_tree;	      /* or NULL */
@@ -121,6 +141,14 @@ extern const struct engine user_engine;
 extern const struct provider pid_provider;
 extern const struct provider usdt_provider;
 
+/* NULL unless it is a pid probe or a static probe. */
+static inline const struct pid_probe *probe_place(const struct probe *probe)
+{
+	return probe->provider == &pid_provider || probe->provider == &usdt_provider
+		       ? (const struct pid_probe *)(uintptr_t)probe->data
+		       : NULL;
+}
+
 /* providers/pid.c */
 bool module_matches(const char *pattern, const struct module *module);
 bool function_matches(const char *pattern, const struct symbol *symbol);
@@ -134,6 +162,8 @@ struct target *target_start(struct user *user, const struct assignment *assignme
 			    struct error *error);
 struct target *target_grab(struct user *user, pid_t pid, struct error *error);
 void target_close(struct target *target);
+/* Has a descriptor wake the consumer. Sets errno on failure. */
+int user_poll(struct user *user, int descriptor);
 
 /* A request and its reply. */
 struct call {
@@ -157,6 +187,21 @@ void descendants_serve(struct user *user, struct target *root);
 /* After a loader's announcement. False when memory runs out. */
 bool descendants_look_again(struct user *user);
 void descendants_update(struct user *user);
+
+/* strangers.c. False when memory runs out. */
+bool strangers_scan(struct user *user);
+/* The process is new, or has new code. */
+bool strangers_note(struct user *user, pid_t pid);
+void strangers_forget(struct user *user, pid_t pid);
+
+/* delegation.c */
+/* Whether the bpf engine is chosen, or still could be. */
+bool user_may_delegate(const struct user *user);
+bool user_needs_kernel(void *self);
+int user_hand_over(struct user *user, struct delegate delegate, struct error *error);
+/* In place of the engine's enable, after that. */
+int user_enable_delegated(struct user *user, const struct engine_memory *memory,
+			  struct probe *const *probes, size_t count, struct error *error);
 
 /* modules.c */
 /* Looks at the process again if it may have changed. NULL when memory runs out. */
@@ -194,6 +239,15 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 int target_restore(struct user *user, struct target *target, struct error *error);
 
 int target_enable_descendant(struct user *user, struct target *target, struct error *error);
+
+typedef VECTOR(struct plan_request) request_vector;
+
+/* For a delegate: what a module has yet to be asked for, with any hook last. False without memory.
+ */
+bool target_requests(struct user *user, struct target *target, struct module *module,
+		     request_vector *requests, struct plan_report *report);
+int target_report(struct user *user, struct target *target, const struct plan_report *report,
+		  struct error *error);
 
 /* loads.c */
 int loads_watch(struct user *user, const struct engine_memory *memory, struct error *error);

@@ -1,7 +1,7 @@
 /* A library that fires a static probe as it is loaded, if its semaphore is raised by then. */
 #include "tests/programs/note.h"
 
-__attribute__((visibility("hidden"))) volatile unsigned short is_awaited;
+__attribute__((visibility("hidden"))) SEMAPHORE is_awaited;
 
 __attribute__((constructor)) static void open_shop(void)
 {

@@ -12,7 +12,7 @@
 
 enum { THREADS = 4, SALES = 10000, CHILDREN = 20 };
 
-volatile unsigned short wanted;
+SEMAPHORE wanted;
 
 static void written_operands(void)
 {

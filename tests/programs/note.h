@@ -12,6 +12,8 @@
 #define SITE(name, semaphore, operands)                                                            \
 	"4: nop\n" NOTE_TEXT("4b, 0, " semaphore, NOTE_STRINGS(name, operands))
 
+#define SEMAPHORE __attribute__((section(".probes"))) volatile unsigned short
+
 /* The compiler chooses the operand. */
 #define FIRE_INT(name, value) __asm__ volatile(SITE(name, "0", "-4@%0")::"nor"(value))
 

@@ -49,6 +49,7 @@ static inline struct workspace *workspace_take(uint64_t cpu, uint64_t ids)
 	work->cpu = cpu;
 	work->ids = ids;
 	work->is_own = false;
+	work->is_at_boundary = false;
 	work->argument_count = 0;
 	work->error_number = 0;
 	work->scratch_used = 0;

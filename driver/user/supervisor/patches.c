@@ -301,24 +301,33 @@ static bool uses_agent_register(const struct task *task)
 	return magic != AGENT_THREAD_MAGIC && magic != AGENT_MUTE_MAGIC;
 }
 
+bool is_sandboxed(const struct supervisor *supervisor, const struct process *process)
+{
+	const uint64_t our_filters = proc_status_number(getpid(), "Seccomp_filters", 10);
+	const struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, process, &cursor));)
+		if (proc_status_number(task->tid, "Seccomp", 10) == 1 ||
+		    proc_status_number(task->tid, "Seccomp_filters", 10) > our_filters)
+			return true;
+	return false;
+}
+
 static const char *find_obstacle(const struct supervisor *supervisor, const struct task *any)
 {
-	uint64_t our_filters = proc_status_number(getpid(), "Seccomp_filters", 10);
 	struct buffer status = { 0 };
 	const char *obstacle = NULL;
 	const struct task *task;
 
+	if (is_sandboxed(supervisor, any->process))
+		return "its seccomp filter could kill it for the system calls that probes need; "
+		       "start it with -c, or use syscall probes, which are safe";
 	for (size_t cursor = 0;
 	     !obstacle && (task = task_next(supervisor, any->process, &cursor));) {
 		proc_read(task->tid, "status", &status);
 		const char *text = buffer_text(&status);
 
-		if (*status_field(text, "Seccomp") == '1' ||
-		    strtoull(status_field(text, "Seccomp_filters"), NULL, 10) > our_filters)
-			obstacle =
-				"its seccomp filter could kill it for the system calls that probes "
-				"need; start it with -c, or use syscall probes, which are safe";
-		else if (uses_agent_register(task))
+		if (uses_agent_register(task))
 			obstacle = "it uses the segment register that probes need";
 		else
 			obstacle = machine_obstacle(text);

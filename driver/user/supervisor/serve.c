@@ -33,6 +33,15 @@ void post_event(struct supervisor *supervisor, const struct driver_event *event)
 	send(supervisor->events, event, sizeof(*event), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+void post_end(struct supervisor *supervisor, int status)
+{
+	const struct driver_event event = end_event(supervisor->target, status);
+
+	if (!supervisor->is_leaving && !supervisor->has_seen_end)
+		post_event(supervisor, &event);
+	supervisor->has_seen_end = true;
+}
+
 void post_notice(struct supervisor *supervisor, const char *format, ...)
 {
 	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = supervisor->target };
@@ -129,6 +138,10 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 {
 	struct activation *activation = &supervisor->activation;
 
+	if (supervisor->aside.refusal.code) {
+		exchange->error = supervisor->aside.refusal;
+		return error_prefix(&exchange->error, "failed to grab pid %d", supervisor->target);
+	}
 	memcpy(activation, exchange->payload.bytes, sizeof(*activation));
 	sampler_start(supervisor);
 	supervisor->traces_syscalls =
@@ -184,11 +197,30 @@ static int serve_continue(struct supervisor *supervisor, struct exchange *exchan
 
 	if (exchange->request.value == 0) {
 		supervisor->is_held = false;
+		if (supervisor->aside.is_due)
+			return stand_aside(supervisor, &exchange->error);
 		unpark_all(supervisor);
 	} else if (task) {
 		arrival_release(supervisor, task);
 	}
 	return 0;
+}
+
+static int serve_hindrances(struct supervisor *supervisor, struct exchange *exchange)
+{
+	exchange->value = find_hindrances(supervisor);
+	return 0;
+}
+
+static int serve_stand_aside(struct supervisor *supervisor, struct exchange *exchange)
+{
+	if (exchange->request.value) {
+		supervisor->activation.following = FOLLOW_ALL;
+		supervisor->follows_descendants = supervisor->is_active = true;
+		return 0;
+	}
+	supervisor->aside.is_due = true;
+	return supervisor->is_held ? 0 : stand_aside(supervisor, &exchange->error);
 }
 
 static void check_privileges(struct supervisor *supervisor)
@@ -209,6 +241,8 @@ static void let_go(struct supervisor *supervisor, bool kills_target)
 	check_privileges(supervisor);
 	perf_stop(supervisor);
 	supervisor->is_leaving = true;
+	if (kills_target)
+		aside_kill(supervisor);
 	if (task && kills_target)
 		kill(supervisor->target, SIGKILL);
 	while (kills_target && task_find(supervisor, supervisor->target) &&
@@ -275,12 +309,19 @@ static bool reply(struct supervisor *supervisor, int result, const struct exchan
 static bool serve_request(struct supervisor *supervisor)
 {
 	static int (*const servers[])(struct supervisor *, struct exchange *) = {
-		[REQUEST_CONTINUE] = serve_continue, [REQUEST_RELEASE] = serve_release,
-		[REQUEST_SHARE] = serve_share,	     [REQUEST_STAGE] = serve_stage,
-		[REQUEST_APPLY] = serve_apply,	     [REQUEST_MAPS] = serve_maps,
-		[REQUEST_TRUST] = serve_trust,	     [REQUEST_SURVEY] = serve_survey,
-		[REQUEST_LAYOUT] = serve_layout,     [REQUEST_CENSUS] = serve_census,
+		[REQUEST_CONTINUE] = serve_continue,
+		[REQUEST_RELEASE] = serve_release,
+		[REQUEST_SHARE] = serve_share,
+		[REQUEST_STAGE] = serve_stage,
+		[REQUEST_APPLY] = serve_apply,
+		[REQUEST_MAPS] = serve_maps,
+		[REQUEST_TRUST] = serve_trust,
+		[REQUEST_SURVEY] = serve_survey,
+		[REQUEST_LAYOUT] = serve_layout,
+		[REQUEST_CENSUS] = serve_census,
 		[REQUEST_INSTALL] = serve_install,
+		[REQUEST_HINDRANCES] = serve_hindrances,
+		[REQUEST_STAND_ASIDE] = serve_stand_aside,
 	};
 	struct exchange exchange = { .value = 0 };
 	bool is_open =
@@ -305,14 +346,20 @@ void serve_question(struct supervisor *supervisor)
 /* Returns when the tracer has gone, or when we are told to end. */
 static void serve(struct supervisor *supervisor, int signals)
 {
-	struct pollfd waits[] = { { supervisor->requests, POLLIN, 0 }, { signals, POLLIN, 0 } };
+	struct pollfd waits[] = { { supervisor->requests, POLLIN, 0 },
+				  { signals, POLLIN, 0 },
+				  { -1, POLLIN, 0 } };
 	struct signalfd_siginfo signal;
 
 	for (;;) {
 		int rounds = 0;
 
-		while (rounds < MAX_ROUNDS && handle_stops(supervisor, false))
-			rounds++;
+		if (supervisor->aside.is_aside)
+			aside_serve(supervisor);
+		else
+			while (rounds < MAX_ROUNDS && handle_stops(supervisor, false))
+				rounds++;
+		waits[2].fd = aside_descriptor(supervisor);
 
 		uint64_t until_tick = min_u64(sampler_serve(supervisor), sandbox_serve(supervisor));
 		uint64_t wait =
@@ -364,6 +411,12 @@ void supervisor_main(const struct assignment *assignment, int requests, int even
 			     ? spawn_target(supervisor, assignment, callers_mask, &greeting.error)
 			     : attach_target(supervisor, assignment->pid, &greeting.error);
 	stand_apart(supervisor);
+	if (result != 0 && assignment->may_only_watch &&
+	    (greeting.error.code == EPERM || greeting.error.code == EBUSY ||
+	     greeting.error.code == EACCES || greeting.error.code == ENOSYS)) {
+		supervisor->aside.refusal = greeting.error;
+		result = stand_aside(supervisor, &greeting.error);
+	}
 
 	/* The caller may have ignored SIGCHLD, or asked not to hear of stops. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);

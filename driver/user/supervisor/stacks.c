@@ -143,6 +143,8 @@ int pack_layout(struct supervisor *supervisor, uint64_t which, struct buffer *pa
 
 	if (task)
 		current_layout(supervisor, task);
+	else if (pid == supervisor->target && aside_descriptor(supervisor) >= 0)
+		layouts_observe(&supervisor->layouts, pid, pid);
 	if (!layouts_pack(&supervisor->layouts, pid, (uint32_t)(which >> 32), packed))
 		return error_set(error, ESRCH, "pid %d has not been traced", pid);
 	return packed->failed ? error_no_memory(error) : 0;

@@ -2,6 +2,7 @@
 #ifndef DRIVER_USER_SUPERVISOR_START_H
 #define DRIVER_USER_SUPERVISOR_START_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* Where a command is held: the values of the option evaltime. */
@@ -15,6 +16,7 @@ struct assignment {
 	enum hold_point hold_point;
 	pid_t pid;
 	pid_t tracer;
+	bool may_only_watch; /* if ptrace is refused, since the kernel can fire its probes */
 };
 
 /*

@@ -236,21 +236,16 @@ static void handle_death(struct supervisor *supervisor, struct task *task, int s
 	struct process *process = task->process;
 	bool is_last = process && process->task_count == 1;
 	bool is_target = is_last && process->pid == supervisor->target;
-	struct driver_event event = {
-		.kind = WIFEXITED(status) ? DRIVER_PROCESS_EXITED : DRIVER_PROCESS_KILLED,
-		.pid = supervisor->target,
-		.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
-	};
 
 	/* A thread that is killed as it exits does not stop to say so. */
 	announce_exit(supervisor, task, status);
 	if (is_last)
 		adopt_orphans(supervisor, process);
 	task_remove(supervisor, task);
-	if (is_target)
+	if (is_target) {
 		perf_count_losses(supervisor);
-	if (is_target && !supervisor->is_leaving)
-		post_event(supervisor, &event);
+		post_end(supervisor, status);
+	}
 }
 
 void handle_stop(struct supervisor *supervisor, struct stop stop)

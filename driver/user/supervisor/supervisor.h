@@ -112,6 +112,13 @@ struct arrivals {
 	bool is_stalled;   /* the tracer was too slow, so none is held until the next census */
 };
 
+struct aside {
+	struct error refusal; /* why the target could not be attached to; else its code is 0 */
+	int process;	      /* a pidfd, or -1 once the target has ended */
+	bool is_due;	      /* when the target is continued */
+	bool is_aside;
+};
+
 struct task {
 	pid_t tid;
 	struct process *process; /* NULL if it has stopped before its parent announced it */
@@ -164,6 +171,7 @@ struct supervisor {
 	pid_t parks_only; /* unless 0, that goes for just this process and for heirs */
 	bool is_helping;  /* within a firing, it is serving another thread */
 	bool is_leaving;
+	bool has_seen_end; /* of the target */
 	bool is_active;
 	bool traces_syscalls;
 	bool follows_descendants;
@@ -179,6 +187,7 @@ struct supervisor {
 	struct sampler sampler;
 	struct sandbox sandbox;
 	struct arrivals arrivals;
+	struct aside aside;
 	struct batch *staged;
 	bool block_is_taken[AGENT_BLOCK_COUNT];
 	bool has_reported_blocks;
@@ -194,6 +203,8 @@ _Noreturn void supervisor_main(const struct assignment *assignment, int requests
 /* Answers the tracer, if it is waiting with a request that changes nothing. */
 void serve_question(struct supervisor *supervisor);
 void post_event(struct supervisor *supervisor, const struct driver_event *event);
+/* Tells of the target's end, once. */
+void post_end(struct supervisor *supervisor, int status);
 void post_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* attach.c and spawn.c */
@@ -207,6 +218,14 @@ int explain_refusal(pid_t pid, struct error *error);
 int attach_target(struct supervisor *supervisor, pid_t pid, struct error *error);
 int spawn_target(struct supervisor *supervisor, const struct assignment *assignment,
 		 const sigset_t *callers_mask, struct error *error);
+
+/* aside.c */
+uint64_t find_hindrances(const struct supervisor *supervisor);
+int stand_aside(struct supervisor *supervisor, struct error *error);
+/* Readable once the target has ended; or -1. */
+int aside_descriptor(const struct supervisor *supervisor);
+void aside_serve(struct supervisor *supervisor);
+void aside_kill(struct supervisor *supervisor);
 
 /* arrivals.c */
 bool is_followed(const struct supervisor *supervisor, const struct process *process);
@@ -240,6 +259,7 @@ struct process *process_new(pid_t pid);
 /* Forgets its patches, which are freed unless another process has them too. */
 void process_drop_overlay(struct process *process);
 void process_read_name(struct process *process);
+bool is_as_privileged(const struct task *task);
 void check_privilege(struct supervisor *supervisor, const struct task *task);
 
 /* waits.c: a stop of one thread, or of any for 0. flags is 0 or WNOHANG. */
@@ -411,6 +431,8 @@ struct range thread_block(const struct task *task);
 void threads_unmap(struct injector *injector, const struct overlay *overlay);
 
 /* patches.c */
+/* Whether it has a seccomp filter that we do not. */
+bool is_sandboxed(const struct supervisor *supervisor, const struct process *process);
 bool is_our_code(const struct process *process, uint64_t pc);
 /* The trampoline of the breakpoint at an address, or 0. */
 uint64_t breakpoint_trampoline(const struct process *process, uint64_t address);

@@ -148,16 +148,20 @@ static bool has_our_privilege(const char *theirs, const char *ours)
 	return (our_capabilities & ~strtoull(status_field(theirs, "CapEff"), NULL, 16)) == 0;
 }
 
-void check_privilege(struct supervisor *supervisor, const struct task *task)
+bool is_as_privileged(const struct task *task)
 {
 	struct buffer theirs = { 0 }, ours = { 0 };
+	const bool is_equal = proc_read(task->tid, "status", &theirs) == 0 &&
+			      proc_read(getpid(), "status", &ours) == 0 &&
+			      has_our_privilege(buffer_text(&theirs), buffer_text(&ours));
 
-	if (!task->process->overlay || task->process->is_heir)
-		return;
-	if (proc_read(task->tid, "status", &theirs) != 0 ||
-	    proc_read(getpid(), "status", &ours) != 0 ||
-	    !has_our_privilege(buffer_text(&theirs), buffer_text(&ours)))
-		supervisor->has_been_demoted = true;
 	buffer_free(&theirs);
 	buffer_free(&ours);
+	return is_equal;
+}
+
+void check_privilege(struct supervisor *supervisor, const struct task *task)
+{
+	if (task->process->overlay && !task->process->is_heir && !is_as_privileged(task))
+		supervisor->has_been_demoted = true;
 }

@@ -74,6 +74,10 @@ void code_free(struct code *code);
 
 /* False if the address does not hold a valid instruction. */
 bool code_decode(const struct code *code, uint64_t address, struct instruction *instruction);
+/* With its operands, which code_decode does without. */
+bool instruction_decode_whole(const struct instruction *instruction,
+			      ZydisDecodedInstruction *decoded,
+			      ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]);
 /* The instruction that ends at address. */
 bool code_decode_before(const struct code *code, uint64_t address, struct instruction *instruction);
 /* Whether the register that an indirect jump uses was last written by arithmetic. */

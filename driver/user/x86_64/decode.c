@@ -118,18 +118,26 @@ bool code_decode_before(const struct code *code, uint64_t address, struct instru
 	return false;
 }
 
+bool instruction_decode_whole(const struct instruction *instruction,
+			      ZydisDecodedInstruction *decoded,
+			      ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT])
+{
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction->bytes,
+						   instruction->end - instruction->address, decoded,
+						   operands));
+}
+
 /* The whole register that an instruction's first operand names, if it has one of these actions. */
 static ZydisRegister first_register(const struct instruction *instruction, unsigned actions,
 				    ZydisMnemonic *mnemonic)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
-	ZydisDecoder decoder;
 
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, instruction->bytes,
-					       instruction->end - instruction->address, &decoded,
-					       operands)) ||
+	if (!instruction_decode_whole(instruction, &decoded, operands) ||
 	    decoded.operand_count_visible == 0 || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
 	    !(operands[0].actions & actions))
 		return ZYDIS_REGISTER_NONE;

@@ -98,6 +98,7 @@ static void follow_jump(struct walk *walk, const struct instruction *jump)
 {
 	if (jump->target == walk->model.function.start) {
 		add_site(walk, jump->address, SITE_LOOP);
+		walk->model.has_loop = true;
 		return;
 	}
 	if (!is_within(walk, jump->target)) {
@@ -181,6 +182,7 @@ static bool walk_function(struct code *code, const struct plan_request *request,
 
 	for (size_t i = first; i < sites->count; i++) {
 		sites->items[i].is_opaque = walk.model.is_opaque;
+		sites->items[i].has_loop = walk.model.has_loop;
 		if (walk.parts.count > 1)
 			sites->items[i].fragment = walk.parts.items[1];
 	}

@@ -24,6 +24,7 @@ struct site {
 	struct range function;
 	struct range fragment; /* its cold part, if it has one */
 	bool is_opaque;	       /* some part of the function has an unresolved jump */
+	bool has_loop;	       /* the function has a SITE_LOOP */
 };
 
 typedef VECTOR(struct site) site_vector;
@@ -46,6 +47,11 @@ struct analysis {
 struct analysis *analysis_of(struct plan_cache *cache, struct object *object);
 bool analysis_add_guards(struct analysis *analysis, const struct plan_request *request,
 			 site_vector *sites);
+
+/* Adds the sites of all the requests, in order. NULL when memory runs out. */
+const struct code *sites_gather(struct plan_cache *cache, struct object *object,
+				const struct plan_request *requests, size_t count,
+				site_vector *sites, struct plan_report *report);
 
 /* A run of instructions that move to one trampoline, and the sites among them. */
 struct window {

@@ -88,13 +88,6 @@ static void grow_backwards(struct planner *planner, struct window *window)
 	}
 }
 
-static void fall_short(struct plan_shortfall *shortfall, const struct site *site)
-{
-	if (shortfall->count++ == 0)
-		shortfall->example = site->request->note ? site->request->note->name
-							 : site->request->symbol->title;
-}
-
 static bool place(struct planner *planner, const struct site *site)
 {
 	const struct code *code = planner->code;
@@ -106,7 +99,7 @@ static bool place(struct planner *planner, const struct site *site)
 		return true;
 	}
 	if (!code_decode(code, site->address, &instruction) || instruction.is_pinned) {
-		fall_short(&planner->report->skipped, site);
+		plan_fall_short(&planner->report->skipped, site->request);
 		return true;
 	}
 
@@ -129,7 +122,7 @@ static bool place(struct planner *planner, const struct site *site)
 		}
 		window.range = alone;
 		window.is_breakpoint = true;
-		fall_short(&planner->report->breakpoints, site);
+		plan_fall_short(&planner->report->breakpoints, site->request);
 	}
 	return vector_push(&planner->windows, window);
 }
@@ -216,38 +209,50 @@ static bool list_semaphores(struct plan *plan, const site_vector *sites, uint64_
 	return true;
 }
 
-bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object *object,
-		     uint64_t bias, const struct plan_request *requests, size_t count,
-		     struct plan_report *report)
+const struct code *sites_gather(struct plan_cache *cache, struct object *object,
+				const struct plan_request *requests, size_t count,
+				site_vector *sites, struct plan_report *report)
 {
 	struct analysis *analysis = analysis_of(cache, object);
 
 	if (!analysis)
-		return false;
+		return NULL;
 
 	struct code *code = &analysis->code;
-	struct planner planner = { .code = code, .report = report };
-	site_vector sites = { 0 };
 	bool has_memory = (count == 1 && requests->entry == GUARD_ENTRY) || code->is_swept ||
 			  code_sweep(code);
 
 	for (size_t i = 0; has_memory && i < count; i++) {
-		size_t before = sites.count;
+		size_t before = sites->count;
 
 		if (requests[i].entry == GUARD_ENTRY) {
 			has_memory = object->has_text_relocations ||
-				     analysis_add_guards(analysis, &requests[i], &sites);
+				     analysis_add_guards(analysis, &requests[i], sites);
 			continue;
 		}
 		report->met_text_relocations |= object->has_text_relocations;
 		if (!object->has_text_relocations)
-			has_memory = sites_find(code, &requests[i], &sites);
-		if (sites.count == before && is_missed(&requests[i]))
-			fall_short(&report->skipped, &(struct site){ .request = &requests[i] });
+			has_memory = sites_find(code, &requests[i], sites);
+		if (sites->count == before && is_missed(&requests[i]))
+			plan_fall_short(&report->skipped, &requests[i]);
 	}
-	sort_sites(&sites);
-	find_sharing(&sites, &report->sharing);
-	has_memory = has_memory && list_semaphores(plan, &sites, bias);
+	sort_sites(sites);
+	find_sharing(sites, &report->sharing);
+	/* A search that was cut short must not pass for a whole one. */
+	if (!has_memory)
+		plan_cache_free(cache);
+	return has_memory ? code : NULL;
+}
+
+bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object *object,
+		     uint64_t bias, const struct plan_request *requests, size_t count,
+		     struct plan_report *report)
+{
+	site_vector sites = { 0 };
+	const struct code *code = sites_gather(cache, object, requests, count, &sites, report);
+	struct planner planner = { .code = code, .report = report };
+	bool has_memory = code && list_semaphores(plan, &sites, bias);
+
 	VECTOR_EACH (site, &sites)
 		has_memory = has_memory && place(&planner, site);
 
@@ -258,9 +263,6 @@ bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object 
 
 	vector_free(&planner.windows);
 	vector_free(&sites);
-	/* A search that was cut short must not pass for a whole one. */
-	if (!has_memory)
-		plan_cache_free(cache);
 	return has_memory && !plan->code.failed;
 }
 

@@ -1,0 +1,168 @@
+/* Takes the processes over from the user engine, and acts on the kernel's news of them. */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "driver/bpf/uprobes.h"
+#include "driver/core.h"
+
+enum { RING_SIZE = 256 * 1024 };
+
+static int take_news(void *context, void *item, size_t size)
+{
+	struct uprobes *uprobes = context;
+
+	(void)size;
+	if (!vector_push(&uprobes->news, *(const struct news *)item))
+		uprobes->bpf->control->has_lost_news = true;
+	return 0;
+}
+
+static int exit_status(void *self, pid_t pid)
+{
+	struct uprobes *uprobes = self;
+	const struct target *target = target_find(uprobes->user, pid);
+
+	ring_buffer__consume(uprobes->ring);
+	VECTOR_EACH (item, &uprobes->news)
+		if (item->kind == NEWS_EXIT && item->pid == pid)
+			return item->status;
+	return target ? target->exit_status : 0;
+}
+
+static int open_ring(struct uprobes *uprobes, struct error *error)
+{
+	int *map = &uprobes->bpf->maps[MAP_NEWS];
+
+	*map = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dt_news", 0, 0, RING_SIZE, NULL);
+	if (*map >= 0)
+		uprobes->ring = ring_buffer__new(*map, take_news, uprobes, NULL);
+	return uprobes->ring && user_poll(uprobes->user, *map) == 0
+		       ? 0
+		       : error_from_errno(error, "cannot watch processes");
+}
+
+static int watch(struct uprobes *uprobes, const char *tracepoint, const char *entry,
+		 const uint64_t bounds[2], struct error *error)
+{
+	return attach_tracepoint(uprobes->bpf, tracepoint,
+				 (struct program_request){ .what = "the watch on processes",
+							   .entry = entry,
+							   .table = bounds,
+							   .table_size = 2 * sizeof(*bounds) },
+				 error);
+}
+
+/* Only the kernel can tell us the status of a process that is neither our child nor our tracee. */
+static int watch_processes(struct uprobes *uprobes, struct error *error)
+{
+	static const uint64_t everyone[] = { 1, INT32_MAX };
+	static const char *const watches[][2] = { { "sched_process_exit", "note_exit" },
+						  { "sched_process_fork", "note_fork" },
+						  { "sched_process_exec", "note_exec" },
+						  { "sys_exit", "note_mapping" } };
+	uint64_t grabbed[] = { UINT64_MAX, 0 };
+
+	if (uprobes->user->follows_descendants) {
+		for (size_t i = 0; i < COUNT_OF(watches); i++)
+			if (watch(uprobes, watches[i][0], watches[i][1], everyone, error) != 0)
+				return -1;
+		/* Of what has happened since the probes were matched. */
+		uprobes->bpf->control->has_lost_news = true;
+		return 0;
+	}
+	VECTOR_EACH (target, &uprobes->user->targets) {
+		if ((*target)->was_spawned)
+			continue;
+		grabbed[0] = min_u64(grabbed[0], (uint64_t)(*target)->pid);
+		grabbed[1] = max_u64(grabbed[1], (uint64_t)(*target)->pid);
+	}
+	return grabbed[1] ? watch(uprobes, watches[0][0], watches[0][1], grabbed, error) : 0;
+}
+
+static int take_over(struct bpf *bpf, struct user *user, struct error *error)
+{
+	struct uprobes *uprobes = bpf->uprobes = malloc(sizeof(*uprobes));
+
+	if (!uprobes)
+		return error_no_memory(error);
+	*uprobes = (struct uprobes){ .bpf = bpf, .user = user, .program = -1, .hook_program = -1 };
+	uprobes_learn_kernel(uprobes);
+	if (open_ring(uprobes, error) != 0 || watch_processes(uprobes, error) != 0)
+		return -1;
+	return user_hand_over(user, (struct delegate){ uprobes, uprobes_place, exit_status },
+			      error);
+}
+
+int processes_enable(struct bpf *bpf, const struct engine_memory *memory,
+		     struct probe *const *probes, size_t count, struct error *error)
+{
+	struct user *user = bpf->driver->engine_states[ENGINE_USER];
+
+	if (!user || (user->targets.count == 0 && !user->follows_descendants))
+		return 0;
+	if ((!bpf->uprobes && take_over(bpf, user, error) != 0) ||
+	    uprobes_cover(bpf->uprobes, probes, count, error) != 0)
+		return -1;
+	return user_enable_delegated(user, memory, probes, count, error);
+}
+
+static void note_exit(struct uprobes *uprobes, const struct news *item)
+{
+	struct target *target = target_find(uprobes->user, item->pid);
+
+	if (target && !target->has_ended)
+		target->exit_status = item->status;
+	strangers_forget(uprobes->user, item->pid);
+	uprobes_forget(uprobes, item->pid);
+}
+
+void processes_serve(struct bpf *bpf)
+{
+	struct uprobes *uprobes = bpf->uprobes;
+
+	if (!uprobes || !uprobes->ring)
+		return;
+
+	struct user *user = uprobes->user;
+	bool has_changes = __atomic_exchange_n(&bpf->control->has_lost_news, 0, __ATOMIC_SEQ_CST) &&
+			   user->follows_descendants;
+	bool has_memory = !has_changes || strangers_scan(user);
+
+	ring_buffer__consume(uprobes->ring);
+	VECTOR_EACH (item, &uprobes->news) {
+		if (item->kind == NEWS_EXIT)
+			note_exit(uprobes, item);
+		if (item->kind == NEWS_CODE) {
+			has_changes = true;
+			has_memory = has_memory && strangers_note(user, item->pid);
+		}
+	}
+	uprobes->news.count = 0;
+	if (!has_memory)
+		driver_tell(bpf->driver, DRIVER_NOTICE,
+			    "new processes get no probes: out of memory");
+	if (has_changes)
+		descendants_serve(user, &user->nobody);
+	/* The news of a waiting loader may have come since the user engine looked. */
+	loads_serve(user);
+}
+
+void processes_close(struct bpf *bpf)
+{
+	struct uprobes *uprobes = bpf->uprobes;
+
+	if (!uprobes)
+		return;
+	uprobes_remove_all(uprobes);
+	if (uprobes->program >= 0)
+		close(uprobes->program);
+	if (uprobes->hook_program >= 0)
+		close(uprobes->hook_program);
+	ring_buffer__free(uprobes->ring);
+	table_free(&uprobes->clauses);
+	vector_free(&uprobes->samples);
+	vector_free(&uprobes->news);
+	free(uprobes);
+}

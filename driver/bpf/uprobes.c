@@ -1,0 +1,429 @@
+/*
+ * Gives a process its uprobes. They belong to a file and not to a mapping, so the kernel puts them
+ * back by itself when a library is loaded again, or comes with a new program.
+ */
+#include "driver/bpf/uprobes.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "driver/core.h"
+#include "driver/user/agent.h"
+
+struct probed_file {
+	const struct object *object;
+	const char *path;
+	uint64_t inode;
+	struct table entries; /* of the probes that it has */
+	link_vector links;
+};
+
+struct probed_process {
+	pid_t pid;
+	struct arena arena;
+	VECTOR(struct probed_file) files;
+};
+
+/* One module of one process getting its uprobes. */
+struct placing {
+	struct uprobes *uprobes;
+	struct target *target;
+	struct module *module;
+	struct probed_file *file;
+	struct plan_report *report;
+	struct error *error;
+};
+
+struct chains {
+	const struct placing *placing;
+	offset_vector offsets, semaphores, cookies;
+	VECTOR(const struct plan_request *) heads;
+};
+
+static int load(const struct uprobes *uprobes, struct program_request request, struct error *error)
+{
+	request.what = "pid and static probes";
+	request.type = BPF_PROG_TYPE_KPROBE;
+	request.attach_type = uprobes->has_batches ? (enum bpf_attach_type)ATTACH_UPROBE_MULTI : 0;
+	request.may_sleep = true;
+	return program_load(uprobes->bpf, &request, error);
+}
+
+static bool add_sample(struct uprobes *uprobes, struct probe *probe)
+{
+	const struct image_probe *entry =
+		IMAGE_AT(uprobes->bpf->image, struct image_probe, probe->entry);
+	const size_t known = uprobes->clauses.count;
+
+	for (uint32_t i = 0; i < entry->enabling_count; i++)
+		if (!table_put(&uprobes->clauses, &entry->enablings[i].clause, sizeof(uint32_t),
+			       probe))
+			return false;
+	return uprobes->clauses.count == known || vector_push(&uprobes->samples, probe);
+}
+
+/* Links keep the program that they were made with. */
+int uprobes_cover(struct uprobes *uprobes, struct probe *const *probes, size_t count,
+		  struct error *error)
+{
+	const size_t known = uprobes->samples.count;
+
+	for (size_t i = 0; i < count; i++)
+		if (probe_place(probes[i]) && !add_sample(uprobes, probes[i]))
+			return error_no_memory(error);
+	if (uprobes->samples.count == known)
+		return 0;
+	if (uprobes->program >= 0)
+		close(uprobes->program);
+	uprobes->program = load(uprobes,
+				(struct program_request){ .entry = "fire_uprobe",
+							  .probes = uprobes->samples.items,
+							  .probe_count = uprobes->samples.count,
+							  .argument_hook = "uprobe_argument" },
+				error);
+	return uprobes->program < 0 ? -1 : 0;
+}
+
+/* ---- What each process has ---- */
+
+static struct probed_process *process_of(struct uprobes *uprobes, pid_t pid)
+{
+	struct probed_process *process = table_get(&uprobes->processes, &pid, sizeof(pid));
+
+	if (process || !(process = calloc(1, sizeof(*process))))
+		return process;
+	process->pid = pid;
+	if (table_put(&uprobes->processes, &process->pid, sizeof(pid), process))
+		return process;
+	free(process);
+	return NULL;
+}
+
+static struct probed_file *file_of(struct probed_process *process, const struct module *module)
+{
+	VECTOR_EACH (file, &process->files)
+		if (file->object == module->object)
+			return file;
+	return arena_push(&process->arena, &process->files,
+			  (struct probed_file){ module->object, module->path, module->file.inode,
+						.entries = { .arena = &process->arena } })
+		       ? &process->files.items[process->files.count - 1]
+		       : NULL;
+}
+
+/* In a file that has been rewritten in place, the old uprobes would be in mid-instruction. */
+static void drop_outdated(struct uprobes *uprobes, pid_t pid, const struct module *module)
+{
+	const struct probed_process *process = table_get(&uprobes->processes, &pid, sizeof(pid));
+
+	if (!process)
+		return;
+	VECTOR_EACH (file, &process->files)
+		if (file->inode == module->file.inode && file->object != module->object &&
+		    file->links.count > 0 && strcmp(file->path, module->path) == 0)
+			links_retire(uprobes, &file->links, true);
+}
+
+static void free_process(struct uprobes *uprobes, struct probed_process *process)
+{
+	VECTOR_EACH (file, &process->files)
+		links_retire(uprobes, &file->links, false);
+	arena_free(&process->arena);
+	free(process);
+}
+
+void uprobes_forget(struct uprobes *uprobes, pid_t pid)
+{
+	struct probed_process *process = table_remove(&uprobes->processes, &pid, sizeof(pid));
+
+	if (process)
+		free_process(uprobes, process);
+}
+
+void uprobes_remove_all(struct uprobes *uprobes)
+{
+	size_t cursor = 0;
+
+	for (const struct table_entry *entry; (entry = table_next(&uprobes->processes, &cursor));)
+		free_process(uprobes, entry->value);
+	table_free(&uprobes->processes);
+	links_close_retired(uprobes);
+}
+
+/* ---- Attaching ---- */
+
+static bool is_file_of(const char *path, const struct module *module)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_ino == module->file.inode;
+}
+
+/*
+ * Only map_files leads to any file that has been replaced, but it takes more privilege than the
+ * engine does. False if the file has gone from the process.
+ */
+static bool find_path(const struct placing *placing, char path[PATH_MAX])
+{
+	const struct module *module = placing->module;
+	const pid_t pid = placing->target->pid;
+
+	snprintf(path, PATH_MAX, "/proc/%d/map_files/%llx-%llx", pid,
+		 (unsigned long long)module->code.start, (unsigned long long)module->code.end);
+	if (access(path, F_OK) == 0)
+		return true;
+	snprintf(path, PATH_MAX, "/proc/%d/exe", pid);
+	if (module->is_program && is_file_of(path, module))
+		return true;
+	snprintf(path, PATH_MAX, "/proc/%d/root%s", pid, module->path);
+	return is_file_of(path, module);
+}
+
+static void note_refusal(void *context, const uint64_t *cookie)
+{
+	const struct chains *chains = context;
+
+	plan_fall_short(&chains->placing->report->refused,
+			chains->heads.items[cookie - chains->cookies.items]);
+}
+
+static int explain_failure(const struct placing *placing)
+{
+	const int code = errno;
+
+	/* The process or its mapping has just gone. */
+	if (code == ESRCH || code == ENOENT)
+		return 0;
+	return error_set(
+		placing->error, code, "cannot attach uprobes to %s: %s", placing->module->name,
+		code == EMFILE ? "this kernel takes a descriptor for each: probe fewer functions, "
+				 "raise the limit (ulimit -n), or use -x engine=user"
+		: code == ENODEV ? "the kernel has none, or /sys is not mounted: use -x engine=user"
+		: code == EACCES || code == EPERM
+			? "the kernel forbids it: run dtrace as root, or use -x engine=user"
+			: strerror(code));
+}
+
+static int link_chains(struct chains *chains, int program)
+{
+	const struct placing *placing = chains->placing;
+	char path[PATH_MAX];
+	const struct uprobe_batch batch = { path,
+					    placing->target->pid,
+					    program,
+					    chains->offsets.items,
+					    chains->semaphores.items,
+					    chains->cookies.items,
+					    chains->offsets.count };
+
+	if (batch.count == 0 || !find_path(placing, path))
+		return 0;
+	return uprobes_link(placing->uprobes, batch, &placing->file->links, note_refusal, chains) ==
+			       0
+		       ? 0
+		       : explain_failure(placing);
+}
+
+static struct uprobe_site *write_site(struct builder *builder, const struct uprobe *uprobe)
+{
+	const struct note *note = uprobe->request->note;
+	const size_t size = uprobe->site.operand_count * sizeof(struct note_operand);
+	struct uprobe_site *site = builder_allocate(builder, sizeof(*site) + size);
+
+	if (!site)
+		return NULL;
+	*site = uprobe->site;
+	if (size > 0)
+		memcpy(site + 1, note ? note->operands.items : &uprobe->destination, size);
+	return site;
+}
+
+static bool start_chain(struct chains *chains, const struct uprobe *uprobe, uint32_t site)
+{
+	const struct placing *placing = chains->placing;
+
+	return vector_push(&chains->offsets,
+			   object_file_offset(placing->module->object, uprobe->site.address)) &&
+	       vector_push(&chains->semaphores, 0) &&
+	       vector_push(&chains->cookies,
+			   (uint64_t)placing->target->pid << UPROBE_PID_SHIFT | site) &&
+	       vector_push(&chains->heads, uprobe->request);
+}
+
+static void add_semaphore(struct chains *chains, const struct plan_request *request)
+{
+	if (!request->note || !request->note->semaphore)
+		return;
+
+	const uint64_t offset =
+		object_file_offset(chains->placing->module->object, request->note->semaphore);
+
+	chains->semaphores.items[chains->semaphores.count - 1] = offset;
+	if (!offset)
+		plan_fall_short(&chains->placing->report->unraised, request);
+}
+
+static int write_chains(struct chains *chains, const uprobe_vector *list)
+{
+	struct bpf *bpf = chains->placing->uprobes->bpf;
+	struct builder *builder = &bpf->driver->run.builder;
+	struct error *error = chains->placing->error;
+	struct uprobe_site *last = NULL;
+	size_t length = 0;
+
+	VECTOR_EACH (uprobe, list) {
+		struct uprobe_site *site = write_site(builder, uprobe);
+
+		if (!site)
+			return error_set(error, E2BIG, "there is no room for more probes");
+		if (last && last->address == site->address && length < UPROBE_CHAIN_MAX) {
+			last->next = builder_offset(builder, site);
+			length++;
+		} else if (start_chain(chains, uprobe, builder_offset(builder, site))) {
+			length = 1;
+		} else {
+			return error_no_memory(error);
+		}
+		add_semaphore(chains, uprobe->request);
+		last = site;
+	}
+	return maps_copy_image(bpf, error);
+}
+
+static void chains_free(struct chains *chains)
+{
+	vector_free(&chains->offsets);
+	vector_free(&chains->semaphores);
+	vector_free(&chains->cookies);
+	vector_free(&chains->heads);
+}
+
+static int attach_requests(const struct placing *placing, const request_vector *requests)
+{
+	struct user *user = placing->uprobes->user;
+	struct chains chains = { .placing = placing };
+	uprobe_vector list = { 0 };
+	int result = plan_uprobes(&user->plan_cache, placing->module->object, requests->items,
+				  requests->count, &list, placing->report)
+			     ? write_chains(&chains, &list)
+			     : error_no_memory(placing->error);
+
+	if (result == 0)
+		result = link_chains(&chains, placing->uprobes->program);
+	placing->target->has_patches |= list.count > 0;
+	if (!user->follows_descendants)
+		plan_cache_free(&user->plan_cache);
+	chains_free(&chains);
+	vector_free(&list);
+	return result;
+}
+
+static bool has_entry(const struct probed_file *file, uint32_t entry)
+{
+	return table_get(&file->entries, &entry, sizeof(entry)) != NULL;
+}
+
+static bool add_entry(struct probed_file *file, uint32_t entry)
+{
+	uint32_t *key = arena_copy(file->entries.arena, &entry, sizeof(entry));
+
+	return key && table_put(&file->entries, key, sizeof(*key), key);
+}
+
+static bool keep_new(struct probed_file *file, request_vector *requests)
+{
+	size_t kept = 0;
+
+	VECTOR_EACH (request, requests)
+		if (!has_entry(file, request->entry))
+			requests->items[kept++] = *request;
+	requests->count = kept;
+	VECTOR_EACH (request, requests)
+		if (!add_entry(file, request->entry))
+			return false;
+	return true;
+}
+
+static int attach_hook(const struct placing *placing, const struct plan_request *request)
+{
+	struct uprobes *uprobes = placing->uprobes;
+	const struct uprobe hook = { .site.address = request->symbol->address, .request = request };
+	struct chains chains = { .placing = placing };
+
+	if (uprobes->hook_program < 0)
+		uprobes->hook_program =
+			load(uprobes, (struct program_request){ .entry = "await_probes" },
+			     placing->error);
+	if (uprobes->hook_program < 0)
+		return -1;
+	/* Another process may be waiting for us in this very uprobe. */
+	SHARED_ADD(uprobes->bpf->control->waits_forbidden, uprobes->locks_handlers);
+
+	const int result = start_chain(&chains, &hook, 0)
+				   ? link_chains(&chains, uprobes->hook_program)
+				   : error_no_memory(placing->error);
+
+	SHARED_ADD(uprobes->bpf->control->waits_forbidden, -(uint64_t)uprobes->locks_handlers);
+	chains_free(&chains);
+	return result;
+}
+
+/* A request for the hook comes last. */
+static int place_requests(struct placing *placing, request_vector *requests)
+{
+	struct probed_process *process = process_of(placing->uprobes, placing->target->pid);
+
+	placing->file = process ? file_of(process, placing->module) : NULL;
+	if (!placing->file || !keep_new(placing->file, requests))
+		return error_no_memory(placing->error);
+	if (requests->count > 0 &&
+	    requests->items[requests->count - 1].entry == LOADER_HOOK_ENTRY &&
+	    attach_hook(placing, &requests->items[--requests->count]) != 0)
+		return -1;
+	return requests->count > 0 ? attach_requests(placing, requests) : 0;
+}
+
+static int place_module(struct placing *placing)
+{
+	struct module *module = placing->module;
+	request_vector requests = { 0 };
+	int result = 0;
+
+	drop_outdated(placing->uprobes, placing->target->pid, module);
+	if (!target_requests(placing->uprobes->user, placing->target, module, &requests,
+			     placing->report))
+		result = error_no_memory(placing->error);
+	else if (requests.count > 0 && !module->is_vdso)
+		result = place_requests(placing, &requests);
+	else
+		VECTOR_EACH (request, &requests)
+			plan_fall_short(&placing->report->in_vdso, request);
+	vector_free(&requests);
+	return result;
+}
+
+int uprobes_place(void *self, struct target *target, struct error *error)
+{
+	struct uprobes *uprobes = self;
+	struct plan_report report = { 0 };
+
+	if (target->has_ended || target->has_called_exec ||
+	    (target->pid_probes.count == 0 && (!target->wants_hook || target_is_stranger(target))))
+		return 0;
+
+	const module_vector *modules = modules_of(uprobes->user, target->pid);
+
+	if (!modules)
+		return error_no_memory(error);
+	VECTOR_EACH (module, modules) {
+		struct placing placing = { uprobes, target, *module, NULL, &report, error };
+
+		if ((*module)->is_mapped && place_module(&placing) != 0)
+			return -1;
+	}
+	return target_report(uprobes->user, target, &report, error);
+}

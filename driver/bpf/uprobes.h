@@ -1,0 +1,72 @@
+/* The bpf engine's part in processes. The user engine finds their modules, probes and sites. */
+#ifndef DRIVER_BPF_UPROBES_H
+#define DRIVER_BPF_UPROBES_H
+
+#include "driver/bpf/bpf.h"
+#include "driver/user/user.h"
+
+typedef VECTOR(int) link_vector;
+
+/* Closes links on a thread of its own, since the kernel takes long over each. */
+struct closer {
+	link_vector retired; /* not yet handed over */
+	link_vector closing;
+	struct control *control; /* NULL unless loaders must not wait meanwhile */
+	pthread_t thread;
+	bool is_started;
+};
+
+struct uprobes {
+	struct bpf *bpf;
+	struct user *user;
+	bool has_batches; /* the kernel has uprobe_multi */
+	/* Before Linux 6.12, a uprobe cannot be changed while any thread is in its handler. */
+	bool locks_handlers;
+
+	int program; /* these two are -1 until they are needed */
+	int hook_program;
+	struct table clauses;		/* those that the program has */
+	VECTOR(struct probe *) samples; /* enough probes to have them all */
+	struct table processes;		/* by pid */
+	struct closer closer;
+
+	struct ring_buffer *ring;
+	VECTOR(struct news) news; /* taken from the ring, and not yet acted on */
+};
+
+/* ---- uprobe_links.c ---- */
+
+enum { ATTACH_UPROBE_MULTI = 48 }; /* BPF_TRACE_UPROBE_MULTI, which our headers may lack */
+
+/* Uprobes in one file, for one process. The three arrays go together; offsets are the file's. */
+struct uprobe_batch {
+	const char *path;
+	pid_t pid;
+	int program;
+	const uint64_t *offsets;
+	const uint64_t *semaphores; /* 0 for none */
+	const uint64_t *cookies;
+	size_t count;
+};
+
+void uprobes_learn_kernel(struct uprobes *uprobes);
+/* Adds to links, and calls refused for each that the kernel will not take. Sets errno on failure.
+ */
+int uprobes_link(const struct uprobes *uprobes, struct uprobe_batch batch, link_vector *links,
+		 void (*refused)(void *context, const uint64_t *cookie), void *context);
+/* Takes them. They are closed once there are many; or at once, with a short wait, if it is urgent.
+ */
+void links_retire(struct uprobes *uprobes, link_vector *links, bool is_urgent);
+void links_close_retired(struct uprobes *uprobes);
+
+/* ---- uprobes.c ---- */
+
+/* Makes sure that the program has the clauses of these probes. */
+int uprobes_cover(struct uprobes *uprobes, struct probe *const *probes, size_t count,
+		  struct error *error);
+/* Gives a target's modules the uprobes that they lack. self is the struct uprobes. */
+int uprobes_place(void *self, struct target *target, struct error *error);
+void uprobes_forget(struct uprobes *uprobes, pid_t pid);
+void uprobes_remove_all(struct uprobes *uprobes);
+
+#endif
