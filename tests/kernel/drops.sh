@@ -1,5 +1,6 @@
 #!/bin/bash
 # With several busy threads, whatever does not fit is counted: what is kept and the drops make the hits.
+# shellcheck disable=SC2154
 source "$(dirname "$0")/../support/kernel.sh"
 
 threads=4 calls=20000

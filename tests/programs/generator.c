@@ -13,6 +13,7 @@ enum { DEPTH_MAX = 3 };
  * A rule's choices are separated by backquotes, and in them $x stands for rule x. Once expressions
  * are nested deeply enough, a rule in lower case gives way to the one in upper case.
  */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long rules go over several lines */
 static const char *const rules[128] = {
 	['T'] = "int8_t`uint8_t`int16_t`uint16_t`int32_t`uint32_t`int64_t`uint64_t`char`long",
 	['C'] = "0`1`2`3`7`-1`-2`31`32`63`64`127`128`255`-128`32767`65535`0x7fffffff`0x80000000`"
@@ -101,6 +102,7 @@ static const char *const rules[128] = {
 	['X'] = "1000`1504`3k",
 	['H'] = "switch`fill`ring",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static const char declarations[] =
 	"#pragma D option quiet\n"
@@ -177,6 +179,7 @@ int main(int argc, char **argv)
 	expand(&generator, opening, 0);
 	for (uint64_t left = (has_small_buffer ? 12 : 4) + below(&generator, 12); left > 0; left--)
 		expand(&generator, "$c", 0);
-	puts(has_small_buffer ? "BEGIN { exit(0); }" : "tick-1ms /n == 6/ { exit(0); }");
+	if (!has_small_buffer)
+		puts("tick-1ms /n == 6/ { exit(0); }");
 	return 0;
 }
