@@ -61,4 +61,17 @@ is 'and it goes on when told to' "$(cat once.out)" ok
 is 'raise() kills one' "$? $(cat lives.out)" '143 '
 interrupt
 
+# The tracer is in a namespace below, and its command ends once the outsider has lived again.
+cp lives outsider
+start bash -c 'while :; do ./outsider deaths; done' >outsider.out
+cat >await <<'END'
+seen=$(wc -l <outsider.out)
+until (($(wc -l <outsider.out) > seen + 1)); do sleep 0.02; done
+END
+expect 'a process outside fires nothing, and a parent outside has no pid' 0 'bash 0' '' \
+	unshare --pid --fork --mount-proc "${BPF_DTRACE[@]}" -qc 'bash await' -n 'BEGIN { parent = ppid + curpsinfo->pr_ppid; }
+	proc:::exit, proc:::signal-handle, proc:::signal-send /execname == "outsider" || (pid == 0 && probename != "signal-send")/ { printf("stray "); }
+	proc:::exit /pid == $target/ { printf("%s %d", execname, parent); }'
+kill "$started"
+
 done_testing
