@@ -7,7 +7,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
+#include "base/arena.h"
 #include "base/vector.h"
 
 /* Past these, what a pointer leads to is left incomplete. They keep a recording's line in bounds.
@@ -30,6 +32,8 @@ enum foreign_kind {
 	FOREIGN_FUNCTION,
 	FOREIGN_KIND_COUNT,
 	FOREIGN_ENUMERATOR = FOREIGN_KIND_COUNT, /* only in a query */
+	FOREIGN_VARIABLE, /* likewise: a symbol of the kernel. The first member's value is its
+			     address */
 };
 
 struct foreign_type {
@@ -53,6 +57,7 @@ enum {
 	PLACE_IN_OTHER_REGISTER = -2,
 	PLACE_NOT_BY_THE_ABI = -3,
 	PLACE_UP_TO_RUST = -4,
+	PLACE_ON_EACH_CPU = -5, /* of a kernel variable */
 };
 
 struct foreign_argument {
@@ -80,16 +85,38 @@ struct probe_signature {
  * that holds that enumerator. FOREIGN_FUNCTION asks for the signature that a probe will have.
  */
 struct type_query {
-	uint32_t kind;	   /* FOREIGN_STRUCT to FOREIGN_ENUMERATOR */
+	uint32_t kind;	   /* FOREIGN_STRUCT to FOREIGN_VARIABLE */
 	const char *scope; /* what stands before the name's last backquote; "" for anywhere */
 	const char *name;  /* of a probe: "FUNCTION:NAME" */
 };
 
+/* As a scope, it takes in the kernel's modules too. */
+#define KERNEL_MODULE "vmlinux"
+
+/* Any scope but a process's names the kernel, or one of its modules. */
+static inline bool scope_is_kernel(const char *scope)
+{
+	return scope && scope[0] != '\0' &&
+	       !(strncmp(scope, "pid", strlen("pid")) == 0 &&
+		 strchr("`$0123456789", scope[strlen("pid")]));
+}
+
+/* For a relocation's "NAME" or "MODULE`NAME". Its scope is NULL when memory runs out. */
+static inline struct type_query kernel_variable_query(struct arena *arena, const char *name)
+{
+	const char *mark = strrchr(name, '`');
+
+	if (!mark)
+		return (struct type_query){ FOREIGN_VARIABLE, KERNEL_MODULE, name };
+	return (struct type_query){ FOREIGN_VARIABLE,
+				    arena_strndup(arena, name, (size_t)(mark - name)), mark + 1 };
+}
+
 /* For messages and recordings. */
 static inline const char *query_word(uint32_t kind)
 {
-	static const char *const words[] = { "struct",	"union", "enum",
-					     "typedef", "probe", "enumerator" };
+	static const char *const words[] = { "struct", "union",	     "enum",	"typedef",
+					     "probe",  "enumerator", "variable" };
 
 	return words[kind - FOREIGN_STRUCT];
 }

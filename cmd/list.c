@@ -3,6 +3,7 @@
 #include "cmd/session.h"
 
 struct listing {
+	dtrace_id_t last; /* that was printed */
 	const struct session *session;
 	const dtrace_ecbdesc_t *previous;
 	enum status status;
@@ -31,9 +32,11 @@ static void print_details(dtrace_hdl_t *dtp, FILE *out, const dtrace_probeinfo_t
 
 static int print_probe(dtrace_hdl_t *dtp, const dtrace_probedesc_t *probe, void *argument)
 {
-	const struct session *session = ((const struct listing *)argument)->session;
+	struct listing *listing = argument;
+	const struct session *session = listing->session;
 	dtrace_probeinfo_t info;
 
+	listing->last = probe->dtpd_id;
 	fprintf(session->out, "%5u %10s %17s %33s %s\n", probe->dtpd_id, probe->dtpd_provider,
 		probe->dtpd_mod, probe->dtpd_func, probe->dtpd_name);
 	if (session->arguments->is_verbose && dtrace_probe_info(dtp, probe, &info) == 0)
@@ -65,6 +68,7 @@ int list_probes(struct session *session)
 {
 	const struct arguments *arguments = session->arguments;
 	const dtrace_probedesc_t everything = { 0 };
+	dtrace_probedesc_t probe;
 	struct listing listing = { .session = session };
 	dtrace_hdl_t *dtp = session->dtp;
 
@@ -77,8 +81,13 @@ int list_probes(struct session *session)
 		if (dtrace_stmt_iter(dtp, session->programs[i], list_statement, &listing) < 0)
 			return fail_with_handle(dtp, "failed to list probes");
 	}
-	if (arguments->programs.count == 0 &&
-	    dtrace_probe_iter(dtp, &everything, print_probe, &listing) < 0)
+	if (arguments->programs.count > 0)
+		return listing.status;
+	if (dtrace_probe_iter(dtp, &everything, print_probe, &listing) < 0)
 		return fail_with_handle(dtp, "failed to list probes");
+	/* fbt and sdt probes match only what no other does, so they are reached by their ids. */
+	while (dtrace_id2desc(dtp, listing.last + 1, &probe) == 0 &&
+	       print_probe(dtp, &probe, &listing) == 0)
+		continue;
 	return listing.status;
 }

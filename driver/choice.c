@@ -20,12 +20,17 @@ static bool has_live_sibling(const struct driver *driver, const struct enabling 
 	return false;
 }
 
+static const char *bpf_remedy(const struct driver *driver)
+{
+	return driver->is_engine_forced ? "the bpf engine can, with privilege"
+					: "the bpf engine can: run dtrace as root, or give it "
+					  "CAP_BPF and CAP_PERFMON";
+}
+
 static const char *remedy(const struct driver *driver, const struct probe *probe)
 {
 	if (serves(ENGINE_BPF, probe) && engines[ENGINE_BPF].engine)
-		return driver->is_engine_forced ? "the bpf engine can, with privilege"
-						: "the bpf engine can: run dtrace as root, or give "
-						  "it CAP_BPF and CAP_PERFMON";
+		return bpf_remedy(driver);
 	return serves(ENGINE_USER, probe) ? "the user engine can"
 					  : "the sim engine can, from the events that --sim names";
 }
@@ -70,11 +75,15 @@ int settle_engine(struct driver *driver)
 	const struct engine_entry *kernel = &engines[ENGINE_BPF];
 
 	if (!driver->is_engine_forced && driver->engine == ENGINE_USER && kernel->engine &&
-	    wants_kernel(driver) && kernel->is_permitted())
+	    (driver->needs_kernel || wants_kernel(driver)) && kernel->is_permitted())
 		driver->engine = ENGINE_BPF;
 	VECTOR_EACH (enabling, &driver->enablings.list)
 		if (check_probe(driver, enabling) != 0)
 			return -1;
+	if (driver->needs_kernel && driver->engine == ENGINE_USER)
+		return error_set(&driver->error, ENOTSUP,
+				 "the user engine cannot use the kernel's types or variables; %s",
+				 bpf_remedy(driver));
 	if (driver->engine != ENGINE_BPF)
 		return 0;
 	driver->run.kernel_self = driver_engine(driver, ENGINE_BPF);

@@ -69,6 +69,8 @@ struct driver {
 	pid_t target; /* $target, or 0 */
 	bool has_process;
 	bool has_program;
+	bool needs_kernel;    /* a program rests on its types or addresses */
+	bool lists_kernel;    /* all its probes are in the table */
 	char user_option[32]; /* the last that was set of the user engine's own */
 	VECTOR(struct driver_event) events;
 	size_t events_taken;
@@ -93,10 +95,17 @@ int list_probe(struct driver *driver, dtrace_probedesc_t *description);
 int list_match(struct driver *driver, dtrace_probedesc_t *description);
 int list_argument(struct driver *driver, dtrace_argdesc_t *description);
 int list_signature(struct driver *driver, struct driver_signature *request);
-/* engine is NULL if only what has been remembered may answer. */
+/* engine is NULL if only the kernel, or what has been remembered, may answer. */
 int list_type(struct driver *driver, const struct engine *engine, struct driver_type *request);
 int remember_type(void *context, const char *key, const struct probe_signature *answer,
 		  struct error *error);
+
+/* kernel.c. Where the bpf engine is out of the question, these find nothing. */
+const struct provider *kernel_provider_named(const struct driver *driver, const char *name);
+int provide_kernel_probes(struct driver *driver, const struct dof_probe_pattern *pattern,
+			  bool is_listing, struct error *error);
+int ask_kernel(struct driver *driver, struct driver_type *request);
+int bind_kernel_symbols(struct driver *driver, struct dof_program *program);
 
 /* choice.c: at GO, picks the engine unless it is forced, and checks that it serves the probes. */
 int settle_engine(struct driver *driver);

@@ -230,6 +230,19 @@ static int set_in_engine(struct driver *driver, enum engine_kind kind,
 	return engine ? engine->set(driver->engine_states[kind], setting, &driver->error) : -1;
 }
 
+/* The simulator reads no kernel, so it is all one to it which the program was made for. */
+static int require_kernel(struct driver *driver, const struct driver_setting *setting)
+{
+	if (driver->engine == ENGINE_SIM)
+		return 0;
+	if (driver->engine == ENGINE_DEV)
+		return refuse_on_dev(driver, setting->name);
+	if (set_in_engine(driver, ENGINE_BPF, setting) != 0)
+		return -1;
+	driver->needs_kernel = true;
+	return 0;
+}
+
 static int apply_setting(struct driver *driver, const struct driver_setting *setting)
 {
 	const char *value = setting->value ? setting->value : "";
@@ -242,6 +255,8 @@ static int apply_setting(struct driver *driver, const struct driver_setting *set
 		return set_in_engine(driver, ENGINE_DEV, setting) == 0
 			       ? choose_engine(driver, "dev")
 			       : -1;
+	if (strcmp(setting->name, "kernelid") == 0)
+		return require_kernel(driver, setting);
 	if (strcmp(setting->name, "dialect") == 0)
 		return set_in_engine(driver, ENGINE_DEV, setting);
 	if (strcmp(setting->name, "bpflog") == 0)
@@ -343,6 +358,7 @@ static int enable(struct driver *driver, const void *image)
 	struct dof_program *program = dof_read(image, dof_claimed_size(image), &driver->error);
 
 	if (!program || bind_target(driver, program) != 0 ||
+	    bind_kernel_symbols(driver, program) != 0 ||
 	    options_take(&options, program, &driver->error) != 0) {
 		dof_program_free(program);
 		return -1;

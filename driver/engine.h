@@ -97,6 +97,10 @@ struct engine {
 	int (*forward)(void *self, int request, void *argument, struct error *error);
 };
 
+#define HIDDEN_ADDRESSES_MESSAGE                                                                   \
+	"/proc/kallsyms hides the kernel's addresses: dtrace needs CAP_SYSLOG to see them, and "   \
+	"kernel.kptr_restrict must be below 2"
+
 /* The state of an engine, which is opened if need be. NULL when memory runs out. */
 void *driver_engine(struct driver *driver, enum engine_kind kind);
 /* False when the run is forced onto another engine. */

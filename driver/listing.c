@@ -12,11 +12,15 @@
 int list_provider(struct driver *driver, dtrace_providerdesc_t *description)
 {
 	TERMINATE(description->dtvd_name);
-	for (size_t i = 0; i < provider_count; i++) {
-		if (!probe_glob(providers[i]->name, description->dtvd_name))
-			continue;
-		description->dtvd_attr = providers[i]->attributes;
-		description->dtvd_priv = (dtrace_ppriv_t){ .dtpp_flags = providers[i]->privileges };
+
+	const struct provider *provider = kernel_provider_named(driver, description->dtvd_name);
+
+	for (size_t i = 0; !provider && i < provider_count; i++)
+		if (probe_glob(providers[i]->name, description->dtvd_name))
+			provider = providers[i];
+	if (provider) {
+		description->dtvd_attr = provider->attributes;
+		description->dtvd_priv = (dtrace_ppriv_t){ .dtpp_flags = provider->privileges };
 		return 0;
 	}
 	VECTOR_EACH (item, &driver->probes.probes) {
@@ -73,6 +77,14 @@ int list_probe(struct driver *driver, dtrace_probedesc_t *description)
 
 	if (probes_populate(&driver->probes, &driver->error) != 0)
 		return -1;
+	/* The kernel's probes come last, and only for a consumer that walks so far. */
+	if (id > driver->probes.probes.count && !driver->lists_kernel) {
+		const struct dof_probe_pattern all = { DTRACE_IDNONE, "", "", "", "" };
+
+		if (provide_kernel_probes(driver, &all, true, &driver->error) != 0)
+			return -1;
+		driver->lists_kernel = true;
+	}
 	while (id < driver->probes.probes.count && !probe_by_id(&driver->probes, id))
 		id++;
 	return describe_probe(driver, probe_by_id(&driver->probes, id), description);
@@ -214,6 +226,18 @@ int remember_type(void *context, const char *key, const struct probe_signature *
 		       : error_no_memory(error);
 }
 
+static int ask_engine(struct driver *driver, const struct engine *engine,
+		      struct driver_type *request)
+{
+	if (!engine || !engine->type)
+		return 0;
+
+	void *self = driver_engine(driver, driver->engine);
+
+	return self ? engine->type(self, driver->target, request, &driver->error)
+		    : error_no_memory(&driver->error);
+}
+
 int list_type(struct driver *driver, const struct engine *engine, struct driver_type *request)
 {
 	const struct type_query *query = request->query;
@@ -223,14 +247,10 @@ int list_type(struct driver *driver, const struct engine *engine, struct driver_
 	if (!key)
 		return error_no_memory(&driver->error);
 	request->answer = table_get_name(&driver->types.by_key, key);
-	if (request->answer || !engine || !engine->type)
+	if (request->answer)
 		return 0;
-
-	void *self = driver_engine(driver, driver->engine);
-
-	if (!self)
-		return error_no_memory(&driver->error);
-	if (engine->type(self, driver->target, request, &driver->error) != 0)
+	if ((scope_is_kernel(query->scope) ? ask_kernel(driver, request)
+					   : ask_engine(driver, engine, request)) != 0)
 		return -1;
 	return request->answer ? remember_type(driver, key, request->answer, &driver->error) : 0;
 }

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "driver/core.h"
 #include "driver/registry.h"
 
 bool probe_is_glob(const char *pattern)
@@ -170,6 +171,32 @@ static void sort_and_merge(struct probe_list *list)
 	list->count = kept;
 }
 
+static bool is_kernels(const struct probe *probe)
+{
+	for (const struct provider *const *provider = kernel_providers; *provider; provider++)
+		if (probe->provider == *provider)
+			return true;
+	return false;
+}
+
+/* Adds to what the providers have selected: either the kernel's probes, or the others. */
+static int select_matches(struct probe_table *table, const struct dof_probe_pattern *pattern,
+			  bool of_kernel, struct error *error)
+{
+	const bool has_selections = table->matches.count > 0;
+	const struct probe_list candidates =
+		narrow(narrow(table->probes, &table->by_function, pattern->function),
+		       &table->by_name, pattern->name);
+
+	VECTOR_EACH (probe, &candidates)
+		if (*probe && is_kernels(*probe) == of_kernel && pattern_matches(pattern, *probe) &&
+		    !probe_select(table, *probe))
+			return error_no_memory(error);
+	if (has_selections)
+		sort_and_merge(&table->matches);
+	return 0;
+}
+
 int probes_match(struct driver *driver, struct probe_table *table,
 		 const struct dof_probe_pattern *pattern, struct error *error)
 {
@@ -185,18 +212,13 @@ int probes_match(struct driver *driver, struct probe_table *table,
 		if (providers[i]->provide &&
 		    providers[i]->provide(driver, table, pattern, error) != 0)
 			return -1;
-
-	const bool has_selections = table->matches.count > 0;
-	const struct probe_list candidates =
-		narrow(narrow(table->probes, &table->by_function, pattern->function),
-		       &table->by_name, pattern->name);
-
-	VECTOR_EACH (probe, &candidates)
-		if (*probe && pattern_matches(pattern, *probe) && !probe_select(table, *probe))
-			return error_no_memory(error);
-	if (has_selections)
-		sort_and_merge(&table->matches);
-	return 0;
+	if (select_matches(table, pattern, false, error) != 0)
+		return -1;
+	if (table->matches.count > 0)
+		return 0;
+	return provide_kernel_probes(driver, pattern, false, error) == 0
+		       ? select_matches(table, pattern, true, error)
+		       : -1;
 }
 
 void probes_free(struct probe_table *table)

@@ -22,6 +22,9 @@ const struct provider *const providers[] = {
 
 const size_t provider_count = COUNT_OF(providers);
 
+const struct provider *const kernel_providers[] = { IF_LIVE(&fbt_provider), IF_LIVE(&sdt_provider),
+						    NULL };
+
 const struct engine_entry engines[ENGINE_KIND_COUNT] = {
 	[ENGINE_SIM] = { "sim", NULL, NULL },
 	[ENGINE_USER] = { "user", IF_LIVE(&user_engine), NULL },

@@ -8,6 +8,10 @@
 extern const struct provider *const providers[];
 extern const size_t provider_count;
 
+/* Their probes take time to find, so they are asked only when no other has a match. NULL ends it.
+ */
+extern const struct provider *const kernel_providers[];
+
 struct engine_entry {
 	const char *name;
 	const struct engine *engine; /* NULL where only the probes that the core fires can run */

@@ -274,6 +274,7 @@ static const struct option options[] = {
 	REFUSED("grabanon", GRABANON),
 	FIXED("jstackframes", JSTACKFRAMES, parse_plain),
 	FIXED("jstackstrsize", JSTACKSTRSIZE, parse_size),
+	OTHER("kernelid", set_in_driver),
 	OTHER("moduledir", set_in_driver),
 	FIXED("nspec", NSPEC, parse_plain),
 	OTHER("oformat", set_output_format),
@@ -337,9 +338,9 @@ void options_set_defaults(dtrace_hdl_t *dtp)
  */
 static bool is_portable(const char *name)
 {
-	static const char *const names[] = { "aggpercpu", "buildid",	   "droptags", "encoding",
-					     "evaltime",  "nobreakpoints", "oformat",  "rawsystem",
-					     "temporal",  "zdefs",	   NULL };
+	static const char *const names[] = { "aggpercpu", "buildid",  "droptags",      "encoding",
+					     "evaltime",  "kernelid", "nobreakpoints", "oformat",
+					     "rawsystem", "temporal", "zdefs",	       NULL };
 
 	return find_word(name, names) >= 0;
 }

@@ -177,6 +177,6 @@ void declare_nothing(struct parser *parser, const struct specifiers *specifiers)
 	const struct type *type = derive(parser, specifiers, NULL).type;
 
 	if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION && type->kind != TYPE_ENUM &&
-	    !type->is_foreign)
+	    !type->is_foreign && !type->is_kernels)
 		fail(parser, specifiers->position, D_DECL_USELESS, "useless declaration");
 }

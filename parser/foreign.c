@@ -44,7 +44,8 @@ static struct type *new_type(const struct import *import, const struct foreign_t
 {
 	type.name = entry->name[0] != '\0' ? kept(import, entry->name) : type.name;
 	type.origin = ORIGIN_HEADER;
-	type.is_foreign = true;
+	type.is_kernels = scope_is_kernel(import->signature->scope);
+	type.is_foreign = !type.is_kernels;
 	type.member_index.arena = &import->parser->arena;
 	return arena_copy(&import->parser->arena, &type, sizeof(type));
 }
@@ -176,7 +177,7 @@ static const char *layout_key(const struct import *import, const struct foreign_
 	if (entry->size == 0 && import->signature->scope)
 		return kept(import, arena_printf(scratch, "%s`%s %u", import->signature->scope,
 						 entry->name, entry->kind));
-
+	arena_push(scratch, &key, scope_is_kernel(import->signature->scope) ? 'k' : 'u');
 	for (uint32_t i = 0; i <= entry->count; i++) {
 		const struct foreign_member *member =
 			i > 0 ? &import->signature->members.items[entry->target + i - 1] : NULL;
@@ -276,7 +277,8 @@ static const struct type *make_type(struct import *import, uint32_t index)
 		return import_number(import, entry);
 	case FOREIGN_POINTER:
 		return pointer_to(import->parser, import->position,
-				  import_type(import, entry->target, false), true);
+				  import_type(import, entry->target, false),
+				  !scope_is_kernel(import->signature->scope));
 	case FOREIGN_ARRAY:
 		return import_array(import, entry);
 	case FOREIGN_STRUCT:

@@ -6,8 +6,8 @@
 #include "parser/foreign.h"
 #include "parser/layout.h"
 
-static const struct type *ask(struct parser *parser, struct position position,
-			      struct type_query query, bool may_be_ambiguous)
+static const struct probe_signature *answer_to(struct parser *parser, struct position position,
+					       struct type_query query, bool may_be_ambiguous)
 {
 	const struct parser_host *host = &parser->host;
 	const struct probe_signature *answer = NULL;
@@ -16,9 +16,16 @@ static const struct type *ask(struct parser *parser, struct position position,
 	if (host->find_type(host->context, &query, &answer, &refusal) < 0 &&
 	    !(may_be_ambiguous && refusal.error.code == ENOTUNIQ))
 		fail_refused(parser, position, &refusal);
-	return answer && answer->arguments.count > 0
-		       ? foreign_type(parser, position, answer, answer->arguments.items[0].type)
-		       : NULL;
+	return answer && answer->arguments.count > 0 ? answer : NULL;
+}
+
+static const struct type *ask(struct parser *parser, struct position position,
+			      struct type_query query, bool may_be_ambiguous)
+{
+	const struct probe_signature *answer = answer_to(parser, position, query, may_be_ambiguous);
+
+	return answer ? foreign_type(parser, position, answer, answer->arguments.items[0].type)
+		      : NULL;
 }
 
 enum foreign_kind foreign_kind_of(enum type_kind kind)
@@ -35,6 +42,37 @@ bool has_foreign_scope(const char *name)
 	return mark && mark > name && !(mark == name + 1 && strchr("CD", name[0]));
 }
 
+bool has_kernel_scope(const char *name)
+{
+	return name[0] == '`' && name[1] != '`';
+}
+
+static struct type_query query_for(struct parser *parser, enum foreign_kind kind, const char *name)
+{
+	const char *mark = strrchr(name, '`');
+
+	if (!mark)
+		return (struct type_query){ kind, "", name };
+	return (struct type_query){ kind,
+				    mark == name ? KERNEL_MODULE
+						 : intern(parser, name, (size_t)(mark - name)),
+				    mark + 1 };
+}
+
+const struct type *kernel_variable(struct parser *parser, struct position position,
+				   const char *name, const char **symbol, bool *is_per_cpu)
+{
+	const struct type_query query = query_for(parser, FOREIGN_VARIABLE, name);
+	const struct probe_signature *answer =
+		scope_is_kernel(query.scope) ? answer_to(parser, position, query, false) : NULL;
+
+	if (!answer)
+		return NULL;
+	*symbol = name + has_kernel_scope(name);
+	*is_per_cpu = answer->arguments.items[0].place == PLACE_ON_EACH_CPU;
+	return foreign_type(parser, position, answer, answer->arguments.items[0].type);
+}
+
 static struct type alias_of(struct parser *parser, const struct type *type)
 {
 	const char *name = spell(parser, type);
@@ -42,20 +80,20 @@ static struct type alias_of(struct parser *parser, const struct type *type)
 	return (struct type){ .kind = TYPE_TYPEDEF,
 			      .origin = ORIGIN_HEADER,
 			      .name = intern(parser, name, strlen(name)),
-			      .is_foreign = true,
+			      .is_foreign = !type->is_kernels,
+			      .is_kernels = type->is_kernels,
 			      .target = type_resolve(type) };
 }
 
 const struct type *foreign_named(struct parser *parser, struct position position,
 				 enum foreign_kind kind, const char *name)
 {
-	const char *mark = strrchr(name, '`');
-	const struct type_query query = { kind,
-					  mark ? intern(parser, name, (size_t)(mark - name)) : "",
-					  mark ? mark + 1 : name };
+	const struct type_query query = query_for(parser, kind, name);
 	const struct type *type = ask(parser, position, query, false);
 
-	if (!type || !mark)
+	if (!type && kind == FOREIGN_ENUMERATOR && has_kernel_scope(name))
+		type = ask(parser, position, (struct type_query){ kind, "", query.name }, false);
+	if (!type || !query.scope[0])
 		return type;
 
 	struct type alias = alias_of(parser, type);
@@ -66,9 +104,10 @@ const struct type *foreign_named(struct parser *parser, struct position position
 
 void defer_tag(struct type *type)
 {
-	static const struct deferral anywhere = { .scope = "" };
+	static const struct deferral anywhere = { .scope = "" },
+				     kernel = { .scope = KERNEL_MODULE };
 
-	type->deferral = &anywhere;
+	type->deferral = type->origin >= ORIGIN_HEADER ? &anywhere : &kernel;
 }
 
 /* What one module only declares, as a library's handle, another of the process may define. */
@@ -93,10 +132,11 @@ void complete_type(struct parser *parser, struct position position, const struct
 	struct type *declared = (struct type *)type_resolve(type);
 	const struct deferral *deferral = declared->deferral;
 
-	if (!deferral)
+	if (!deferral || declared->asked_in == parser->units_begun)
 		return;
-	declared->deferral = NULL;
+	declared->asked_in = parser->units_begun;
 	if (deferral->import) {
+		declared->deferral = NULL;
 		fill_deferred(position, deferral);
 		return;
 	}

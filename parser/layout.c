@@ -95,8 +95,9 @@ const struct type *tagged_type(struct parser *parser, struct position position, 
 {
 	const char *scope_mark = strrchr(tag, '`');
 	const struct type *type =
-		has_foreign_scope(tag) ? foreign_named(parser, position, foreign_kind_of(kind), tag)
-				       : NULL;
+		has_foreign_scope(tag) || has_kernel_scope(tag)
+			? foreign_named(parser, position, foreign_kind_of(kind), tag)
+			: NULL;
 
 	if (!type)
 		type = table_get_name(tags_of(parser, kind), scope_mark ? scope_mark + 1 : tag);
@@ -105,7 +106,7 @@ const struct type *tagged_type(struct parser *parser, struct position position, 
 
 	struct type *declared = tagged_new(parser, kind, tag);
 
-	if (!scope_mark && declared->origin >= ORIGIN_HEADER)
+	if (!scope_mark)
 		defer_tag(declared);
 	return declared;
 }

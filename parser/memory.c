@@ -61,6 +61,8 @@ const struct expr *address_of(struct checker *checker, const struct expr *object
 		reject(checker, D_ADDROF_VAR, "cannot take address of dynamic variable");
 	if (object->kind == EXPR_TRANSLATION)
 		reject(checker, D_ADDROF_VAR, "cannot take address of dynamic object");
+	if (object->kind == EXPR_SYMBOL && type_is(type_element(object->type), TYPE_FUNCTION))
+		return object;
 	if (object->kind != EXPR_OBJECT || !object->is_lvalue)
 		reject(checker, D_ADDROF_LVAL, "unacceptable operand for unary & operator");
 	if (object->field)

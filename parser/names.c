@@ -1,6 +1,7 @@
 /* What a name means in an expression, alone or with a key in brackets. */
 #include <string.h>
 
+#include "parser/attributes.h"
 #include "parser/builtins.h"
 #include "parser/check.h"
 #include "parser/declare.h"
@@ -33,7 +34,8 @@ static noreturn void reject_unknown(struct checker *checker, const struct node *
 	spelling_advise(&spelling, prefix, advice);
 	if (strchr(name->text, '`'))
 		snprintf(advice, sizeof(advice),
-			 "no kernel or program symbols are known, only those declared extern");
+			 "only the bpf engine knows the kernel's symbols, and a program's must be "
+			 "declared extern");
 	if (is_keyed || name->scope == SCOPE_THREAD || name->scope == SCOPE_CLAUSE ||
 	    name->text == checker->assigning)
 		fail_advising(checker->parser, checker->position, D_VAR_UNDEF, advice,
@@ -58,6 +60,63 @@ static const struct expr *foreign_enumerator(struct checker *checker, const stru
 	return constant(checker, type, (uint64_t)member->value);
 }
 
+static const struct expr *symbol_address(struct checker *checker, const char *name,
+					 const struct type *type, bool is_userland)
+{
+	return expr_new(checker,
+			(struct expr){ .kind = EXPR_SYMBOL,
+				       .text = name,
+				       .is_userland = is_userland,
+				       .type = pointer_to(checker->parser, checker->position, type,
+							  is_userland) });
+}
+
+static const struct expr *object_of_symbol(struct checker *checker, const struct expr *address)
+{
+	return type_is(type_element(address->type), TYPE_FUNCTION) ? address
+								   : dereference(checker, address);
+}
+
+/* The symbol of a per-CPU variable is its offset in each CPU's area. */
+static const struct expr *on_this_cpu(struct checker *checker, const struct expr *offset)
+{
+	static const struct node cpu = { .kind = NODE_NAME, .scope = SCOPE_GLOBAL, .text = "cpu" };
+	const struct type *word = checker->parser->types.uint64;
+	const struct symbol *symbol = symbol_find(checker->parser, SCOPE_GLOBAL, cpu.text);
+
+	if (!symbol || symbol->kind != SYMBOL_READ_ONLY)
+		reject(checker, D_IDENT_BADREF,
+		       "%s is per-CPU, so it needs the built-in variable cpu", offset->text);
+
+	const struct expr *area = dereference(
+		checker,
+		additive(checker, OP_ADD, symbol_address(checker, "__per_cpu_offset", word, false),
+			 check_name(checker, &cpu)));
+
+	return retyped(checker, binary(checker, OP_ADD, word, retyped(checker, offset, word), area),
+		       offset->type);
+}
+
+static const struct expr *undeclared_symbol(struct checker *checker, const struct node *name,
+					    const char *bare)
+{
+	const char *symbol = NULL;
+	bool is_per_cpu = false;
+	const struct type *type = name->scope == SCOPE_GLOBAL
+					  ? kernel_variable(checker->parser, checker->position,
+							    name->text, &symbol, &is_per_cpu)
+					  : NULL;
+
+	if (!type)
+		return foreign_enumerator(checker, name, bare);
+	note_attributes(checker, ATTRIBUTES(PRIVATE, PRIVATE, UNKNOWN), name->text);
+
+	const struct expr *address = symbol_address(
+		checker, intern(checker->parser, symbol, strlen(symbol)), type, false);
+
+	return object_of_symbol(checker, is_per_cpu ? on_this_cpu(checker, address) : address);
+}
+
 /* `name lies in the kernel, and ``name in the traced program. */
 static const struct expr *external_symbol(struct checker *checker, const struct node *name)
 {
@@ -67,18 +126,10 @@ static const struct expr *external_symbol(struct checker *checker, const struct 
 		table_get_name(&checker->parser->externs, mark ? mark + 1 : name->text);
 
 	if (!symbol || name->scope != SCOPE_GLOBAL)
-		return foreign_enumerator(checker, name, mark ? mark + 1 : name->text);
+		return undeclared_symbol(checker, name, mark ? mark + 1 : name->text);
 	note_attributes(checker, symbol->attributes, name->text);
-
-	const struct type *type = symbol->variable.type;
-	const struct expr *address = expr_new(
-		checker, (struct expr){ .kind = EXPR_SYMBOL,
-					.text = symbol->variable.name,
-					.is_userland = is_userland,
-					.type = pointer_to(checker->parser, checker->position, type,
-							   is_userland) });
-
-	return type_is(type, TYPE_FUNCTION) ? address : dereference(checker, address);
+	return object_of_symbol(checker, symbol_address(checker, symbol->variable.name,
+							symbol->variable.type, is_userland));
 }
 
 static const struct symbol *use_symbol(struct checker *checker, const struct symbol *symbol)

@@ -53,12 +53,14 @@ struct type {
 	uint16_t depth;
 	bool is_signed;
 	bool is_char;
-	bool is_userland; /* a pointer into the traced program */
-	bool is_defined;  /* its body has begun */
-	bool is_complete; /* and ended */
-	bool is_assumed;  /* a provider file uses its name, and leaves it to C to declare */
-	bool is_foreign;  /* the traced program defines it */
-	bool is_scoped;	  /* it stands for such a type, which was named with a backquote */
+	bool is_userland;  /* a pointer into the traced program */
+	bool is_defined;   /* its body has begun */
+	bool is_complete;  /* and ended */
+	bool is_assumed;   /* a provider file uses its name, and leaves it to C to declare */
+	bool is_foreign;   /* the traced program defines it */
+	bool is_kernels;   /* the kernel does */
+	bool is_scoped;	   /* it stands for such a type, which was named with a backquote */
+	uint32_t asked_in; /* the last source for which its deferral was tried */
 	const struct deferral *deferral; /* how to get its members when they are needed; or NULL */
 	const struct type *target;	 /* what is pointed at, repeated or renamed */
 	VECTOR(struct member) members;

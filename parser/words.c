@@ -210,7 +210,8 @@ static const struct type *type_named(struct scanner *scanner, const char *word, 
 				!table_get_name(&parser->externs, word) &&
 				!table_get_name(&parser->unit.seen_names, word);
 	const struct type *foreign =
-		!scanner->stand_in && (is_unknown || has_foreign_scope(word))
+		!scanner->stand_in && (is_unknown || has_foreign_scope(word) ||
+				       (!own && has_kernel_scope(word)))
 			? foreign_named(parser, scanner->start, FOREIGN_TYPEDEF, word)
 			: NULL;
 

@@ -227,6 +227,14 @@ struct workspace {
 /* Marks the key of a scalar self-> variable, which takes nothing from the tuple stack. */
 enum { VARIABLE_SCOPE_BITS = 8, VARIABLE_IS_SCALAR = 0x80 };
 
+/* The table of an fbt or sdt probe's program. */
+struct site_table {
+	uint32_t entry;
+	uint32_t count; /* of arguments */
+	uint8_t unused_bits[FIRING_ARGUMENTS];
+	uint8_t is_signed[FIRING_ARGUMENTS];
+};
+
 /* The syscall provider's table has an entry for each SYSCALL_PROBE_DATA below this. */
 enum { SYSCALL_TABLE_SIZE = 2048 };
 

@@ -14,6 +14,8 @@ static const struct {
 	{ &lockstat_provider, attach_system },
 	/* Programs on one tracepoint run in this order, so a read is counted before it returns. */
 	{ &sysinfo_provider, attach_system },
+	{ &fbt_provider, attach_sites },
+	{ &sdt_provider, attach_sites },
 	{ &syscall_provider, attach_syscalls },
 	{ &proc_provider, attach_proc },
 	{ &profile_provider, attach_profile },

@@ -4,6 +4,7 @@
 
 #include "driver/bpf/abi.h"
 #include "driver/bpf/kallsyms.h"
+#include "driver/bpf/modules.h"
 #include "driver/bpf/routines.h"
 #include "driver/engine.h"
 
@@ -37,6 +38,7 @@ struct bpf {
 	struct arena arena;
 	struct table routines;
 	struct kernel_types types;
+	kernel_modules modules;
 	struct kernel_symbols symbols;
 	uint32_t *code_bounds; /* for kernel/stack.c, once a program has needed them */
 	const char *log_path;  /* where the verifier's log goes; or NULL */
@@ -150,6 +152,7 @@ void detach_all(struct bpf *bpf);
 typedef int attacher(struct bpf *bpf, struct probe *const *probes, size_t count,
 		     struct error *error);
 
+attacher attach_sites;
 attacher attach_syscalls;
 attacher attach_proc;
 attacher attach_profile;

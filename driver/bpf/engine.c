@@ -29,6 +29,7 @@ static void bpf_close(void *self)
 	if (bpf->own_program >= 0)
 		close(bpf->own_program);
 	maps_close(bpf);
+	kernel_modules_free(&bpf->modules);
 	kernel_types_free(&bpf->types);
 	kallsyms_free(&bpf->symbols);
 	arena_free(&bpf->arena);
@@ -39,6 +40,8 @@ static int bpf_set(void *self, const struct driver_setting *setting, struct erro
 {
 	struct bpf *bpf = self;
 
+	if (strcmp(setting->name, "kernelid") == 0)
+		return require_kernel_origin(bpf, setting->value ? setting->value : "", error);
 	if (!setting->value || !*setting->value)
 		return error_set(error, EINVAL, "%s must be a file", setting->name);
 	bpf->log_path = arena_strdup(&bpf->arena, setting->value);
@@ -202,6 +205,8 @@ static int bpf_type(void *self, pid_t target, struct driver_type *type, struct e
 {
 	struct user *user = user_of(self);
 
+	if (scope_is_kernel(type->query->scope))
+		return find_kernel_type(self, type, error);
 	return user ? user_engine.type(user, target, type, error) : 0;
 }
 

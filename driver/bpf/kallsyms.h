@@ -3,15 +3,11 @@
 #define DRIVER_BPF_KALLSYMS_H
 
 #include "base/buffer.h"
+#include "base/signature.h"
 #include "base/table.h"
 #include "base/vector.h"
 #include "driver/bpf/abi.h"
 #include "driver/driver.h"
-
-#define KERNEL_MODULE "vmlinux"
-#define HIDDEN_ADDRESSES_MESSAGE                                                                   \
-	"/proc/kallsyms hides the kernel's addresses: dtrace needs CAP_SYSLOG to see them, and "   \
-	"kernel.kptr_restrict must be below 2"
 
 struct kernel_symbol {
 	uint64_t address;

@@ -181,9 +181,14 @@ static dtrace_prog_t *compile(struct compiler *compiler, struct buffer *text, st
 	if (!arguments_are_valid(&source, cflags)) {
 		handle_fail_code(compiler->dtp, EINVAL);
 	} else if (prepare(compiler, text) == 0) {
+		compiler->kernel = (struct kernel_lookup){ .reach = REACH_NONE };
 		source.text = buffer_text(text);
 		source.size = text->size;
-		program = compile_source(compiler, &source);
+		do {
+			compiler->kernel.objects_made = 0;
+			program = compile_source(compiler, &source);
+		} while (!program && reach_further(compiler));
+		compiler->kernel = (struct kernel_lookup){ .reach = REACH_NONE };
 	}
 	compiler->call_flags = 0;
 	compiler->is_busy = false;

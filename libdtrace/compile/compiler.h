@@ -2,6 +2,7 @@
 #ifndef LIBDTRACE_COMPILE_COMPILER_H
 #define LIBDTRACE_COMPILE_COMPILER_H
 
+#include "base/signature.h"
 #include "dif/codegen/codegen.h"
 #include "libdtrace/compile/compile.h"
 #include "libdtrace/handle.h"
@@ -10,6 +11,21 @@
 #define D_VERSION_LATEST D_VERSION(1, 14, 0)
 
 struct library;
+
+/* Which names the kernel is asked about. The marked ones are tags, and those with a backquote. */
+enum kernel_reach { REACH_NONE, REACH_MARKED_NAMES, REACH_ALL_NAMES };
+
+/* For one source. foreign.c explains. */
+struct kernel_lookup {
+	enum kernel_reach reach;
+	enum kernel_reach reach_at_start; /* of this try */
+	enum kernel_reach wanted;	  /* the least that would let another question through */
+	const char *last_origin;
+	struct error type_refusal;
+	struct error variable_refusal;
+	size_t objects_made;   /* in this try, for -S */
+	size_t objects_listed; /* in any */
+};
 
 struct compiler {
 	dtrace_hdl_t *dtp;
@@ -30,6 +46,7 @@ struct compiler {
 	bool has_base_library;
 	bool has_libraries;
 
+	struct kernel_lookup kernel;
 	struct table descriptions; /* what the driver said of each, during this compilation */
 	struct arena description_arena;
 	VECTOR(dtrace_typeinfo_t) probe_info_types;
@@ -70,9 +87,17 @@ int find_probes(void *context, struct probe_name *probe, dtrace_attribute_t *att
 int probe_arguments(void *context, const struct probe_name *probe,
 		    const struct probe_argument **arguments, struct refusal *refusal);
 bool has_dependency(void *context, enum dependency_kind kind, const char *name);
+void forget_descriptions(struct compiler *compiler);
+
+/* foreign.c */
 int find_foreign_type(void *context, const struct type_query *query,
 		      const struct probe_signature **answer, struct refusal *refusal);
-void forget_descriptions(struct compiler *compiler);
+/* name may have a module and a backquote before it. Returns -1 when memory runs out. */
+int has_kernel_symbol(struct compiler *compiler, const char *name);
+/* Sets the option by which an image refuses another build of what gave it the signature. */
+int rest_on(struct compiler *compiler, const struct probe_signature *signature);
+/* After a source has failed: whether to try again, with more of the kernel's names. */
+bool reach_further(struct compiler *compiler);
 
 /* descriptions.c */
 /* The pattern that the driver takes for a description, with $target bound. */

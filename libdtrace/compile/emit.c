@@ -45,7 +45,7 @@ static int report_failure(const struct emitter *emitter, const struct expr *expr
 			 reports[failure].message);
 }
 
-/* Nothing resolves the symbols that a script declares extern, so only a flag lets them stay. */
+/* The driver fills in the symbols that the kernel has. Only a flag lets any other stay. */
 static int check_relocations(const struct emitter *emitter, const struct expr *expr,
 			     const dtrace_difo_t *object, bool of_user)
 {
@@ -60,6 +60,12 @@ static int check_relocations(const struct emitter *emitter, const struct expr *e
 
 		/* No symbol starts so: it is a macro that the loader fills in. */
 		if (name[0] == '$')
+			continue;
+		const int is_known = of_user ? 0 : has_kernel_symbol(emitter->compiler, name);
+
+		if (is_known < 0)
+			return no_memory(emitter);
+		if (is_known)
 			continue;
 		error_set(&error, EDT_COMPILER, "relocation remains against %s symbol %s%s",
 			  of_user ? "user" : "kernel", of_user ? "``" : "`", name);
@@ -84,9 +90,13 @@ static int check_sizes(const struct emitter *emitter, const struct expr *expr,
 static int list_object(const struct emitter *emitter, const dtrace_difo_t *object)
 {
 	struct buffer listing = { 0 };
+	struct kernel_lookup *tries = &emitter->compiler->kernel;
 
-	if (!(compiler_flags(emitter->compiler) & DTRACE_C_DIFV))
+	/* An earlier try at this source may have listed it. */
+	if (!(compiler_flags(emitter->compiler) & DTRACE_C_DIFV) ||
+	    ++tries->objects_made <= tries->objects_listed)
 		return 0;
+	tries->objects_listed++;
 	dif_disassemble(&listing, object);
 	fputs(buffer_text(&listing), stderr);
 

@@ -149,13 +149,6 @@ static bool add_argument(struct description *description, const dtrace_argdesc_t
 					  (uint32_t)kept->dtargd_mapping, description->signature });
 }
 
-/* The option goes into an image, so that loading it refuses another build of the program. */
-static int rest_on(dtrace_hdl_t *dtp, const struct probe_signature *signature)
-{
-	return signature && signature->origin ? dtrace_setopt(dtp, "buildid", signature->origin)
-					      : 0;
-}
-
 static int take_signature(struct description *description, const dtrace_probedesc_t *probe)
 {
 	dtrace_hdl_t *dtp = description->compiler->dtp;
@@ -165,24 +158,7 @@ static int take_signature(struct description *description, const dtrace_probedes
 		return handle_fail_code(dtp, EDT_NOMEM);
 	description->signature = request.signature;
 	description->typed = *probe;
-	return rest_on(dtp, request.signature);
-}
-
-int find_foreign_type(void *context, const struct type_query *query,
-		      const struct probe_signature **answer, struct refusal *refusal)
-{
-	struct compiler *compiler = context;
-	struct driver_type request = { query, NULL };
-
-	/* A caller's own vector need not know the request, and with no driver there is no program.
-	 */
-	if (!only_compiles(compiler->dtp) &&
-	    handle_ioctl(compiler->dtp, DRIVERIOC_TYPE, &request) < 0 && errno != ENOTTY &&
-	    errno != EINVAL && handle_ioctl(compiler->dtp, DRIVERIOC_EXPLAIN, &refusal->error) == 0)
-		return -1;
-	*answer = request.answer;
-	return rest_on(compiler->dtp, request.answer) < 0 ? refuse_from_handle(compiler, refusal)
-							  : 0;
+	return rest_on(description->compiler, request.signature);
 }
 
 /* The probe of a library that is not yet loaded takes its types from the library's file. */

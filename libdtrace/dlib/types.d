@@ -70,7 +70,7 @@ struct sockaddr_un {
 	char sun_path[108];
 };
 
-/* Kernel objects, which a script can point at but not look into. */
+/* Kernel objects, whose members come from the running kernel. */
 typedef struct task_struct kthread_t;
 typedef struct file file_t;
 typedef struct mutex kmutex_t;
