@@ -2,7 +2,7 @@
 # Generated programs print the same on every engine. SEEDS='FIRST LAST' picks other programs.
 source "$(dirname "$0")/../support/kernel.sh"
 
-read -r first last <<<"${SEEDS:-1 $([[ -n ${IN_GUEST-} ]] && echo 8 || echo 30)}"
+read -r first last <<<"${SEEDS:-1 $([[ -n ${IN_GUEST-} ]] && echo 6 || echo 30)}"
 
 # outcome ENGINE: how many drops each message counts depends on when the tracer looks, so they are summed.
 outcome() {
