@@ -5,6 +5,7 @@
 #include "driver/bpf/uprobes.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,10 @@
 
 #include "driver/core.h"
 #include "driver/user/agent.h"
+
+#define DESCRIPTOR_PATH "/proc/self/fd/%d"
+
+enum { DESCRIPTOR_PATH_SIZE = 32 };
 
 struct probed_file {
 	const struct object *object;
@@ -36,6 +41,7 @@ struct placing {
 	struct probed_file *file;
 	struct plan_report *report;
 	struct error *error;
+	int descriptor; /* of the module's file, which stays the same whatever the process does */
 };
 
 struct chains {
@@ -156,31 +162,42 @@ void uprobes_remove_all(struct uprobes *uprobes)
 
 /* ---- Attaching ---- */
 
-static bool is_file_of(const char *path, const struct module *module)
+/* Some file systems give a file another number than its mappings show, so its name will do too. */
+static int open_if_module(const char *path, const struct module *module, bool trusts_name)
 {
+	const int file = open(path, O_PATH | O_CLOEXEC);
+	char link[DESCRIPTOR_PATH_SIZE], name[PATH_MAX] = "";
 	struct stat status;
 
-	return stat(path, &status) == 0 && status.st_ino == module->file.inode;
+	if (file < 0)
+		return -1;
+	snprintf(link, sizeof(link), DESCRIPTOR_PATH, file);
+	if ((fstat(file, &status) == 0 && status.st_ino == module->file.inode) ||
+	    (trusts_name && readlink(link, name, sizeof(name) - 1) > 0 &&
+	     strcmp(name, module->path) == 0))
+		return file;
+	close(file);
+	return -1;
 }
 
 /*
  * Only map_files leads to any file that has been replaced, but it takes more privilege than the
- * engine does. False if the file has gone from the process.
+ * engine does. Returns -1 if the file has gone from the process.
  */
-static bool find_path(const struct placing *placing, char path[PATH_MAX])
+static int open_module(pid_t pid, const struct module *module)
 {
-	const struct module *module = placing->module;
-	const pid_t pid = placing->target->pid;
+	char path[PATH_MAX];
 
-	snprintf(path, PATH_MAX, "/proc/%d/map_files/%llx-%llx", pid,
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%llx-%llx", pid,
 		 (unsigned long long)module->code.start, (unsigned long long)module->code.end);
-	if (access(path, F_OK) == 0)
-		return true;
-	snprintf(path, PATH_MAX, "/proc/%d/exe", pid);
-	if (module->is_program && is_file_of(path, module))
-		return true;
-	snprintf(path, PATH_MAX, "/proc/%d/root%s", pid, module->path);
-	return is_file_of(path, module);
+
+	const int file = open_if_module(path, module, true);
+
+	if (file >= 0)
+		return file;
+	snprintf(path, sizeof(path), "/proc/%d/%s%s", pid, module->is_program ? "exe" : "root",
+		 module->is_program ? "" : module->path);
+	return open_if_module(path, module, module->is_program);
 }
 
 static void note_refusal(void *context, const uint64_t *cookie)
@@ -195,8 +212,8 @@ static int explain_failure(const struct placing *placing)
 {
 	const int code = errno;
 
-	/* The process or its mapping has just gone. */
-	if (code == ESRCH || code == ENOENT)
+	/* The process has just gone. */
+	if (code == ESRCH)
 		return 0;
 	return error_set(
 		placing->error, code, "cannot attach uprobes to %s: %s", placing->module->name,
@@ -211,7 +228,7 @@ static int explain_failure(const struct placing *placing)
 static int link_chains(struct chains *chains, int program)
 {
 	const struct placing *placing = chains->placing;
-	char path[PATH_MAX];
+	char path[DESCRIPTOR_PATH_SIZE];
 	const struct uprobe_batch batch = { path,
 					    placing->target->pid,
 					    program,
@@ -220,8 +237,9 @@ static int link_chains(struct chains *chains, int program)
 					    chains->cookies.items,
 					    chains->offsets.count };
 
-	if (batch.count == 0 || !find_path(placing, path))
+	if (batch.count == 0)
 		return 0;
+	snprintf(path, sizeof(path), DESCRIPTOR_PATH, placing->descriptor);
 	return uprobes_link(placing->uprobes, batch, &placing->file->links, note_refusal, chains) ==
 			       0
 		       ? 0
@@ -387,6 +405,21 @@ static int place_requests(struct placing *placing, request_vector *requests)
 	return requests->count > 0 ? attach_requests(placing, requests) : 0;
 }
 
+/* A module that has just been unloaded is asked for everything again if it comes back. */
+static int place_in_file(struct placing *placing, request_vector *requests)
+{
+	placing->descriptor = open_module(placing->target->pid, placing->module);
+	if (placing->descriptor < 0) {
+		placing->module->probes_in_vain = 0;
+		return 0;
+	}
+
+	const int result = place_requests(placing, requests);
+
+	close(placing->descriptor);
+	return result;
+}
+
 static int place_module(struct placing *placing)
 {
 	struct module *module = placing->module;
@@ -398,7 +431,7 @@ static int place_module(struct placing *placing)
 			     placing->report))
 		result = error_no_memory(placing->error);
 	else if (requests.count > 0 && !module->is_vdso)
-		result = place_requests(placing, &requests);
+		result = place_in_file(placing, &requests);
 	else
 		VECTOR_EACH (request, &requests)
 			plan_fall_short(&placing->report->in_vdso, request);
@@ -420,7 +453,7 @@ int uprobes_place(void *self, struct target *target, struct error *error)
 	if (!modules)
 		return error_no_memory(error);
 	VECTOR_EACH (module, modules) {
-		struct placing placing = { uprobes, target, *module, NULL, &report, error };
+		struct placing placing = { uprobes, target, *module, NULL, &report, error, -1 };
 
 		if ((*module)->is_mapped && place_module(&placing) != 0)
 			return -1;

@@ -23,6 +23,30 @@ expect 'a library has its probes before its initialisers run, wherever it is loa
 	$'ready\nplugin_start 3\nplugin_work 3' '' \
 	trace "$plugin" "$PROGRAMS/plugins ./libplugin.so" -Z <<<'load unload load unload squat load'
 
+# steps WORD...: has the server "plugins" take them, and waits until it has.
+steps() {
+	echo "$* mark$((++marks))" >&7
+	wait_for grep -qsx "mark$marks" server.out
+}
+marks=0
+
+serve "$PROGRAMS/plugins" ./libplugin.so
+steps load
+attach -n "$plugin" -p "$server"
+steps unload load unload
+cp "$PROGRAMS/libplugin-unoptimised.so" libplugin.so
+steps load
+interrupt
+is 'one that is rewritten in place gets new probes' "$(cat tracer.out tracer.err | grep .)" \
+	$'tracing\nplugin_start 2\nplugin_work 2'
+attach -n "$plugin" -p "$server"
+kill -STOP "$tracer"
+check 'a stopped dtrace does not hold the loader for ever' steps unload load
+kill -CONT "$tracer"
+check 'and says that it was late' wait_for grep -qs 'calls may have been missed' tracer.err
+interrupt
+finish_server 'the process comes to no harm'
+
 # From here on, dtrace chooses the engine.
 BPF_DTRACE=("$DTRACE")
 

@@ -69,3 +69,10 @@ $(BUILD)/tests/programs/operands-intel: PROGRAM_FLAGS += -masm=intel
 $(OPERANDS_VARIANTS): tests/programs/operands.c $(PROGRAM_HEADERS) $(CONFIG)
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $(PROGRAM_FLAGS)
+
+# The same library, with its functions at other offsets.
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/libplugin-unoptimised.so)
+
+$(BUILD)/tests/programs/libplugin-unoptimised.so: tests/programs/libplugin.c $(PROGRAM_HEADERS) $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -O0 -shared -fPIC
