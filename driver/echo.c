@@ -131,11 +131,25 @@ static uint64_t count_losses(const struct slot *slot)
 	return slot->counters[COUNT_DROPS] + slot->counters[COUNT_AGGREGATION_DROPS];
 }
 
+/* False if a user stack that the firing left to the tracer is lost. */
+static bool complete_stacks(const struct run *run, const struct trail *trail)
+{
+	bool are_whole = true;
+
+	for (struct trail_walk walk = trail_walk(trail, trail->size); trail_step(&walk);)
+		if (walk.item.kind == TRAIL_OBJECT && walk.item.which == HOST_USER_STACK)
+			are_whole &= run->witness->complete_stack(
+				run->kernel_self, (uint64_t *)walk.data,
+				walk.item.size / sizeof(uint64_t));
+	return are_whole;
+}
+
 static int echo_trail(struct driver *driver, const struct trail *given)
 {
 	struct recorder *recorder = &driver->recorder;
 	const struct run *run = &driver->run;
-	struct trail *trail = tidy(&recorder->echo.tidied, given);
+	struct trail *trail =
+		complete_stacks(run, given) ? tidy(&recorder->echo.tidied, given) : NULL;
 	const uint64_t losses = count_losses(run->own_slot);
 
 	if (!trail) {

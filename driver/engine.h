@@ -42,6 +42,9 @@ struct kernel_runtime {
 	bool (*gather_records)(void *self);
 	/* Calls tallies_take. False when memory runs out. */
 	bool (*gather_tallies)(void *self);
+	/* Fills in a user stack's frames, if the firing left that to the tracer. False if it is
+	 * lost. */
+	bool (*complete_stack)(void *self, uint64_t *frames, size_t count);
 	void (*add_counters)(const void *self, uint64_t *totals); /* by enum counter */
 };
 

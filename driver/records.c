@@ -145,7 +145,7 @@ static bool read_lap(const struct driver *driver, const struct slot *slot, uint6
 	return true;
 }
 
-void records_take(const struct driver *driver, uint32_t cpu, const char *bytes, uint64_t size,
+void records_take(const struct driver *driver, uint32_t cpu, char *bytes, uint64_t size,
 		  uint64_t from)
 {
 	struct cpu_queue *queue = queue_of(&driver->run, cpu);
@@ -171,7 +171,10 @@ void records_take(const struct driver *driver, uint32_t cpu, const char *bytes, 
 						      .flags = clause->speculates ? RECORD_COMMITTED
 										  : 0 };
 
-		if (offset >= from && !enqueue(driver, queue, bytes + offset, prefix, true))
+		if (offset >= from && !(run_complete_stacks(&driver->run, clause->actions,
+							    clause->actions + clause->action_count,
+							    ROLE_PLAIN, bytes + offset) &&
+					enqueue(driver, queue, bytes + offset, prefix, true)))
 			queue->drops++;
 		offset += clause->record_size;
 	}

@@ -22,7 +22,7 @@ bool records_init(struct run *run);
 /* Moves every finished record from the slots to the queues. */
 void records_gather(struct driver *driver);
 /* For a kernel's runtime: the records of a buffer in illumos's layout, from an offset on. */
-void records_take(const struct driver *driver, uint32_t cpu, const char *bytes, uint64_t size,
+void records_take(const struct driver *driver, uint32_t cpu, char *bytes, uint64_t size,
 		  uint64_t from);
 void records_count(const struct run *run, uint32_t cpu, uint64_t drops, uint64_t errors);
 bool records_are_waiting(const struct run *run);

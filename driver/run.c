@@ -368,6 +368,22 @@ bool run_can_snapshot(const struct driver *driver)
 		driver->run.memory.image->policy == DTRACEOPT_BUFPOLICY_SWITCH);
 }
 
+bool run_complete_stacks(const struct run *run, const struct image_action *first,
+			 const struct image_action *end, enum action_role role, char *record)
+{
+	bool are_whole = true;
+
+	if (!run->kernel || !run->memory.image->takes_user_addresses)
+		return true;
+	for (const struct image_action *action = first; action < end; action++)
+		if (action->role == role &&
+		    (action->kind == DTRACEACT_USTACK || action->kind == DTRACEACT_JSTACK))
+			are_whole &= run->kernel->complete_stack(
+				run->kernel_self, (uint64_t *)(record + action->offset) + 1,
+				DTRACE_USTACK_NFRAMES(action->argument));
+	return are_whole;
+}
+
 void run_free(struct run *run)
 {
 	const struct engine_memory *memory = &run->memory;

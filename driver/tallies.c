@@ -272,7 +272,9 @@ static uint64_t hand_over(struct driver *driver, char *to)
 
 		if (!fits && size > 0)
 			break;
-		if (fits && expand(image, tally, &shape, to + size))
+		if (fits && expand(image, tally, &shape, to + size) &&
+		    run_complete_stacks(&driver->run, clause_first_key(shape.clause, shape.action),
+					shape.action, ROLE_KEY, to + size))
 			size += entry_size;
 		else
 			tallies->drops++;

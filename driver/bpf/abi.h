@@ -73,7 +73,7 @@ struct settings {
 	uint64_t speculations;
 	uint64_t speculation_count;
 	uint64_t speculation_size;
-	uint64_t notes; /* their keys, and then their contents; if a provider keeps any */
+	uint64_t notes;		/* their keys, and then their contents; if a provider keeps any */
 	uint64_t thread_clocks; /* there only if a clause reads vtimestamp */
 
 	/* Offsets in a workspace, and sizes */
@@ -87,6 +87,7 @@ struct settings {
 	uint64_t key_words[KEY_USES];
 	uint64_t texts[2]; /* each has room for a string, its NUL and a word more */
 	uint64_t frames; /* KERNEL_FRAMES_MAX words and a 0, if a clause takes the kernel's stack */
+	uint64_t user_walk; /* 0 unless a clause takes user stacks or addresses */
 	uint64_t scratch;
 	uint64_t scratch_size;
 

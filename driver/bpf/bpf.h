@@ -17,6 +17,7 @@ enum map {
 	MAP_RECORDS,
 	MAP_TALLIES,
 	MAP_NEWS, /* made only if there are processes to watch */
+	MAP_SPACES,
 	MAP_COUNT
 };
 
@@ -49,8 +50,9 @@ struct bpf {
 	struct settings settings;
 	int maps[MAP_COUNT];
 	struct control *control;
-	int own_program;   /* fires BEGIN, END and ticks */
-	VECTOR(int) links; /* closing one takes its probes out */
+	struct spaces *spaces; /* NULL unless a clause takes user stacks or addresses */
+	int own_program;       /* fires BEGIN, END and ticks */
+	VECTOR(int) links;     /* closing one takes its probes out */
 
 	bool needs_thread_clocks;
 	bool watches_tasks;
@@ -86,6 +88,7 @@ struct clause_needs {
 	uint64_t scratch;
 	bool takes_unknown_scratch; /* besides: only a firing can tell how much */
 	bool takes_stack;	    /* the kernel's */
+	bool walks_user_stack;	    /* in an expression */
 	bool reads_arguments;
 	bool reads_vtimestamp;
 };

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "driver/bpf/bpf.h"
+#include "driver/bpf/spaces.h"
 #include "driver/core.h"
 #include "driver/user/user.h"
 
@@ -28,6 +29,7 @@ static void bpf_close(void *self)
 	processes_close(bpf);
 	if (bpf->own_program >= 0)
 		close(bpf->own_program);
+	spaces_close(bpf->spaces);
 	maps_close(bpf);
 	kernel_modules_free(&bpf->modules);
 	kernel_types_free(&bpf->types);
@@ -109,6 +111,7 @@ static struct segment *bpf_prepare(void *self, const struct image *image, struct
 	    plan_settings(bpf, error) != 0 || maps_create(bpf, error) != 0 ||
 	    (!snapshots_init(bpf) && error_no_memory(error)) ||
 	    (!bpf->is_on_host && learn_namespace(bpf, error) != 0) ||
+	    (bpf->settings.user_walk && spaces_open(bpf, error) != 0) ||
 	    load_own_probes(bpf, error) != 0)
 		return NULL;
 	follow_wall_clock(bpf);
@@ -144,6 +147,7 @@ static const struct kernel_runtime runtime = {
 	.has_records = bpf_has_records,
 	.gather_records = bpf_gather_records,
 	.gather_tallies = bpf_gather_tallies,
+	.complete_stack = bpf_complete_stack,
 	.add_counters = bpf_add_counters,
 };
 
@@ -193,12 +197,18 @@ static int name_kernel_address(struct bpf *bpf, struct driver_symbol *symbol, st
 
 static int bpf_symbol(void *self, struct driver_symbol *symbol, struct error *error)
 {
-	if (symbol->pid == 0)
-		return name_kernel_address(self, symbol, error);
-	struct user *user = user_of(self);
+	struct bpf *bpf = self;
+	struct user *user = user_of(bpf);
 
-	return user ? user_engine.symbol(user, symbol, error)
-		    : error_set(error, ENOENT, "the address has no name");
+	if (symbol->pid == 0)
+		return name_kernel_address(bpf, symbol, error);
+	if (bpf->spaces &&
+	    spaces_find_symbol(bpf->spaces, user ? user->debug_tree : NULL, symbol, error) == 0)
+		return 0;
+	/* An address that no firing took may yet be in a process that -c or -p names. */
+	return user && symbol->layout == DRIVER_LATEST_LAYOUT
+		       ? user_engine.symbol(user, symbol, error)
+		       : error_set(error, ENOENT, "the address has no name");
 }
 
 static int bpf_type(void *self, pid_t target, struct driver_type *type, struct error *error)
@@ -221,6 +231,7 @@ static void bpf_service(void *self)
 
 	if (bpf->control)
 		follow_wall_clock(bpf);
+	spaces_read_reports(bpf->spaces);
 	if (user_of(bpf))
 		user_engine.service(user_of(bpf));
 	processes_serve(bpf);

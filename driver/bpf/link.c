@@ -23,6 +23,7 @@ static const struct {
 	[MAP_WORKSPACES] = { "workspaces", BPF_PSEUDO_MAP_FD },
 	[MAP_RECORDS] = { "records", BPF_PSEUDO_MAP_FD },
 	[MAP_NEWS] = { "news", BPF_PSEUDO_MAP_FD },
+	[MAP_SPACES] = { "spaces", BPF_PSEUDO_MAP_VALUE },
 	[MAP_TALLIES] = { "tallies", BPF_PSEUDO_MAP_FD },
 };
 

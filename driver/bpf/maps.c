@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "driver/bpf/bpf.h"
+#include "driver/bpf/spaces_abi.h"
 
 static int create(const char *name, uint64_t entry_size, uint64_t count, uint32_t flags,
 		  struct error *error)
@@ -55,9 +56,12 @@ int maps_create(struct bpf *bpf, struct error *error)
 		[MAP_VARIABLES] = { "dt_variables", entry_size(settings->variables_size), 1, 0 },
 		[MAP_IMAGE] = { "dt_program", entry_size(settings->image_size), 1, BPF_F_MMAPABLE },
 		[MAP_WORKSPACES] = { "dt_workspaces", workspace_size(settings),
-				     cpus * settings->workspaces_per_cpu + 1, 0 },
+				     cpus * settings->workspaces_per_cpu + 2, 0 },
 		[MAP_RECORDS] = { "dt_records", entry_size(settings->buffer_size), 2 * cpus,
 				  BPF_F_MMAPABLE },
+		[MAP_SPACES] = { "dt_stacks",
+				 entry_size(settings->user_walk ? sizeof(struct spaces_area) : 0),
+				 1, BPF_F_MMAPABLE },
 		[MAP_TALLIES] = { "dt_aggregations", entry_size(settings->tallies_size), 2 * cpus,
 				  BPF_F_MMAPABLE },
 	};

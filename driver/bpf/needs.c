@@ -33,6 +33,7 @@ static void add_variable(struct clause_needs *needs, uint64_t variable)
 		variable == DIF_VAR_ARGS || (variable >= DIF_VAR_ARG0 && variable <= DIF_VAR_ARG9);
 	needs->reads_vtimestamp |= variable == DIF_VAR_VTIMESTAMP;
 	needs->takes_stack |= variable == DIF_VAR_CALLER || variable == DIF_VAR_STACKDEPTH;
+	needs->walks_user_stack |= variable == DIF_VAR_UCALLER || variable == DIF_VAR_USTACKDEPTH;
 	if (variable == DIF_VAR_CWD || variable == DIF_VAR_ROOT)
 		needs->scratch = saturating_sum(needs->scratch, DIF_PATH_SIZE);
 	else if (variable == DIF_VAR_EXECNAME || variable == DIF_VAR_THREADNAME ||
@@ -112,6 +113,7 @@ struct clause_needs clause_needs(const struct image *image, const struct image_c
 		needs.scratch = saturating_sum(needs.scratch, more.scratch);
 		needs.takes_unknown_scratch |= more.takes_unknown_scratch;
 		needs.takes_stack |= more.takes_stack || clause->actions[i].kind == DTRACEACT_STACK;
+		needs.walks_user_stack |= more.walks_user_stack;
 		needs.reads_arguments |= more.reads_arguments;
 		needs.reads_vtimestamp |= more.reads_vtimestamp;
 	}

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "driver/bpf/bpf.h"
+#include "driver/bpf/spaces_abi.h"
 #include "driver/core.h"
 #include "driver/runtime/arithmetic.h"
 #include "driver/runtime/histogram.h"
@@ -37,6 +38,7 @@ struct survey {
 	uint64_t fixed_tallies;	  /* bytes, for the aggregations that have one key each */
 	uint64_t varying_tallies; /* bytes, if aggsize fills with the bulkiest of the others */
 	bool takes_stack;
+	bool walks_user_stack;
 	bool is_recorded;
 	bool has_struct_arguments;
 	bool keeps_notes;
@@ -88,6 +90,7 @@ static void survey_clause(const struct image *image, const struct image_clause *
 			2;
 	survey->takes_stack |= needs.takes_stack;
 	survey->reads_vtimestamp |= needs.reads_vtimestamp;
+	survey->walks_user_stack |= needs.walks_user_stack;
 	survey->record_size = max_u64(survey->record_size, clause->record_size);
 	for (uint32_t i = 0; i < clause->action_count; i++)
 		if (DTRACEACT_ISAGG(clause->actions[i].kind))
@@ -172,6 +175,8 @@ static void plan_workspace(const struct image *image, const struct survey *surve
 	for (size_t i = 0; i < COUNT_OF(settings->texts); i++)
 		place(&end, &settings->texts[i], settings->string_size + 2 * WORD);
 	place(&end, &settings->frames, survey->takes_stack ? (KERNEL_FRAMES_MAX + 1) * WORD : 0);
+	if (survey->walks_user_stack || image->takes_user_addresses)
+		place(&end, &settings->user_walk, sizeof(struct user_walk));
 	place(&end, &settings->scratch, settings->scratch_size + WORD);
 	settings->workspace_mask = power_of_two_from(end) - 1;
 	settings->workspaces_per_cpu = min_u64(

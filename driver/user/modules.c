@@ -277,13 +277,13 @@ bool modules_hold_files(struct user *user, pid_t pid)
 	return names_open_files(names_of(user), pid);
 }
 
-int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error)
+int name_user_symbol(struct names *names, struct driver_symbol *symbol, struct error *error)
 {
 	const struct name_question question = { symbol->pid, symbol->layout, symbol->address,
 						symbol->follows_call };
 	struct name name;
 
-	if (!names_find(names_of(user), question, &name))
+	if (!names_find(names, question, &name))
 		return error_no_memory(error);
 	if (!name.module)
 		return error_set(error, ENOENT, "no module of pid %d holds the address %#llx",
@@ -293,6 +293,11 @@ int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct 
 	symbol->start = name.range.start;
 	symbol->size = name.range.end - name.range.start;
 	return 0;
+}
+
+int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error)
+{
+	return name_user_symbol(names_of(user), symbol, error);
 }
 
 void modules_forget(struct user *user, pid_t pid)

@@ -208,6 +208,7 @@ int user_enable_delegated(struct user *user, const struct engine_memory *memory,
 const struct module_list *module_list_of(struct user *user, pid_t pid);
 const module_vector *modules_of(struct user *user, pid_t pid);
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error);
+int name_user_symbol(struct names *names, struct driver_symbol *symbol, struct error *error);
 /* So that they have names even if the supervisor is killed. False when memory runs out. */
 bool modules_hold_files(struct user *user, pid_t pid);
 /* The pid has come to mean another program, or none. */

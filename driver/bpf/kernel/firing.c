@@ -92,6 +92,13 @@ static void turn_to_error(struct workspace *work)
 	work->next_enabling = 0;
 }
 
+/* A recorded firing loses its whole trail, as the tracer could not fire it. */
+static void drop_clause(struct workspace *work)
+{
+	count_drop(work, COUNT_DROPS);
+	work->known |= KNOWN_DROPPED;
+}
+
 /* Picks the next clause. One that lies earlier in the program is reached by another pass. */
 ROUTINE uint64_t clause_end(struct workspace *work)
 {
@@ -99,7 +106,9 @@ ROUTINE uint64_t clause_end(struct workspace *work)
 	if (work->exits)
 		begin_draining();
 	work->exits = false;
-	if (work->fault && work->faulting_probe)
+	if (work->fault == FAULT_DROPPED)
+		drop_clause(work);
+	else if (work->fault && work->faulting_probe)
 		count_drop(work, COUNT_DOUBLE_ERRORS);
 	else if (work->fault)
 		turn_to_error(work);

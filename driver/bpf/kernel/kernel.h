@@ -137,7 +137,16 @@ enum { LOOP_ON, LOOP_END };
 
 /* ---- firing.c ---- */
 
-enum known { KNOWN_TIMESTAMP = 1, KNOWN_EXECNAME = 2, KNOWN_STACK = 4, KNOWN_THREAD = 0x100 };
+enum known {
+	KNOWN_TIMESTAMP = 1,
+	KNOWN_EXECNAME = 2,
+	KNOWN_STACK = 4,
+	KNOWN_THREAD = 0x100,
+	KNOWN_DROPPED = 0x200
+};
+
+/* No error: the clause lacks what it needs, and counts as a drop. */
+enum { FAULT_DROPPED = 0x10000 };
 
 /* Ends the clause. The first fault is the one reported. Returns 0, as a result to discard. */
 static inline uint64_t fault(struct workspace *work, uint64_t kind, uint64_t value)

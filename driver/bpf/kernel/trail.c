@@ -32,7 +32,8 @@ ROUTINE uint64_t trail_begin(struct workspace *work)
 
 ROUTINE uint64_t trail_end(struct workspace *work)
 {
-	return record_publish(work, trail_of(work)->size, RECORD_WIDE);
+	return !(work->known & KNOWN_DROPPED) &&
+	       record_publish(work, trail_of(work)->size, RECORD_WIDE);
 }
 
 /* Returns the value. */

@@ -50,16 +50,8 @@ static bool read_common_entry(struct cursor *cursor, uint64_t entry,
 	return letters[0] == 'z';
 }
 
-/* What the common entry that was read last said, since a scan meets the same one again and again.
- */
-struct common {
-	uint64_t address;
-	uint8_t encoding;
-	bool has_data;
-};
-
-static bool describes(struct cursor *cursor, uint64_t entry, uint64_t pc, struct common *common,
-		      struct description *description)
+static bool read_description(struct cursor *cursor, uint64_t entry, struct common_entry *common,
+			     struct description *description)
 {
 	const uint64_t size = cursor_unsigned_at(cursor, entry, FIELD_SIZE);
 	const uint64_t distance = cursor_unsigned(cursor, FIELD_SIZE);
@@ -79,7 +71,21 @@ static bool describes(struct cursor *cursor, uint64_t entry, uint64_t pc, struct
 
 	description->instructions[1][0] = cursor->at + data_size;
 	description->instructions[1][1] = entry + FIELD_SIZE + size;
-	return !cursor->has_failed && pc - description->start < description->size;
+	return !cursor->has_failed;
+}
+
+bool next_description(struct cursor *cursor, struct description_scan *scan,
+		      struct description *description)
+{
+	while (scan->entry < scan->end && !cursor->has_failed) {
+		const uint64_t entry = scan->entry;
+
+		scan->entry += FIELD_SIZE + cursor_unsigned_at(cursor, entry, FIELD_SIZE);
+		if (scan->entry > entry + FIELD_SIZE &&
+		    read_description(cursor, entry, &scan->common, description))
+			return true;
+	}
+	return false;
 }
 
 static uint64_t index_field(struct cursor *cursor, uint64_t index, uint64_t address)
@@ -117,15 +123,14 @@ bool find_description(struct cursor *cursor, const struct unwind_roots *roots, u
 		      struct description *description)
 {
 	const uint64_t index = find_frame_index(cursor, roots, pc);
-	uint64_t entry = index ? search_index(cursor, index, pc) : roots->frames_start;
-	struct common common = { 0, 0, false };
+	const uint64_t entry = index ? search_index(cursor, index, pc) : 0;
+	struct description_scan scan = { .entry = roots->frames_start, .end = roots->frames_end };
 
 	if (index)
-		return entry && describes(cursor, entry, pc, &common, description);
-	while (entry < roots->frames_end && !cursor->has_failed) {
-		if (describes(cursor, entry, pc, &common, description))
+		return entry && read_description(cursor, entry, &scan.common, description) &&
+		       pc - description->start < description->size;
+	while (next_description(cursor, &scan, description))
+		if (pc - description->start < description->size)
 			return true;
-		entry += FIELD_SIZE + cursor_unsigned_at(cursor, entry, FIELD_SIZE);
-	}
 	return false;
 }

@@ -80,9 +80,10 @@ static void define_frame_by_expression(struct run *run)
 	rule->base = expression.base;
 	rule->offset = (int32_t)expression.offset;
 	rule->is_indirect = expression.rest_size == 1 && expression.rest == DW_OP_deref;
+	rule->plt_threshold = 0;
 	if ((uint8_t)expression.rest == DW_OP_breg0 + DWARF_PC)
-		rule->offset += plt_stack_growth(
-			run->pc, (uint8_t)(expression.rest >> PLT_THRESHOLD_SHIFT) - DW_OP_lit0);
+		rule->plt_threshold =
+			(uint8_t)((expression.rest >> PLT_THRESHOLD_SHIFT) - DW_OP_lit0);
 	else if (expression.rest_size > 0 && !rule->is_indirect)
 		rule->base = DWARF_REGISTER_COUNT;
 }
@@ -147,6 +148,7 @@ static bool run_extended(struct run *run, uint8_t opcode)
 	case DW_CFA_def_cfa_register:
 		rule->base = register_number(operand(run));
 		rule->is_indirect = false;
+		rule->plt_threshold = 0;
 		if (opcode != DW_CFA_def_cfa_register)
 			rule->offset =
 				(int32_t)(opcode == DW_CFA_def_cfa ? operand(run)
@@ -190,20 +192,46 @@ static bool run_instructions(struct run *run, const uint64_t span[2])
 	return !cursor->has_failed;
 }
 
+static bool run_common(struct run *run, struct cursor *cursor,
+		       const struct description *description, uint64_t pc)
+{
+	*run = (struct run){ .cursor = cursor,
+			     .description = description,
+			     .pc = pc,
+			     .location = description->start,
+			     .rule.is_signal_frame = description->is_signal_frame };
+
+	const bool is_sound = run_instructions(run, description->instructions[0]);
+
+	run->initial = run->rule;
+	return is_sound;
+}
+
 bool work_out_rule(struct cursor *cursor, const struct description *description, uint64_t pc,
 		   struct unwind_rule *rule)
 {
-	struct run run = { .cursor = cursor,
-			   .description = description,
-			   .pc = pc,
-			   .location = description->start };
+	struct run run;
 
-	if (!run_instructions(&run, description->instructions[0]))
-		return false;
-	run.initial = run.rule;
-	if (!run_instructions(&run, description->instructions[1]))
+	if (!run_common(&run, cursor, description, pc) ||
+	    !run_instructions(&run, description->instructions[1]))
 		return false;
 	*rule = run.rule;
-	rule->is_signal_frame = description->is_signal_frame;
 	return true;
+}
+
+uint64_t visit_rules(struct cursor *cursor, const struct description *description,
+		     rule_visitor *visit, void *context)
+{
+	const uint64_t end = description->start + description->size;
+	uint64_t rest[2] = { description->instructions[1][0], description->instructions[1][1] };
+	struct run run;
+
+	if (!run_common(&run, cursor, description, description->start))
+		return run.pc;
+	while (run.pc < end && run_instructions(&run, rest)) {
+		rest[0] = min_u64(cursor->at, rest[1]);
+		visit(context, run.pc, &run.rule);
+		run.pc = run.location > run.pc ? min_u64(run.location, end) : end;
+	}
+	return run.pc;
 }

@@ -40,11 +40,29 @@ struct description {
 	uint64_t instructions[2][2]; /* the start and end of the common ones, and then of its own */
 };
 
-/* descriptions.c */
+/* Of a whole .eh_frame. It meets the same common entry again and again, and so keeps the last. */
+struct description_scan {
+	uint64_t entry;
+	uint64_t end;
+	struct common_entry {
+		uint64_t address;
+		uint8_t encoding;
+		bool has_data;
+	} common;
+};
+
+typedef void rule_visitor(void *context, uint64_t address, const struct unwind_rule *rule);
+
+/* descriptions.c. A scan must be given the same description each time. */
+bool next_description(struct cursor *cursor, struct description_scan *scan,
+		      struct description *description);
 bool find_description(struct cursor *cursor, const struct unwind_roots *roots, uint64_t pc,
 		      struct description *description);
 /* rules.c */
 bool work_out_rule(struct cursor *cursor, const struct description *description, uint64_t pc,
 		   struct unwind_rule *rule);
+/* Gives each rule of a function with its first address. Returns where the last one ends. */
+uint64_t visit_rules(struct cursor *cursor, const struct description *description,
+		     rule_visitor *visit, void *context);
 
 #endif

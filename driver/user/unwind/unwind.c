@@ -4,23 +4,6 @@
 
 enum { WORD = sizeof(uint64_t) };
 
-static struct unwind_rule boundary_rule(void)
-{
-	return (struct unwind_rule){ .base = DWARF_SP,
-				     .offset = WORD,
-				     .saved[DWARF_PC] = { PLACE_BY_FRAME, 0, -WORD } };
-}
-
-static struct unwind_rule frame_pointer_rule(void)
-{
-	return (struct unwind_rule){
-		.base = DWARF_FRAME_POINTER,
-		.offset = 2 * WORD,
-		.saved[DWARF_PC] = { PLACE_BY_FRAME, 0, -WORD },
-		.saved[DWARF_FRAME_POINTER] = { PLACE_BY_FRAME, 0, -2 * WORD },
-	};
-}
-
 static bool find_rule(const struct unwind *unwind, uint64_t pc, struct unwind_rule *rule)
 {
 	struct description description;
@@ -57,67 +40,19 @@ static struct unwind_rule rule_at(const struct unwind *unwind, uint64_t pc)
 	return entry->rule;
 }
 
-/*
- * Compilers leave a register's rule in force after an epilogue has popped it. If the rule goes by
- * the frame pointer and that has been popped too, it then points outside the frame.
- */
-static bool is_restored(const struct unwind *unwind, const struct unwind_rule *rule, uint64_t frame,
-			struct saved_register saved)
+static uint64_t read_word(void *stack, uint64_t address)
 {
-	const uint64_t *registers = unwind->registers;
-	const uint64_t base = registers[saved.base % DWARF_REGISTER_COUNT];
-
-	if (saved.place == PLACE_BY_FRAME)
-		return unwind->lacks_red_zone &&
-		       frame + (uint64_t)saved.offset < registers[DWARF_SP];
-	return saved.place == PLACE_UNCHANGED ||
-	       (saved.place == PLACE_BY_REGISTER && !rule->is_signal_frame &&
-		(base < registers[DWARF_SP] || base >= frame));
-}
-
-static uint64_t recover(struct cursor *stack, const uint64_t *registers, uint64_t frame,
-			struct saved_register saved)
-{
-	const uint64_t base = registers[saved.base % DWARF_REGISTER_COUNT];
-
-	if (saved.place == PLACE_BY_FRAME || saved.place == PLACE_BY_REGISTER)
-		return cursor_unsigned_at(stack,
-					  (saved.place == PLACE_BY_FRAME ? frame : base) +
-						  (uint64_t)saved.offset,
-					  WORD);
-	return saved.place == PLACE_IN_REGISTER ? base : 0;
-}
-
-/* Only a signal handler may have left its caller's stack for a higher one. */
-static bool step(struct unwind *unwind, struct cursor *stack, const struct unwind_rule *rule)
-{
-	uint64_t *registers = unwind->registers;
-	uint64_t callers[DWARF_REGISTER_COUNT];
-
-	if (rule->base >= DWARF_REGISTER_COUNT || rule->saved[DWARF_PC].place == PLACE_UNCHANGED)
-		return false;
-
-	uint64_t frame = registers[rule->base] + (uint64_t)rule->offset;
-
-	if (rule->is_indirect)
-		frame = cursor_unsigned_at(stack, frame, WORD);
-	if (frame < registers[DWARF_SP] + (rule->saved[DWARF_PC].place != PLACE_IN_REGISTER) &&
-	    !rule->is_signal_frame)
-		return false;
-	for (int i = 0; i < DWARF_REGISTER_COUNT; i++)
-		callers[i] = is_restored(unwind, rule, frame, rule->saved[i])
-				     ? registers[i]
-				     : recover(stack, registers, frame, rule->saved[i]);
-	__builtin_memmove(registers, callers, sizeof(callers));
-	registers[DWARF_SP] = frame;
-	return !stack->has_failed && registers[DWARF_PC] != 0;
+	return cursor_unsigned_at(stack, address, WORD);
 }
 
 void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count)
 {
 	uint64_t *registers = unwind->registers;
 	bool is_return_address = false;
+	uint64_t callers[DWARF_REGISTER_COUNT];
 	struct cursor stack;
+	const struct unwind_step step = { registers, callers, unwind->lacks_red_zone, read_word,
+					  &stack };
 
 	cursor_start(&stack, unwind->firing);
 	for (size_t depth = 0; depth < count; depth++) {
@@ -131,7 +66,7 @@ void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count)
 				? boundary_rule()
 				: rule_at(unwind, frames[depth] - is_return_address);
 
-		if (!step(unwind, &stack, &rule))
+		if (!step_out(&step, &rule) || stack.has_failed)
 			return;
 		is_return_address = !rule.is_signal_frame;
 	}

@@ -7,7 +7,7 @@
 #define DRIVER_USER_UNWIND_UNWIND_H
 
 #include "driver/runtime/runtime.h"
-#include "driver/user/x86_64/registers.h"
+#include "driver/user/unwind/step.h"
 
 /* Where to start looking for a process's modules. Any may be 0. */
 struct unwind_roots {
@@ -19,31 +19,6 @@ struct unwind_roots {
 	uint64_t frames_start; /* the program's .eh_frame, which a static one has no index to */
 	uint64_t frames_end;
 	uint64_t debug; /* the struct r_debug of a program that is its own loader */
-};
-
-enum unwind_place {
-	PLACE_UNCHANGED,
-	PLACE_UNKNOWN,
-	PLACE_BY_FRAME,	   /* in memory, at the frame's address plus offset */
-	PLACE_BY_REGISTER, /* in memory, at base plus offset */
-	PLACE_IN_REGISTER,
-};
-
-/* Where the caller's value of a register is. */
-struct saved_register {
-	uint8_t place;
-	uint8_t base;
-	int16_t offset;
-};
-
-/* How to get from one instruction's registers to its caller's. */
-struct unwind_rule {
-	int32_t offset; /* the frame's address is base plus this; or, if indirect, is stored there
-			 */
-	uint8_t base;
-	bool is_indirect;
-	bool is_signal_frame;
-	struct saved_register saved[DWARF_REGISTER_COUNT];
 };
 
 enum { UNWIND_CACHE_SIZE = 256 };
