@@ -63,7 +63,7 @@ static bool is_helper_forbidden(int32_t helper, uint8_t buffer)
 		{ BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, -8, 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, 0, 0, 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, buffer & 0xf, BPF_REG_10, 0, 0 },
-		{ BPF_ALU64 | BPF_SUB | BPF_K, buffer & 0xf, 0, 0, 8 },
+		{ BPF_ALU64 | BPF_ADD, buffer & 0xf, 0, 0, -8 },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, (buffer + 1) & 0xf, 0, 0, 8 },
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, helper },
 		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
