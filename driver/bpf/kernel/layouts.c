@@ -146,7 +146,7 @@ static long survey_turn(uint32_t turn, struct workspace **frame)
 }
 
 /* Hashes the mappings of code, or reports them. */
-ROUTINE uint64_t space_survey(struct workspace *work, uint64_t is_reporting)
+static bool space_survey(struct workspace *work, uint64_t is_reporting)
 {
 	struct user_walk *walk = walk_of(work);
 

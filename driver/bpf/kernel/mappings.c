@@ -29,7 +29,7 @@ ROUTINE uint64_t mapping_descend(struct workspace *work, uint64_t address)
 
 	bpf_probe_read_kernel(walk->pivots, WIDE_PIVOTS * WORD,
 			      (const void *)(node + KERNEL_OFFSET(maple_range_64, pivot)));
-#pragma unroll
+#pragma clang loop unroll(disable)
 	for (; i < WIDE_PIVOTS; i++) {
 		if (i == count || (i > 0 && !walk->pivots[i]))
 			break;

@@ -61,7 +61,7 @@ ROUTINE uint64_t frame_locate(struct workspace *work, uint64_t address)
 /* The search has one branch a turn, so that the verifier has few paths to follow. */
 ROUTINE uint64_t frame_rule(uint64_t low, uint64_t count, uint64_t offset)
 {
-#pragma unroll
+#pragma clang loop unroll(disable)
 	for (int i = 0; i < ROWS_MAX_BITS && count > 1; i++) {
 		const uint64_t half = count / 2;
 		const uint64_t middle = spaces.rows[masked(low + half, ROWS_MAX - 1)].offset;
@@ -171,7 +171,7 @@ static long signal_frame_turn(uint32_t turn, struct workspace **frame)
 	return LOOP_END;
 }
 
-ROUTINE uint64_t stack_spans_find(struct workspace *work)
+static uint64_t stack_spans_find(struct workspace *work)
 {
 	struct user_walk *walk = walk_of(work);
 	const uint64_t task = bpf_get_current_task(), top = walk->frame.registers[DWARF_SP];
