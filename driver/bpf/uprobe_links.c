@@ -189,13 +189,13 @@ static void *close_some(void *context)
 }
 
 /* Each waits for grace periods, which threads can share. */
-static void close_together(link_vector *links)
+static void close_together(link_vector *links, size_t thread_count)
 {
 	struct chore chore = { links, 0 };
 	pthread_t threads[CLOSING_THREADS];
 	size_t started = 0;
 
-	while (started < CLOSING_THREADS && started + 1 < links->count &&
+	while (started < thread_count && started + 1 < links->count &&
 	       thread_start(&threads[started], close_some, &chore) == 0)
 		started++;
 	close_some(&chore);
@@ -210,7 +210,7 @@ static void *run_closer(void *context)
 
 	if (closer->control)
 		SHARED_ADD(closer->control->waits_forbidden, 1);
-	close_together(&closer->closing);
+	close_together(&closer->closing, closer->helpers);
 	if (closer->control)
 		SHARED_ADD(closer->control->waits_forbidden, UINT64_MAX);
 	return NULL;
@@ -238,6 +238,8 @@ void links_retire(struct uprobes *uprobes, link_vector *links, bool is_urgent)
 	if ((!is_urgent && closer->retired.count < RETIRED_MAX) || !is_idle(closer, is_urgent))
 		return;
 	closer->control = uprobes->locks_handlers && !is_urgent ? uprobes->bpf->control : NULL;
+	/* Perf events are closed under one lock, and a queue for it would hold up new ones. */
+	closer->helpers = uprobes->has_batches ? CLOSING_THREADS : 0;
 	closer->closing = closer->retired;
 	closer->retired = (link_vector){ 0 };
 	closer->is_started = thread_start(&closer->thread, run_closer, closer) == 0;
@@ -250,7 +252,7 @@ void links_retire(struct uprobes *uprobes, link_vector *links, bool is_urgent)
 
 void links_close_retired(struct uprobes *uprobes)
 {
-	close_together(&uprobes->closer.retired);
+	close_together(&uprobes->closer.retired, CLOSING_THREADS);
 	if (uprobes->closer.is_started)
 		pthread_join(uprobes->closer.thread, NULL);
 	uprobes->closer.is_started = false;

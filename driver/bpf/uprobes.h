@@ -12,6 +12,7 @@ struct closer {
 	link_vector retired; /* not yet handed over */
 	link_vector closing;
 	struct control *control; /* NULL unless loaders must not wait meanwhile */
+	size_t helpers;		 /* further threads */
 	pthread_t thread;
 	bool is_started;
 };

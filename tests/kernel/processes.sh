@@ -1,5 +1,6 @@
 #!/bin/bash
 # What becomes of -c and -p processes on the bpf engine, and when it takes over from the user engine.
+# shellcheck disable=SC2154
 source "$(dirname "$0")/../support/kernel.sh"
 
 leaf='pid$target::leaf:entry { printf("%d\n", arg0); }'
@@ -34,7 +35,7 @@ serve "$PROGRAMS/plugins" ./libplugin.so
 steps load
 attach -n "$plugin" -p "$server"
 steps unload load unload
-cp "$PROGRAMS/libplugin-unoptimised.so" libplugin.so
+cp "$PROGRAMS/libplugin-unoptimised.so" libplugin.so || exit
 steps load
 interrupt
 is 'one that is rewritten in place gets new probes' "$(cat tracer.out tracer.err | grep .)" \
