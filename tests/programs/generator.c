@@ -85,12 +85,12 @@ static const char *const rules[128] = {
 		"@decades[$L] = llquantize($i, 10, 0, 6, 20);`@total = count();",
 	['x'] = "$E`$E`$E`$E`$R`$R`$R`$R`$A`$A`$A`$z",
 	['z'] = "$F`$E`if ($i) { $E $R } else { $A }",
-	['p'] = "``/$i != 0/`/n % 2/`/$s != $s/",
+	['p'] = "``/($i) != 0/`/n % 2/`/$s != $s/",
 	['c'] = "$@ $p {\n\t$x\n\t$x\n\t$x\n}\n`$@ $p {\n\t$x\n\t$x\n\t$x\n\t$x\n\t$x\n\t$x\n}\n`"
 		"$@ { $R }\n$@ { $R }\n$@ { $R }\n$@ { $R }\n`$@ { $E }\n$@ { $A }\n$@ { $A }\n`$g",
 	['g'] = "$@ /!guess/ { guess = speculation(); }\n"
 		"$@ $p { speculate(guess); $R $R }\n$@ { speculate(guess); $R }\n"
-		"$@ /$i/ { $G; guess = 0; }\n",
+		"$@ /($i)/ { $G; guess = 0; }\n",
 	['G'] = "commit(guess)`commit(guess)`discard(guess)`commit(guess + 40)",
 
 	['O'] = "#pragma D option strsize=$Z\n#pragma D option nspec=$M\n$U",
