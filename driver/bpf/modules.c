@@ -67,7 +67,10 @@ int kernel_module_open(struct bpf *bpf, struct kernel_module *module, struct err
 	module->origin = bytes ? arena_printf(&bpf->arena, "%s:%08x%08x", module->name, size,
 					      hash_bytes(bytes, size))
 			       : NULL;
-	return module->origin ? 0 : error_no_memory(error);
+	if (module->origin)
+		return 0;
+	error_no_memory(error);
+	return -1;
 }
 
 const char *module_meant(const char *name)

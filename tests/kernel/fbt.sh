@@ -26,21 +26,14 @@ expect_like 'typed arguments, values, globs, callers and stacks' 0 \
 	-c 'dd if=five of=/dev/null bs=77 status=none'
 
 run "${BPF_DTRACE[@]}" -Fn 'fbt::ksys_read:entry /pid == $target && arg2 == 77/ { self->is_in = 1; }
-	fbt::vfs_read: /self->is_in/ {} fbt::ksys_read:return /self->is_in/ { self->is_in = 0; }' -c 'dd if=five of=/dev/null bs=77 count=1 status=none'
+	fbt::ksys_read:, fbt::vfs_read: /self->is_in/ {}
+	fbt::ksys_read:return /self->is_in/ { self->is_in = 0; }' -c 'dd if=five of=/dev/null bs=77 count=1 status=none'
 is '-F indents' "$(sed -n 's/^ *[0-9][0-9]*\( .*read\) *$/\1/p' stdout)" '  -> ksys_read
     -> vfs_read
     <- vfs_read
   <- ksys_read'
 
-cp "$PROGRAMS/marker" insider
-cp insider outsider
-start ./outsider forever >outsider.out
-wait_for test -s outsider.out
-cat >both <<'END'
-./insider 5
-seen=$(wc -c <outsider.out)
-until (($(wc -c <outsider.out) > seen + 10)); do sleep 0.02; done
-END
+start_outsider
 expect 'a process outside the namespace fires nothing' 0 'insider 5' '' unshare --pid --fork --mount-proc "${BPF_DTRACE[@]}" \
 	-qn 'fbt::__x64_sys_lseek:entry /(int)args[0]->di == -4242/ { @[execname] = count(); } END { printa("%s %@d", @); }' -c 'bash both'
 kill "$started"
@@ -49,6 +42,10 @@ expect_like 'every function at once gets one message' 1 '^$' 'matches [0-9]{5,} 
 	"${BPF_DTRACE[@]}" -qn 'fbt:::entry { @ = count(); }'
 
 if [[ -n ${IN_GUEST-} ]]; then
+	# do_mmap() has eight arguments, which is too many for the guest's Linux 6.1.
+	expect_like 'a function that cannot be hooked is left out, with a notice' 0 '^3$' '1 of 2 fbt and sdt probes will not fire.*do_mmap' trace '
+		fbt::do_mmap:entry, fbt::__x64_sys_lseek:entry /execname == "insider"/ { @ = count(); } END { printa("%@d", @); }' './insider 3'
+
 	[[ -e /dev/loop0 ]] || busybox insmod /loop.ko
 	# LOOP_GET_STATUS64 on a device with no file fails with ENXIO, and returns an int.
 	expect_like "a module's functions, types and symbols" 0 'loop 0 loop`lo_ioctl -6 -6 $' '' trace '

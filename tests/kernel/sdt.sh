@@ -9,17 +9,10 @@ script="$marked"' { printf("%d %d ", args[1], args[0]->si); }
 cp "$PROGRAMS/marker" insider
 expect 'arguments have their types' 0 './insider 8 2 8 1 ' '' trace "$script" "sh -c './insider 2'" --record events
 expect 'and a recording keeps them' 0 './insider 8 2 8 1 ' '' "$DTRACE" --sim events -qn "$script"
-expect 'narrow arguments are widened' 0 '10 10 1' '' trace 'sdt:::signal_generate /arg0 == SIGUSR1/ {
+expect 'an int is the same in argN and args[]' 0 '10 10 1' '' trace 'sdt:::signal_generate /arg0 == SIGUSR1/ {
 	printf("%d %d %d", arg0, args[0], args[2]->pid == curthread->pid); }' "bash -c 'trap : USR1; kill -USR1 \$\$'"
 
-cp insider outsider
-start ./outsider forever >outsider.out
-wait_for test -s outsider.out
-cat >both <<'END'
-./insider 5
-seen=$(wc -c <outsider.out)
-until (($(wc -c <outsider.out) > seen + 10)); do sleep 0.02; done
-END
+start_outsider
 expect 'a process outside the namespace fires nothing' 0 'insider 5' '' unshare --pid --fork --mount-proc "${BPF_DTRACE[@]}" \
 	-qn "$marked"' { @[execname] = count(); } END { printa("%s %@d", @); }' -c 'bash both'
 kill "$started"

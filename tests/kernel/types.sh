@@ -45,7 +45,15 @@ else
 	expect_like 'a kernel that lists no variables gets a message' 1 '^$' CONFIG_KALLSYMS_ALL "$DTRACE" -qn 'BEGIN { trace(`jiffies); }'
 fi
 
-# With nothing in place of those two files, only a script that asks for them can tell.
+# Whatever opens a FIFO that has no writer waits for ever.
+mkfifo fifo
+never_opening() {
+	unshare --mount bash -c 'for file in $1; do mount --bind fifo "$file" || exit; done; exec timeout 60 "${@:2}"' - "$@"
+}
+plain='BEGIN, tick-1s, read:entry, :::entry /(struct inode *)arg0 != NULL && curthread != NULL/ { n++; } BEGIN { exit(0); }'
+expect 'other scripts compile without reading BTF or symbols' 0 '' '' never_opening '/proc/kallsyms /sys/kernel/btf/vmlinux' "$DTRACE" -eqn "$plain"
+expect 'and run without symbols' 0 '' '' never_opening /proc/kallsyms "${BPF_DTRACE[@]}" -qn "$plain"
+
 without_files() {
 	unshare --mount bash -c 'mount -t tmpfs none /sys/kernel/btf && mount --bind /dev/null /proc/kallsyms && exec "$@"' - "$@"
 }
