@@ -137,7 +137,7 @@ struct user_walk {
 	uint64_t node;
 	uint64_t pivots[16];
 
-	uint64_t unmarked; /* the mark of a mapping that the layout may lack, or 0 */
+	uint64_t unmarked; /* 0 unless the layout is in doubt: a mapping's hash, or 1 */
 	uint64_t hash;
 	uint64_t is_reporting;
 	uint64_t position; /* of the report that is being written */

@@ -95,8 +95,11 @@ static long frame_turn(uint32_t turn, struct workspace **frame)
 		return LOOP_END;
 	if (mapping->file && rule != RULE_BOUNDARY) {
 		walk->lacks_table = !walk->row_count;
-		if (walk->lacks_table)
+		if (walk->lacks_table) {
+			/* The frames beyond may lie in mappings newer than the last layout. */
+			walk->unmarked += !walk->unmarked;
 			return LOOP_END;
+		}
 		rule = frame_rule(walk->first_row, walk->row_count,
 				  address - mapping->start + mapping->offset);
 	}
