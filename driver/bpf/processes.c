@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "driver/bpf/uprobes.h"
@@ -89,6 +90,9 @@ static int take_over(struct bpf *bpf, struct user *user, struct error *error)
 		return error_no_memory(error);
 	*uprobes = (struct uprobes){ .bpf = bpf, .user = user, .program = -1, .hook_program = -1 };
 	uprobes_learn_kernel(uprobes);
+	uprobes->writes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	if (uprobes->writes >= 0 && user_poll(user, uprobes->writes) != 0)
+		return error_from_errno(error, "cannot watch processes");
 	if (open_ring(uprobes, error) != 0 || watch_processes(uprobes, error) != 0)
 		return -1;
 	return user_hand_over(user, (struct delegate){ uprobes, uprobes_place, exit_status },
@@ -130,6 +134,7 @@ void processes_serve(struct bpf *bpf)
 			   user->follows_descendants;
 	bool has_memory = !has_changes || strangers_scan(user);
 
+	uprobes_clear_rewritten(uprobes);
 	ring_buffer__consume(uprobes->ring);
 	VECTOR_EACH (item, &uprobes->news) {
 		if (item->kind == NEWS_EXIT)
@@ -160,6 +165,8 @@ void processes_close(struct bpf *bpf)
 		close(uprobes->program);
 	if (uprobes->hook_program >= 0)
 		close(uprobes->hook_program);
+	if (uprobes->writes >= 0)
+		close(uprobes->writes);
 	ring_buffer__free(uprobes->ring);
 	table_free(&uprobes->clauses);
 	vector_free(&uprobes->samples);

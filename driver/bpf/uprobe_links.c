@@ -216,18 +216,14 @@ static void *run_closer(void *context)
 	return NULL;
 }
 
-static bool is_idle(struct closer *closer, time_t seconds)
+static bool is_idle(struct closer *closer)
 {
-	struct timespec deadline;
-
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += seconds;
-	if (closer->is_started && pthread_timedjoin_np(closer->thread, NULL, &deadline) == 0)
+	if (closer->is_started && pthread_tryjoin_np(closer->thread, NULL) == 0)
 		closer->is_started = false;
 	return !closer->is_started;
 }
 
-void links_retire(struct uprobes *uprobes, link_vector *links, bool is_urgent)
+void links_retire(struct uprobes *uprobes, link_vector *links)
 {
 	struct closer *closer = &uprobes->closer;
 
@@ -235,9 +231,9 @@ void links_retire(struct uprobes *uprobes, link_vector *links, bool is_urgent)
 		if (!vector_push(&closer->retired, *link))
 			close(*link);
 	vector_free(links);
-	if ((!is_urgent && closer->retired.count < RETIRED_MAX) || !is_idle(closer, is_urgent))
+	if (closer->retired.count < RETIRED_MAX || !is_idle(closer))
 		return;
-	closer->control = uprobes->locks_handlers && !is_urgent ? uprobes->bpf->control : NULL;
+	closer->control = uprobes->locks_handlers ? uprobes->bpf->control : NULL;
 	/* Perf events are closed under one lock, and a queue for it would hold up new ones. */
 	closer->helpers = uprobes->has_batches ? CLOSING_THREADS : 0;
 	closer->closing = closer->retired;
@@ -245,9 +241,14 @@ void links_retire(struct uprobes *uprobes, link_vector *links, bool is_urgent)
 	closer->is_started = thread_start(&closer->thread, run_closer, closer) == 0;
 	if (!closer->is_started)
 		run_closer(closer);
-	/* The uprobes go first. What takes longer is a wait for the loader that waits for us. */
-	if (is_urgent)
-		is_idle(closer, 1);
+}
+
+/* The kernel would wait for a loader that waits for us. */
+void links_close_now(struct uprobes *uprobes, link_vector *links)
+{
+	run_closer(&(struct closer){
+		.closing = *links, .control = uprobes->bpf->control, .helpers = CLOSING_THREADS });
+	*links = (link_vector){ 0 };
 }
 
 void links_close_retired(struct uprobes *uprobes)

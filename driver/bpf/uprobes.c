@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,8 +22,7 @@ enum { DESCRIPTOR_PATH_SIZE = 32 };
 
 struct probed_file {
 	const struct object *object;
-	const char *path;
-	uint64_t inode;
+	int watch;	      /* for writes to it; or -1 */
 	struct table entries; /* of the probes that it has */
 	link_vector links;
 };
@@ -115,29 +115,47 @@ static struct probed_file *file_of(struct probed_process *process, const struct 
 		if (file->object == module->object)
 			return file;
 	return arena_push(&process->arena, &process->files,
-			  (struct probed_file){ module->object, module->path, module->file.inode,
+			  (struct probed_file){ module->object, -1,
 						.entries = { .arena = &process->arena } })
 		       ? &process->files.items[process->files.count - 1]
 		       : NULL;
 }
 
-/* In a file that has been rewritten in place, the old uprobes would be in mid-instruction. */
-static void drop_outdated(struct uprobes *uprobes, pid_t pid, const struct module *module)
+static bool clear_file(struct uprobes *uprobes, int watch)
 {
-	const struct probed_process *process = table_get(&uprobes->processes, &pid, sizeof(pid));
+	bool had_uprobes = false;
+	size_t cursor = 0;
 
-	if (!process)
-		return;
-	VECTOR_EACH (file, &process->files)
-		if (file->inode == module->file.inode && file->object != module->object &&
-		    file->links.count > 0 && strcmp(file->path, module->path) == 0)
-			links_retire(uprobes, &file->links, true);
+	for (const struct table_entry *entry; (entry = table_next(&uprobes->processes, &cursor));) {
+		struct probed_process *process = entry->value;
+
+		VECTOR_EACH (file, &process->files) {
+			if (file->watch != watch || file->links.count == 0)
+				continue;
+			had_uprobes = true;
+			links_close_now(uprobes, &file->links);
+			file->entries = (struct table){ .arena = &process->arena };
+		}
+	}
+	return had_uprobes;
+}
+
+/* The old uprobes would be in mid-instruction, so they must go before the file is mapped again. */
+void uprobes_clear_rewritten(struct uprobes *uprobes)
+{
+	struct inotify_event event;
+
+	while (read(uprobes->writes, &event, sizeof(event)) == sizeof(event))
+		if (event.mask & IN_MODIFY && clear_file(uprobes, event.wd))
+			driver_tell(uprobes->bpf->driver, DRIVER_NOTICE,
+				    "a probed file is being rewritten, so its uprobes have been "
+				    "removed");
 }
 
 static void free_process(struct uprobes *uprobes, struct probed_process *process)
 {
 	VECTOR_EACH (file, &process->files)
-		links_retire(uprobes, &file->links, false);
+		links_retire(uprobes, &file->links);
 	arena_free(&process->arena);
 	free(process);
 }
@@ -240,6 +258,7 @@ static int link_chains(struct chains *chains, int program)
 	if (batch.count == 0)
 		return 0;
 	snprintf(path, sizeof(path), DESCRIPTOR_PATH, placing->descriptor);
+	placing->file->watch = inotify_add_watch(placing->uprobes->writes, path, IN_MODIFY);
 	return uprobes_link(placing->uprobes, batch, &placing->file->links, note_refusal, chains) ==
 			       0
 		       ? 0
@@ -426,7 +445,6 @@ static int place_module(struct placing *placing)
 	request_vector requests = { 0 };
 	int result = 0;
 
-	drop_outdated(placing->uprobes, placing->target->pid, module);
 	if (!target_requests(placing->uprobes->user, placing->target, module, &requests,
 			     placing->report))
 		result = error_no_memory(placing->error);

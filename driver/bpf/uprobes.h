@@ -30,6 +30,7 @@ struct uprobes {
 	VECTOR(struct probe *) samples; /* enough probes to have them all */
 	struct table processes;		/* by pid */
 	struct closer closer;
+	int writes; /* tells of those to probed files; -1 if inotify is refused */
 
 	struct ring_buffer *ring;
 	VECTOR(struct news) news; /* taken from the ring, and not yet acted on */
@@ -55,9 +56,9 @@ void uprobes_learn_kernel(struct uprobes *uprobes);
  */
 int uprobes_link(const struct uprobes *uprobes, struct uprobe_batch batch, link_vector *links,
 		 void (*refused)(void *context, const uint64_t *cookie), void *context);
-/* Takes them. They are closed once there are many; or at once, with a short wait, if it is urgent.
- */
-void links_retire(struct uprobes *uprobes, link_vector *links, bool is_urgent);
+/* These two take them. Retired links are closed once there are many. */
+void links_retire(struct uprobes *uprobes, link_vector *links);
+void links_close_now(struct uprobes *uprobes, link_vector *links);
 void links_close_retired(struct uprobes *uprobes);
 
 /* ---- uprobes.c ---- */
@@ -67,6 +68,7 @@ int uprobes_cover(struct uprobes *uprobes, struct probe *const *probes, size_t c
 		  struct error *error);
 /* Gives a target's modules the uprobes that they lack. self is the struct uprobes. */
 int uprobes_place(void *self, struct target *target, struct error *error);
+void uprobes_clear_rewritten(struct uprobes *uprobes);
 void uprobes_forget(struct uprobes *uprobes, pid_t pid);
 void uprobes_remove_all(struct uprobes *uprobes);
 

@@ -36,9 +36,10 @@ steps load
 attach -n "$plugin" -p "$server"
 steps unload load unload
 cp "$PROGRAMS/libplugin-unoptimised.so" libplugin.so || exit
+wait_for grep -qs 'being rewritten' tracer.err
 steps load
 interrupt
-is 'one that is rewritten in place gets new probes' "$(cat tracer.out tracer.err | grep .)" \
+is 'one that is rewritten in place gets new probes' "$(grep . tracer.out)" \
 	$'tracing\nplugin_start 2\nplugin_work 2'
 attach -n "$plugin" -p "$server"
 kill -STOP "$tracer"
