@@ -197,7 +197,7 @@ stress: tests
 
 # The bpf engine in Debian's kernel, which is the oldest that it serves, and allows every provider.
 check-vm: tests
-	BUILD=$(BUILD) tools/guest env ONLY_ENGINE=bpf TEST_TIMEOUT=900 tests/run \
+	BUILD=$(BUILD) tools/guest env ONLY_ENGINE=bpf JOBS=1 TEST_TIMEOUT=900 tests/run \
 		$(or $(TESTS),tests/kernel $(patsubst %.out,%.d,$(wildcard tests/scripts/*/*.out)))
 	$(if $(TESTS),,BUILD=$(BUILD) GUEST_ARGUMENTS=lockdown=confidentiality tools/guest tests/run tests/kernel/lockdown.sh)
 

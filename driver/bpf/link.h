@@ -29,7 +29,7 @@ struct linker {
 	VECTOR(struct placement) placements;
 	struct buffer constants; /* starts with the provider's table */
 	VECTOR(uint32_t)
-		constant_users; /* instructions that are waiting for that map's descriptor */
+	constant_users; /* instructions that are waiting for that map's descriptor */
 };
 
 int link_program(struct linker *linker, const char *entry);

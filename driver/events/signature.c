@@ -154,7 +154,7 @@ static int read_translations(struct json_object *array, struct probe_signature *
 	for (size_t i = 0; i < signature->arguments.count; i++) {
 		const char *shown;
 
-		if (read_name(json_object_array_get_idx(array, i), arena, &shown, error) < 0)
+		if (read_name(json_object_array_get_idx(array, i), arena, &shown, error) != 0)
 			return -1;
 		signature->arguments.items[i].shown = shown[0] ? shown : NULL;
 	}

@@ -149,9 +149,8 @@ void target_notify(struct user *user, const struct target *target, const struct 
 	/* Without memory, it is only given again. */
 	if (kept)
 		(void)table_put_name(&user->notices, kept, kept);
-	if (!target->root || target->pid == target->root->pid)
-		driver_post(user->driver, event);
-	else if (!is_known && target_is_stranger(target))
+	if (!target->root || target->pid == target->root->pid ||
+	    (!is_known && target_is_stranger(target)))
 		driver_post(user->driver, event);
 	else if (!is_known)
 		tell_of_descendant(user, target, event->message);

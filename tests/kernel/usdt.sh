@@ -23,7 +23,8 @@ expect_like 'a semaphore that is not in the file gets a notice' 0 'unraised$' 'c
 	trace 'shop$target::: { trace(probename); }' "$PROGRAMS/unsteppable"
 
 # Counts hits by their text, and by whether the provider bears the pid of the process that fired it.
-tally=':::made-offer { @[copyinstr(arg0), probeprov == strjoin("shop", lltostr(pid))] = count(); }
+# The child that shares its parent's memory is not held, so it may or may not have its probes in time.
+tally=':::made-offer /copyinstr(arg0) != "sharer" || probeprov != strjoin("shop", lltostr(pid))/ { @[copyinstr(arg0), probeprov == strjoin("shop", lltostr(pid))] = count(); }
 	END { printa("%s %d %@d\n", @); }'
 expect 'a glob misses nothing in the descendants of a command' 0 $'ok\nchild 1 20\ngrandchild 1 20\nparent 1 21' '' \
 	trace "shop*$tally" "sh -c '$marked family; :'" -Z

@@ -1,4 +1,4 @@
-/* Makes a call that nothing else does, lseek(-4242): so many times, or with a dot for each for ever. */
+/* Makes a call that nothing else does, lseek(-4242): N times, or for ever with a dot for each. */
 #include "tests/programs/target.h"
 
 enum { MARK = -4242, PAUSE_MICROSECONDS = 2000 };
