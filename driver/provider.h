@@ -83,6 +83,14 @@ enum dtrace_probe_id { PROBE_BEGIN = 1, PROBE_END, PROBE_ERROR };
 		DTRACE_STABILITY_##stability, DTRACE_STABILITY_##stability, DTRACE_CLASS_##class   \
 	}
 
+/* Of a provider whose modules and functions are those of the code that it traces. */
+#define CODE_PROVIDER_ATTRIBUTES(argument_stability, argument_class)                               \
+	{                                                                                          \
+		PROVIDER_ATTRIBUTE(EVOLVING, ISA), PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),           \
+			PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN), PROVIDER_ATTRIBUTE(EVOLVING, ISA),   \
+			PROVIDER_ATTRIBUTE(argument_stability, argument_class)                     \
+	}
+
 /* The data of a probe of the profile provider is its interval, in nanoseconds. */
 bool probe_is_tick(const struct probe *probe);
 

@@ -23,6 +23,7 @@ static const struct {
 
 int keep_link(struct bpf *bpf, int link, struct error *error)
 {
+	leave_room_after(link);
 	if (vector_push(&bpf->links, link))
 		return 0;
 	close(link);

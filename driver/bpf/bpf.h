@@ -141,6 +141,16 @@ int program_load(struct bpf *bpf, const struct program_request *request, struct 
 /* Runs a BPF_PROG_TYPE_RAW_TRACEPOINT on this thread. False, with errno set, on failure. */
 bool program_run(int program, uint64_t argument);
 
+/* ---- descriptors.c ---- */
+
+/* What perf_event_open(2) calls a source such as "kprobe"; or -1, with errno set. */
+int perf_source_type(const char *source);
+/*
+ * For a descriptor that will be kept. Raises the soft limit once half of it is used, so that other
+ * work finds descriptors free. False if half of the hard limit is used.
+ */
+bool leave_room_after(int descriptor);
+
 /* ---- attach.c ---- */
 
 /* Keeps a link or perf event until tracing stops. Takes the descriptor, also on failure. */

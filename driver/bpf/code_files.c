@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,13 +45,8 @@ struct code_file *code_file_add(struct spaces *spaces, uint64_t id, const char *
 static int hold(const char *way)
 {
 	const int descriptor = open(way, O_PATH | O_CLOEXEC);
-	struct rlimit limit;
 
-	if (descriptor < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
-	    (rlim_t)descriptor < limit.rlim_cur / 2)
-		return descriptor;
-	limit.rlim_cur = limit.rlim_max;
-	if (setrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)descriptor < limit.rlim_cur / 2)
+	if (descriptor < 0 || leave_room_after(descriptor))
 		return descriptor;
 	close(descriptor);
 	return -1;

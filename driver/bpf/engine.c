@@ -154,10 +154,15 @@ static const struct kernel_runtime runtime = {
 static int bpf_enable(void *self, const struct engine_memory *memory, struct probe *const *probes,
 		      size_t count, struct error *error)
 {
-	if (maps_copy_image(self, error) != 0 || attach_probes(self, probes, count, error) != 0 ||
-	    processes_enable(self, memory, probes, count, error) != 0)
-		return -1;
-	return watch_tasks(self, error);
+	if (maps_copy_image(self, error) == 0 && attach_probes(self, probes, count, error) == 0 &&
+	    processes_enable(self, memory, probes, count, error) == 0 &&
+	    watch_tasks(self, error) == 0)
+		return 0;
+	if (error->code == EMFILE)
+		error_set(error, EMFILE,
+			  "the probes need more descriptors than dtrace may have: name fewer, or "
+			  "raise the limit (ulimit -n)");
+	return -1;
 }
 
 static void bpf_disable(void *self)

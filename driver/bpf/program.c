@@ -91,6 +91,8 @@ static int explain_refusal(const struct linker *linker, int code)
 	struct error *error = linker->error;
 	if (code == E2BIG || code == ERANGE)
 		return error_set(error, E2BIG, TOO_LARGE_MESSAGE);
+	if (code == EMFILE)
+		return error_set(error, EMFILE, "%s", strerror(code));
 	if (code == ENOMEM)
 		return error_set(error, ENOMEM, "the kernel has no memory for the program");
 	if (is_helper_forbidden(BPF_FUNC_probe_read_kernel, BPF_REG_1))

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "driver/bpf/bpf.h"
@@ -14,7 +13,6 @@ enum {
 	FUNCTION_PROBES_MAX =
 		2000,		 /* the kernel takes some milliseconds to attach or detach each */
 	FIRST_REFUSALS_MAX = 50, /* so many before any success have a common cause */
-	DESCRIPTORS_SPARE = 256,
 	WORD_BITS = 64,
 };
 
@@ -125,24 +123,6 @@ static int attach_site(struct bpf *bpf, struct probe *const *probe, struct error
 		       : attach_function(bpf, site, request, error);
 }
 
-/* Each probe holds a descriptor. The soft limit is raised only if they would not fit. */
-static int make_room(size_t count, struct error *error)
-{
-	const rlim_t needed = count + DESCRIPTORS_SPARE;
-	struct rlimit files;
-
-	if (count < DESCRIPTORS_SPARE || getrlimit(RLIMIT_NOFILE, &files) != 0 ||
-	    files.rlim_cur >= needed)
-		return 0;
-	files.rlim_cur = needed;
-	return setrlimit(RLIMIT_NOFILE, &files) == 0
-		       ? 0
-		       : error_set(error, EMFILE,
-				   "%zu probes need a descriptor each: name fewer, or raise ulimit "
-				   "-n",
-				   count);
-}
-
 static bool concerns_every_probe(int code)
 {
 	return code == EPERM || code == ENOMEM || code == E2BIG || code == EMFILE;
@@ -164,8 +144,6 @@ int attach_sites(struct bpf *bpf, struct probe *const *probes, size_t count, str
 			"kernel attaches each on its own: name a module or a narrower glob, "
 			"or sample with profile-997 and stack()",
 			functions, FUNCTION_PROBES_MAX);
-	if (make_room(bpf->links.count + count, error) != 0)
-		return -1;
 	for (size_t i = 0; i < count; i++) {
 		struct error *reason = refused == 0 ? error : &later;
 

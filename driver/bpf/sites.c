@@ -204,11 +204,7 @@ static int provide_tracepoints(struct driver *driver, struct probe_table *table,
 #define SITE_PROVIDER(owner, provides)                                                             \
 	const struct provider owner##_provider = {                                                 \
 		.name = #owner,                                                                    \
-		.attributes = { PROVIDER_ATTRIBUTE(EVOLVING, ISA),                                 \
-				PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),                              \
-				PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),                              \
-				PROVIDER_ATTRIBUTE(EVOLVING, ISA),                                 \
-				PROVIDER_ATTRIBUTE(PRIVATE, ISA) },                                \
+		.attributes = CODE_PROVIDER_ATTRIBUTES(PRIVATE, ISA),                              \
 		.privileges = DTRACE_PRIV_KERNEL,                                                  \
 		.provide = (provides),                                                             \
 		.signature = site_signature,                                                       \

@@ -4,7 +4,6 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -60,20 +59,14 @@ bool keeps_notes(const struct probe *probe)
 
 static int open_kprobe(const char *function)
 {
-	FILE *file = fopen("/sys/bus/event_source/devices/kprobe/type", "re");
-	char type[16] = "";
-
-	if (!file)
-		return -1;
-
-	const bool is_read = fgets(type, sizeof(type), file) != NULL;
-	struct perf_event_attr event = { .type = (uint32_t)strtoul(type, NULL, 10),
+	const int type = perf_source_type("kprobe");
+	struct perf_event_attr event = { .type = (uint32_t)type,
 					 .size = sizeof(event),
 					 .kprobe_func = (uintptr_t)function };
 
-	fclose(file);
-	return is_read ? (int)syscall(SYS_perf_event_open, &event, -1, 0, -1, PERF_FLAG_FD_CLOEXEC)
-		       : -1;
+	return type < 0
+		       ? -1
+		       : (int)syscall(SYS_perf_event_open, &event, -1, 0, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 /* In older kernels no tracepoint runs in the incoming thread, but this function does. */

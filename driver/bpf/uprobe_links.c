@@ -2,17 +2,13 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/thread.h"
 #include "driver/bpf/uprobes.h"
-
-#define UPROBE_EVENT_TYPE "/sys/bus/event_source/devices/uprobe/type"
 
 enum { LINUX_ENOTSUPP = 524, SEMAPHORE_SHIFT = 32, RETIRED_MAX = 64, CLOSING_THREADS = 32 };
 
@@ -74,25 +70,9 @@ void uprobes_learn_kernel(struct uprobes *uprobes)
 	uprobes->locks_handlers = uname(&system) != 0 || strverscmp(system.release, "6.12") < 0;
 }
 
-static int event_type(void)
-{
-	FILE *file = fopen(UPROBE_EVENT_TYPE, "re");
-	char text[16];
-
-	if (!file) {
-		errno = errno == ENOENT ? ENODEV : errno;
-		return -1;
-	}
-
-	const int type = fgets(text, sizeof(text), file) ? (int)strtol(text, NULL, 10) : -1;
-
-	fclose(file);
-	return type;
-}
-
 static int link_one(const struct uprobe_batch *batch)
 {
-	const int type = event_type();
+	const int type = perf_source_type("uprobe");
 	struct perf_event_attr attributes = { .type = (uint32_t)type,
 					      .size = sizeof(attributes),
 					      .config = *batch->semaphores << SEMAPHORE_SHIFT,
@@ -117,32 +97,21 @@ static int link_one(const struct uprobe_batch *batch)
 	return link;
 }
 
-static bool allow_more_descriptors(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < files.rlim_max)
-		return setrlimit(RLIMIT_NOFILE,
-				 &(struct rlimit){ files.rlim_max, files.rlim_max }) == 0;
-	errno = EMFILE;
-	return false;
-}
-
 static int link_whole(const struct uprobes *uprobes, const struct uprobe_batch *batch,
 		      link_vector *links)
 {
-	int link;
-
 	if (!vector_reserve(links, 1)) {
 		errno = ENOMEM;
 		return -1;
 	}
-	do
-		link = uprobes->has_batches ? link_many(batch) : link_one(batch);
-	while (link < 0 && errno == EMFILE && allow_more_descriptors());
-	if (link >= 0)
-		links->items[links->count++] = link;
-	return link < 0 ? -1 : 0;
+
+	const int link = uprobes->has_batches ? link_many(batch) : link_one(batch);
+
+	if (link < 0)
+		return -1;
+	leave_room_after(link);
+	links->items[links->count++] = link;
+	return 0;
 }
 
 /* One bad instruction fails a whole batch, so that is halved until the instruction is found. */

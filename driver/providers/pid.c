@@ -300,13 +300,7 @@ static bool explain(struct driver *driver, const struct dof_probe_pattern *patte
 
 const struct provider pid_provider = {
 	.name = PREFIX "*",
-	.attributes = {
-		PROVIDER_ATTRIBUTE(EVOLVING, ISA),
-		PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),
-		PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),
-		PROVIDER_ATTRIBUTE(EVOLVING, ISA),
-		PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),
-	},
+	.attributes = CODE_PROVIDER_ATTRIBUTES(PRIVATE, UNKNOWN),
 	.privileges = DTRACE_PRIV_PROC,
 	.provide = provide,
 	.explain = explain,

@@ -128,17 +128,12 @@ static int populate(struct probe_table *table, struct error *error)
 }
 
 #define STANDARD_PROVIDER(owner, ...)                                                              \
-	const struct provider owner##_provider = {                                                 \
-		.name = #owner,                                                                    \
-		.attributes = { PROVIDER_ATTRIBUTE(EVOLVING, ISA),                                 \
-				PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),                              \
-				PROVIDER_ATTRIBUTE(PRIVATE, UNKNOWN),                              \
-				PROVIDER_ATTRIBUTE(EVOLVING, ISA),                                 \
-				PROVIDER_ATTRIBUTE(EVOLVING, ISA) },                               \
-		.privileges = DTRACE_PRIV_KERNEL,                                                  \
-		.argument_type = argument_type,                                                    \
-		__VA_ARGS__                                                                        \
-	}
+	const struct provider owner##_provider = { .name = #owner,                                 \
+						   .attributes = CODE_PROVIDER_ATTRIBUTES(         \
+							   EVOLVING, ISA),                         \
+						   .privileges = DTRACE_PRIV_KERNEL,               \
+						   .argument_type = argument_type,                 \
+						   __VA_ARGS__ }
 
 STANDARD_PROVIDER(proc, .populate = populate);
 STANDARD_PROVIDER(sched, );

@@ -12,6 +12,7 @@ if [[ -z ${IN_GUEST-} && -s stderr ]]; then
 	exit
 fi
 
+cp "$PROGRAMS/marker" insider
 echo -n 12345 >five
 # dd reads 5 bytes, and then none.
 expect_like 'typed arguments, values, globs, callers and stacks' 0 \
@@ -33,10 +34,7 @@ is '-F indents' "$(sed -n 's/^ *[0-9][0-9]*\( .*read\) *$/\1/p' stdout)" '  -> k
     <- vfs_read
   <- ksys_read'
 
-start_outsider
-expect 'a process outside the namespace fires nothing' 0 'insider 5' '' unshare --pid --fork --mount-proc "${BPF_DTRACE[@]}" \
-	-qn 'fbt::__x64_sys_lseek:entry /(int)args[0]->di == -4242/ { @[execname] = count(); } END { printa("%s %@d", @); }' -c 'bash both'
-kill "$started"
+is_scoped 'a process outside' 'fbt::__x64_sys_lseek:entry /(int)args[0]->di == -4242/ { @ = count(); }' "$PROGRAMS/marker" 1
 
 expect_like 'every function at once gets one message' 1 '^$' 'matches [0-9]{5,} fbt probes, and the limit is 2000.*narrower glob' \
 	"${BPF_DTRACE[@]}" -qn 'fbt:::entry { @ = count(); }'

@@ -62,6 +62,15 @@ expect_like 'CAP_BPF alone' 1 '^$' "${one_line}CAP_BPF and CAP_PERFMON$" \
 expect 'CAP_BPF and CAP_PERFMON, without root' 0 'marker 7' '' \
 	"${nobody[@]}" --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon ./dtrace -x engine=bpf -qn "$counted" -c './marker 7'
 
+# with_descriptors SOFT HARD: enables twenty clocks on each CPU.
+with_descriptors() (
+	ulimit -Sn "$1" && ulimit -Hn "$2" &&
+		"${BPF_DTRACE[@]}" -qn "$(repeated 20 'profile-& {}') BEGIN { exit(0); }"
+)
+
+expect 'the soft limit on descriptors grows' 0 '' '' with_descriptors 28 "$(ulimit -Hn)"
+expect_like 'the hard one gets a message' 1 '^$' "${one_line}raise the limit \(ulimit -n\)$" with_descriptors 28 28
+
 without_btf() {
 	# shellcheck disable=SC2016
 	unshare --mount bash -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' bash "$DTRACE" "$@"

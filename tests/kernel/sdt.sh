@@ -12,10 +12,7 @@ expect 'and a recording keeps them' 0 './insider 8 2 8 1 ' '' "$DTRACE" --sim ev
 expect 'an int is the same in argN and args[]' 0 '10 10 1' '' trace 'sdt:::signal_generate /arg0 == SIGUSR1/ {
 	printf("%d %d %d", arg0, args[0], args[2]->pid == curthread->pid); }' "bash -c 'trap : USR1; kill -USR1 \$\$'"
 
-start_outsider
-expect 'a process outside the namespace fires nothing' 0 'insider 5' '' unshare --pid --fork --mount-proc "${BPF_DTRACE[@]}" \
-	-qn "$marked"' { @[execname] = count(); } END { printa("%s %@d", @); }' -c 'bash both'
-kill "$started"
+is_scoped 'a process outside' 'sdt:::sys_enter /(int)args[0]->di == -4242/ { @ = count(); }' "$PROGRAMS/marker" 1
 
 expect_like 'without privilege, the message has the remedy' 1 '^$' 'cannot fire probe sdt:vmlinux::sys_enter.*run dtrace as root' \
 	setpriv --bounding-set -all "$DTRACE" -qn sdt:::sys_enter

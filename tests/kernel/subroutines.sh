@@ -9,10 +9,14 @@ actions='this->s = cleanpath(copyinstr(arg0)); trace(index(this->s, execname)); 
 	trace(strtok(this->s, "/")); trace(json(this->s, "a")); trace(strtoll(toupper(this->s)));
 	@[inet_ntop(AF_INET6, copyin(arg0, 16)), lltostr(arg1)] = count(); '$writes
 probes=(syscall::lseek:entry profile-97 proc:::exec-success sched:::on-cpu io:::start sysinfo:::sysread
-	lockstat:::adaptive-block)
+	lockstat:::adaptive-block sdt:::sys_enter)
+# Other kernels may refuse probes on their functions.
+[[ -z ${IN_GUEST-} ]] || probes+=(fbt::vfs_read:entry fbt::vfs_read:return)
 
 for probe in "${probes[@]}"; do
 	expect "$probe" 0 '' '' "${BPF_DTRACE[@]}" -wqn "BEGIN { exit(0); } $probe /pid == -1/ { $actions }"
 done
+expect 'pid probes' 0 '' '' "${BPF_DTRACE[@]}" -wqc "$PROGRAMS/marker 1" \
+	-n "pid\$target:a.out:main:entry, pid\$target:a.out:main:return /pid == -1/ { $actions }"
 
 done_testing

@@ -47,17 +47,3 @@ END
 	wait "$started"
 	rm enough
 }
-
-# start_outsider: starts a process that makes the marked call for ever; its pid is in started. "bash both"
-# then has ./insider make it 5 times, and ends only once the outsider has made more.
-start_outsider() {
-	cp "$PROGRAMS/marker" insider
-	cp insider outsider
-	start ./outsider forever >outsider.out
-	wait_for test -s outsider.out
-	cat >both <<'END'
-./insider 5
-seen=$(wc -c <outsider.out)
-until (($(wc -c <outsider.out) > seen + 10)); do sleep 0.02; done
-END
-}

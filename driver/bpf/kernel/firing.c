@@ -1,7 +1,7 @@
 /* Steps through a probe's clauses, and through ERROR's after a fault. */
 #include "driver/bpf/kernel/firing.h"
 
-enum { LINUX_SIGNAL_MAX = 64 };
+enum { LINUX_SIGNAL_MAX = 64, LINUX_EBUSY = 16 };
 
 ROUTINE uint64_t workspace_claim(uint64_t cpu)
 {
@@ -140,8 +140,14 @@ ROUTINE uint64_t action_raise(struct workspace *work, uint64_t number)
 		return fault(work, DTRACEFLT_ILLOP, number);
 	if (is_outside(work))
 		return 0;
-	return (uint64_t)(work->is_own ? bpf_send_signal((uint32_t)number)
-				       : bpf_send_signal_thread((uint32_t)number));
+
+	const long result = work->is_own ? bpf_send_signal((uint32_t)number)
+					 : bpf_send_signal_thread((uint32_t)number);
+
+	/* While interrupts are off, a CPU can hold one signal to send later. */
+	if (result == -LINUX_EBUSY)
+		count_drop(work, COUNT_DROPS);
+	return 0;
 }
 
 /* BEGIN, END and ticks, which the tracer fires by running this with the probe's entry. */
