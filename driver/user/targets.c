@@ -70,15 +70,28 @@ int user_poll(struct user *user, int descriptor)
 				: epoll_ctl(user->poller, EPOLL_CTL_ADD, descriptor, &readable);
 }
 
+/* Otherwise its numbers name other processes than ours do. */
+static bool is_proc_ours(void)
+{
+	char pid[16] = "";
+
+	return readlink("/proc/self", pid, sizeof(pid) - 1) > 0 &&
+	       strtol(pid, NULL, 10) == getpid();
+}
+
 static int connect_supervisor(struct user *user, struct target *target,
 			      const struct assignment *assignment, struct error *error)
 {
 	int requests[2] = { -1, -1 }, events[2] = { -1, -1 }, result = 0;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, requests) != 0 ||
-	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, events) != 0 ||
-	    user_poll(user, events[0]) != 0 ||
-	    supervisor_start(assignment, requests[1], events[1]) != 0)
+	if (!is_proc_ours())
+		result = error_set(error, ENOTSUP,
+				   "/proc is not that of dtrace's PID namespace: mount one, as "
+				   "unshare --mount-proc does");
+	else if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, requests) != 0 ||
+		 socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, events) != 0 ||
+		 user_poll(user, events[0]) != 0 ||
+		 supervisor_start(assignment, requests[1], events[1]) != 0)
 		result = error_from_errno(error, "cannot start a supervising process");
 	close(requests[1]);
 	close(events[1]);

@@ -33,5 +33,7 @@ expect 'pids are those of the namespace' 0 '1 1 1' '' "${inner[@]}" -qn "$marked
 expect_like 'a namespace below is in scope, under our numbers' 0 '^insider 1 3$' '^$' "${inner[@]}" -qn "$marked"' {
 	@[execname, pid > $target && pid < 10] = count(); } END { printa("%s %d %@d", @); }' \
 	-c 'unshare --pid --fork ./insider 3'
+expect_like "another namespace's /proc gets a message" 1 '^$' 'mount one, as unshare --mount-proc does$' \
+	timeout -s KILL 60 unshare --pid --fork --kill-child "${BPF_DTRACE[@]}" -qn "$marked {}" -c './insider 1'
 
 done_testing
