@@ -15,15 +15,6 @@ static struct target **find_descendant(const struct user *user, pid_t pid)
 	return NULL;
 }
 
-/* One that was mounted in another PID namespace shows other processes, by other numbers. */
-static bool is_proc_ours(void)
-{
-	char name[sizeof("2147483647")] = "";
-
-	return readlink("/proc/self", name, sizeof(name) - 1) > 0 &&
-	       strtol(name, NULL, 10) == getpid();
-}
-
 bool strangers_note(struct user *user, pid_t pid)
 {
 	struct target **known = find_descendant(user, pid);

@@ -70,8 +70,7 @@ int user_poll(struct user *user, int descriptor)
 				: epoll_ctl(user->poller, EPOLL_CTL_ADD, descriptor, &readable);
 }
 
-/* Otherwise its numbers name other processes than ours do. */
-static bool is_proc_ours(void)
+bool is_proc_ours(void)
 {
 	char pid[16] = "";
 

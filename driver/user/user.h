@@ -162,6 +162,8 @@ struct target *target_start(struct user *user, const struct assignment *assignme
 			    struct error *error);
 struct target *target_grab(struct user *user, pid_t pid, struct error *error);
 void target_close(struct target *target);
+/* Whether /proc is of our PID namespace. If not, its numbers name other processes. */
+bool is_proc_ours(void);
 /* Has a descriptor wake the consumer. Sets errno on failure. */
 int user_poll(struct user *user, int descriptor);
 
