@@ -106,9 +106,12 @@ struct settings {
  */
 struct cpu_state {
 	alignas(CACHE_LINE)
-		uint64_t records;   /* a lap, which picks the buffer, and the bytes used */
-	uint64_t previous_lap_size; /* for the ring policy */
-	uint64_t tallies;	    /* which table, the bytes charged and the bytes used */
+		uint64_t records; /* a lap, which picks the buffer, and the bytes used */
+	/* For the ring policy, by buffer: what is kept of the lap before, and who has room to fill.
+	 */
+	uint64_t previous_lap_sizes[2];
+	uint64_t writers[2];
+	uint64_t tallies; /* which table, the bytes charged and the bytes used */
 	uint64_t counters[COUNTER_COUNT];
 	/* One for each workspace. It only grows, and is odd while a firing holds that. */
 	uint64_t claims[WORKSPACES_PER_CPU_MAX];

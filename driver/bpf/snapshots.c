@@ -133,9 +133,9 @@ static bool read_records(struct bpf *bpf, uint32_t cpu, uint64_t state)
 	const uint64_t lap = state >> LAP_SHIFT, size = (uint32_t)state;
 	struct cpu_state *shared = &bpf->control->cpus[cpu];
 
-	if (!read_lap(bpf, cpu, lap + 1, shared->previous_lap_size, size))
+	if (!read_lap(bpf, cpu, lap + 1, shared->previous_lap_sizes[lap % 2], size))
 		return false;
-	shared->previous_lap_size = 0;
+	memset(shared->previous_lap_sizes, 0, sizeof(shared->previous_lap_sizes));
 	return read_lap(bpf, cpu, lap, size, 0);
 }
 

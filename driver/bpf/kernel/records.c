@@ -48,23 +48,57 @@ ROUTINE uint64_t record_open(struct workspace *work, uint64_t size, uint64_t fla
 	return true;
 }
 
+static uint64_t buffer_of(uint64_t position)
+{
+	return masked(position >> LAP_SHIFT, 1);
+}
+
+static void count_writer(struct cpu_state *state, uint64_t position, int64_t change)
+{
+	if (SETTING(policy) == DTRACEOPT_BUFPOLICY_RING)
+		__sync_fetch_and_add(&state->writers[buffer_of(position)], (uint64_t)change);
+}
+
+static bool take_room(struct cpu_state *state, uint64_t before, uint64_t start, uint64_t size)
+{
+	count_writer(state, start, 1);
+	if (SWAP(state->records, before, start + size))
+		return true;
+	count_writer(state, start, -1);
+	return false;
+}
+
+/*
+ * A firing that was preempted or interrupted may still have to fill its room in the other buffer,
+ * and would then write over newer records. So the ring starts again in this one, with no older lap.
+ */
+static uint64_t start_lap(struct cpu_state *state, uint64_t before, uint64_t size)
+{
+	uint64_t start = ring_next_lap(before), kept = (uint32_t)before;
+
+	if (READ(state->writers[buffer_of(start)])) {
+		start = ring_next_lap(start);
+		kept = 0;
+		if (READ(state->writers[buffer_of(start)]))
+			return UINT64_MAX;
+	}
+	if (!take_room(state, before, start, size))
+		return UINT64_MAX;
+	state->previous_lap_sizes[buffer_of(start)] = kept;
+	return start;
+}
+
 /* Returns the position of the record, or of the padding before it; or UINT64_MAX. */
 ROUTINE uint64_t record_reserve(struct workspace *work, uint64_t size, uint64_t flags)
 {
 	struct cpu_state *state = cpu_state(work->cpu);
 	const uint64_t before = READ(state->records);
-	uint64_t start = record_place(before, (unsigned int)flags);
-	const bool wraps = (uint32_t)start + size > SETTING(buffer_size);
+	const uint64_t start = record_place(before, (unsigned int)flags);
 
-	if (wraps && SETTING(policy) != DTRACEOPT_BUFPOLICY_RING)
-		return UINT64_MAX;
-	if (wraps)
-		start = ring_next_lap(before);
-	if (!SWAP(state->records, before, start + size))
-		return UINT64_MAX;
-	if (wraps)
-		state->previous_lap_size = (uint32_t)before;
-	return wraps ? start : before;
+	if ((uint32_t)start + size <= SETTING(buffer_size))
+		return take_room(state, before, start, size) ? before : UINT64_MAX;
+	return SETTING(policy) == DTRACEOPT_BUFPOLICY_RING ? start_lap(state, before, size)
+							   : UINT64_MAX;
 }
 
 ROUTINE uint64_t record_publish(struct workspace *work, uint64_t size, uint64_t flags)
@@ -83,10 +117,9 @@ ROUTINE uint64_t record_publish(struct workspace *work, uint64_t size, uint64_t 
 	/* The word before the record's place in the workspace is 0, and serves as padding. */
 	const uint64_t padding = record_place(position, (unsigned int)flags) - position;
 
-	move(work,
-	     place_in(AREA_RECORDS, 2 * work->cpu + (position >> LAP_SHIFT & 1),
-		      (uint32_t)position),
+	move(work, place_in(AREA_RECORDS, 2 * work->cpu + buffer_of(position), (uint32_t)position),
 	     address_of(work, work) + (SETTING(trail) ? SETTING(trail) : SETTING(record)) - padding,
 	     padding + size, MOVE_BYTES);
+	count_writer(cpu_state(work->cpu), position, -1);
 	return true;
 }
