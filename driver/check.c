@@ -133,11 +133,20 @@ static int check_kind(const struct dof_action *action, struct error *error)
 {
 	switch (action->kind) {
 	case DTRACEACT_BREAKPOINT:
-		return error_set(error, ENOTSUP, "breakpoint() needs a DTrace kernel");
+		return error_set(
+			error, ENOTSUP,
+			"breakpoint() is not supported, as no probe on Linux can enter the "
+			"kernel's debugger: use stop(), and attach a debugger to the process");
 	case DTRACEACT_PANIC:
-		return error_set(error, ENOTSUP, "panic() needs a DTrace kernel");
+		return error_set(
+			error, ENOTSUP,
+			"panic() is not supported, as dtrace never halts Linux: use exit() to end "
+			"tracing, or raise(SIGABRT) for a core dump of the process");
 	case DTRACEACT_CHILL:
-		return error_set(error, ENOTSUP, "chill() needs a DTrace kernel");
+		return error_set(
+			error, ENOTSUP,
+			"chill() is not supported, as dtrace never stalls a CPU on Linux: remove "
+			"it, or hold the process with stop() and resume it with SIGCONT");
 	case DTRACEACT_EXIT:
 		if (!action->code || action->code->dtdo_rtype.dtdt_size != sizeof(int32_t) ||
 		    action->code->dtdo_rtype.dtdt_flags)

@@ -10,12 +10,13 @@ static bool serves(enum engine_kind kind, const struct probe *probe)
 }
 
 /* A description such as proc::: serves if the engine can fire any of its probes. */
-static bool has_live_sibling(const struct driver *driver, const struct enabling *enabling)
+static bool has_sibling_on(enum engine_kind kind, const struct driver *driver,
+			   const struct enabling *enabling)
 {
 	VECTOR_EACH (other, &driver->enablings.list)
 		if (other->clause == enabling->clause &&
 		    other->probe->provider == enabling->probe->provider &&
-		    serves(driver->engine, other->probe))
+		    serves(kind, other->probe))
 			return true;
 	return false;
 }
@@ -35,17 +36,32 @@ static const char *remedy(const struct driver *driver, const struct probe *probe
 					  : "the sim engine can, from the events that --sim names";
 }
 
+/* If only the simulator has it, a sibling that the bpf engine could fire has the better remedy. */
+static int refuse_probe(struct driver *driver, const struct enabling *enabling)
+{
+	const struct probe *probe = enabling->probe;
+
+	if (probe->engines != ENGINE_BIT(ENGINE_SIM))
+		return error_set(&driver->error, ENOTSUP,
+				 "the %s engine cannot fire probe " PROBE_FORMAT "; %s",
+				 engines[driver->engine].name, PROBE_FORMAT_ARGUMENTS(probe),
+				 remedy(driver, probe));
+	if (has_sibling_on(ENGINE_BPF, driver, enabling))
+		return 0;
+	return error_set(&driver->error, ENOTSUP,
+			 "probe " PROBE_FORMAT " exists only in the simulator, and no privilege "
+			 "makes it fire on Linux: use another probe, or give it events with --sim",
+			 PROBE_FORMAT_ARGUMENTS(probe));
+}
+
 static int check_probe(struct driver *driver, const struct enabling *enabling)
 {
 	const struct probe *probe = enabling->probe;
 
 	if (!serves(driver->engine, probe))
-		return has_live_sibling(driver, enabling)
+		return has_sibling_on(driver->engine, driver, enabling)
 			       ? 0
-			       : error_set(&driver->error, ENOTSUP,
-					   "the %s engine cannot fire probe " PROBE_FORMAT "; %s",
-					   engines[driver->engine].name,
-					   PROBE_FORMAT_ARGUMENTS(probe), remedy(driver, probe));
+			       : refuse_probe(driver, enabling);
 	if (driver->engine == ENGINE_USER && probe->needs_process && !driver->has_process)
 		return error_set(&driver->error, ENOTSUP,
 				 "probe " PROBE_FORMAT

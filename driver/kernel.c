@@ -44,9 +44,9 @@ int provide_kernel_probes(struct driver *driver, const struct dof_probe_pattern 
 
 int ask_kernel(struct driver *driver, struct driver_type *request)
 {
-	if (!is_live(driver))
+	if (!is_live(driver) && request->query->kind != FOREIGN_VARIABLE)
 		return 0;
-	if (!may_use_kernel(driver))
+	if (!is_live(driver) || !may_use_kernel(driver))
 		return error_set(&driver->error, EPERM,
 				 "the kernel's types and variables need the bpf engine");
 

@@ -35,6 +35,8 @@ bool has_foreign_scope(const char *name);
 void defer_tag(struct type *type);
 /* Whether the name starts with one backquote, the scope of the kernel. */
 bool has_kernel_scope(const char *name);
+/* The same, or with the scope of one of its modules. */
+bool is_kernel_name(struct parser *parser, const char *name);
 /* A pointer to a type of the traced program becomes a userland one; other types stay. */
 const struct type *into_target(struct parser *parser, struct position position,
 			       const struct type *type);

@@ -59,6 +59,11 @@ static struct type_query query_for(struct parser *parser, enum foreign_kind kind
 				    mark + 1 };
 }
 
+bool is_kernel_name(struct parser *parser, const char *name)
+{
+	return !strstr(name, "``") && scope_is_kernel(query_for(parser, FOREIGN_VARIABLE, name).scope);
+}
+
 const struct type *kernel_variable(struct parser *parser, struct position position,
 				   const char *name, const char **symbol, bool *is_per_cpu)
 {

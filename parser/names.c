@@ -32,10 +32,9 @@ static noreturn void reject_unknown(struct checker *checker, const struct node *
 
 	offer_names(&spelling, &checker->parser->symbols[name->scope]);
 	spelling_advise(&spelling, prefix, advice);
-	if (strchr(name->text, '`'))
-		snprintf(advice, sizeof(advice),
-			 "only the bpf engine knows the kernel's symbols, and a program's must be "
-			 "declared extern");
+	/* Only the host can tell why one of the kernel's is missing. */
+	if (strchr(name->text, '`') && !is_kernel_name(checker->parser, name->text))
+		snprintf(advice, sizeof(advice), "a program's symbols must be declared extern");
 	if (is_keyed || name->scope == SCOPE_THREAD || name->scope == SCOPE_CLAUSE ||
 	    name->text == checker->assigning)
 		fail_advising(checker->parser, checker->position, D_VAR_UNDEF, advice,

@@ -51,7 +51,13 @@ is_scoped 'a task outside' '
 	sched:::off-cpu, sched:::wakeup, sched:::enqueue, sched:::dequeue /args[1]->pr_fname == "outsider"/ { @ = count(); }' \
 	sleep 0.01
 
-expect_like 'what no live engine fires is refused' 1 '^$' 'cannot fire probe sched:::change-pri; the sim engine can' \
-	"${BPF_DTRACE[@]}" -qn 'sched:::change-pri'
+for probe in sched:::tick io:::wait-start lockstat:::adaptive-acquire; do
+	expect_like "$probe is refused, and no engine is blamed" 1 '^$' "tracing: probe $probe exists only in the simulator.*--sim$" \
+		"$DTRACE" -qn $probe
+done
+expect_like 'also when the engine is forced' 1 '^$' 'sched:::change-pri exists only in the simulator' \
+	"${BPF_DTRACE[@]}" -qn sched:::change-pri
+expect_like 'a whole provider lacks only privilege' 1 '^$' 'cannot fire probe lockstat:::.*run dtrace as root' \
+	setpriv --bounding-set -all "$DTRACE" -qn lockstat:::
 
 done_testing

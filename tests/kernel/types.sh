@@ -42,8 +42,14 @@ if has_symbol jiffies; then
 		printf("%s %d", ((struct task_struct *)&`init_task)->comm, `runqueues.cpu == cpu && `runqueues.idle->pid == 0); exit(0); }' \
 		-x cpu=$(($(nproc) - 1))
 else
-	expect_like 'a kernel that lists no variables gets a message' 1 '^$' CONFIG_KALLSYMS_ALL "$DTRACE" -qn 'BEGIN { trace(`jiffies); }'
+	expect_like 'a kernel that lists no variables gets that cause alone' 1 '^$' '\^.this kernel lists only its functions.*CONFIG_KALLSYMS_ALL$' \
+		"$DTRACE" -qn 'BEGIN { trace(`jiffies); }'
 fi
+for engine in user sim; do
+	expect_like "the $engine engine has no variables, and says so once" 1 '^$' "\^.the kernel's types and variables need the bpf engine$" \
+		"$DTRACE" -x engine=$engine -qn 'BEGIN { trace(vmlinux`jiffies); }'
+done
+expect_like "a program's symbol gets other advice" 1 '^$' "\^.a program's symbols must be declared extern$" "$DTRACE" -qn 'BEGIN { trace(``environ); }'
 
 # Whatever opens a FIFO that has no writer waits for ever.
 mkfifo fifo

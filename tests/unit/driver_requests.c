@@ -137,7 +137,11 @@ static const struct {
 	const char *cause;
 } bad_clauses[] = {
 	{ { { .kind = DTRACEACT_STACK }, { .kind = 0x0999 } }, EINVAL, "no action of kind" },
-	{ { { .kind = DTRACEACT_STACK }, { .kind = DTRACEACT_PANIC } }, ENOTSUP, "panic()" },
+	{ { { .kind = DTRACEACT_STACK }, { .kind = DTRACEACT_PANIC } }, ENOTSUP, "use exit()" },
+	{ { { .kind = DTRACEACT_STACK }, { .kind = DTRACEACT_BREAKPOINT } },
+	  ENOTSUP,
+	  "use stop()" },
+	{ { { .kind = DTRACEACT_STACK }, { .kind = DTRACEACT_CHILL } }, ENOTSUP, "remove it" },
 	{ { { .kind = DTRACEACT_STACK }, { .kind = DTRACEACT_EXIT } }, EINVAL, "exit()" },
 	{ { { .kind = DTRACEACT_STACK }, { .kind = DTRACEACT_SPECULATE } },
 	  EINVAL,
