@@ -1,9 +1,12 @@
 /* Hands each provider's probes to the code that attaches them, and keeps what holds them in. */
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "driver/bpf/bpf.h"
+#include "driver/core.h"
 
 static const struct {
 	const struct provider *provider;
@@ -30,6 +33,24 @@ int keep_link(struct bpf *bpf, int link, struct error *error)
 	return error_no_memory(error);
 }
 
+int keep_attached(struct bpf *bpf, int program, int link, const struct program_request *request,
+		  struct error *error)
+{
+	const int result = link < 0 ? -1 : keep_link(bpf, link, error);
+
+	if (result != 0 || request->may_be_skipped) {
+		close(program);
+		return result;
+	}
+
+	const struct skippable skippable = { program, arena_strdup(&bpf->arena, request->what) };
+
+	if (skippable.what && vector_push(&bpf->skippables, skippable))
+		return 0;
+	close(program);
+	return error_no_memory(error);
+}
+
 int attach_tracepoint(struct bpf *bpf, const char *tracepoint, struct program_request request,
 		      struct error *error)
 {
@@ -51,8 +72,7 @@ int attach_tracepoint(struct bpf *bpf, const char *tracepoint, struct program_re
 		link = error_from_errno(error,
 					"cannot enable %s: the kernel refuses the tracepoint %s",
 					request.what, tracepoint);
-	close(program);
-	return link < 0 ? -1 : keep_link(bpf, link, error);
+	return keep_attached(bpf, program, link, &request, error);
 }
 
 /* Providers that share an attacher stand side by side in the table, and it gets all their probes.
@@ -86,9 +106,47 @@ int attach_probes(struct bpf *bpf, struct probe *const *probes, size_t count, st
 	return result;
 }
 
+static uint64_t skips_of(int program)
+{
+	struct bpf_prog_info info;
+	uint32_t size = sizeof(info);
+
+	memset(&info, 0, sizeof(info));
+	return bpf_obj_get_info_by_fd(program, &info, &size) == 0 ? info.recursion_misses : 0;
+}
+
+/*
+ * The kernel does not run a program within itself. Its count takes in events that are out of scope
+ * and those that the firing caused, so it is an upper bound, and not a number of drops.
+ */
+void report_skips(const struct bpf *bpf)
+{
+	uint64_t total = 0, most = 0;
+	const char *worst = NULL;
+
+	VECTOR_EACH (skippable, &bpf->skippables) {
+		const uint64_t skips = skips_of(skippable->program);
+
+		total += skips;
+		if (skips > most) {
+			most = skips;
+			worst = skippable->what;
+		}
+	}
+	if (worst)
+		driver_tell(bpf->driver, DRIVER_NOTICE,
+			    "the kernel skipped %" PRIu64 " event%s (%" PRIu64
+			    " of %s) that came while "
+			    "the same probe was firing on that CPU; counts may be short by as many",
+			    total, total == 1 ? "" : "s", most, worst);
+}
+
 void detach_all(struct bpf *bpf)
 {
 	VECTOR_EACH (link, &bpf->links)
 		close(*link);
 	vector_free(&bpf->links);
+	VECTOR_EACH (skippable, &bpf->skippables)
+		close(skippable->program);
+	vector_free(&bpf->skippables);
 }

@@ -34,6 +34,12 @@ struct handover {
 	bool is_pending;
 };
 
+/* A program whose events the kernel may skip. Only its descriptor gives their number. */
+struct skippable {
+	int program;
+	const char *what;
+};
+
 struct bpf {
 	struct driver *driver;
 	struct arena arena;
@@ -53,6 +59,8 @@ struct bpf {
 	struct spaces *spaces; /* NULL unless a clause takes user stacks or addresses */
 	int own_program;       /* fires BEGIN, END and ticks */
 	VECTOR(int) links;     /* closing one takes its probes out */
+
+	VECTOR(struct skippable) skippables;
 
 	bool needs_thread_clocks;
 	bool watches_tasks;
@@ -128,6 +136,7 @@ struct program_request {
 	uint32_t attach_btf_id;
 	int attach_btf_descriptor; /* of a module's BTF; or 0 */
 	bool may_sleep;
+	bool may_be_skipped;	     /* nothing is lost if the kernel skips an event */
 	struct probe *const *probes; /* all that it may fire */
 	size_t probe_count;
 	const void *table; /* optional: what table_at() reads */
@@ -155,10 +164,15 @@ bool leave_room_after(int descriptor);
 
 /* Keeps a link or perf event until tracing stops. Takes the descriptor, also on failure. */
 int keep_link(struct bpf *bpf, int link, struct error *error);
+/* The same for a tracepoint's or function's link, which may be -1. Takes both descriptors. */
+int keep_attached(struct bpf *bpf, int program, int link, const struct program_request *request,
+		  struct error *error);
 /* Loads a program for one raw tracepoint, and attaches it. The request's type is filled in. */
 int attach_tracepoint(struct bpf *bpf, const char *tracepoint, struct program_request request,
 		      struct error *error);
 int attach_probes(struct bpf *bpf, struct probe *const *probes, size_t count, struct error *error);
+/* Posts one notice if the kernel has skipped events. */
+void report_skips(const struct bpf *bpf);
 void detach_all(struct bpf *bpf);
 
 /* Each provider's: it gets that provider's newly enabled probes. */

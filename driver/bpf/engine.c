@@ -172,6 +172,7 @@ static void bpf_disable(void *self)
 	/* Uprobes are slow to remove, and fire nothing by now, so END does not wait for that. */
 	if (bpf->uprobes)
 		user_engine.disable(bpf->driver->engine_states[ENGINE_USER]);
+	report_skips(bpf);
 	detach_all(bpf);
 	await_firings(bpf);
 	bpf->is_disabled = true;

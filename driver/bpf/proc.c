@@ -45,6 +45,7 @@ static int attach_source(struct bpf *bpf, const struct source *source,
 	struct probe *chosen[COUNT_OF(source->probes)];
 	struct program_request request = { .what = "proc probes",
 					   .entry = source->entry,
+					   .may_be_skipped = source->is_for_path,
 					   .probes = chosen,
 					   .table = entries,
 					   .table_size = sizeof(entries) };

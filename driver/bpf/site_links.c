@@ -98,8 +98,7 @@ static int attach_function(struct bpf *bpf, const struct kernel_site *site,
 					"cannot enable %s: the kernel cannot hook the function; "
 					"try one that calls it, or that it calls",
 					request.what);
-	close(program);
-	return link < 0 ? -1 : keep_link(bpf, link, error);
+	return keep_attached(bpf, program, link, &request, error);
 }
 
 static int attach_site(struct bpf *bpf, struct probe *const *probe, struct error *error)

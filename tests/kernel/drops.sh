@@ -63,6 +63,24 @@ throng "$marked"' { printf("%d %d %s\n", arg1, arg1, lltostr(arg1)); }' -x bufsi
 is 'and with several threads, whole ones' \
 	"$(awk 'NF { all++; whole += $1 == $2 && $1 == $3 } END { print (all > 50), all - whole }' stdout)" '1 0'
 
+# A clock interrupts the writing of a long record, and takes the ring round four times.
+lapped="BEGIN { pad = \"\"; } $marked { writing = 1; } $marked"' { printf("%s%d\n", pad, 0); } '"$marked { writing = 0; }
+	$(seq 8 | sed 's/.*/profile-997 \/writing\/ { printf("%s%d\\n", pad, &); }/') profile-997 /writing/ { exit(0); }"
+newest=
+for _ in {1..6}; do
+	run taskset -c 0 "${BPF_DTRACE[@]}" -x bufsize=64k -x strsize=30000 -x bufpolicy=ring -qn "$lapped" -c "$PROGRAMS/throng 1 100000000"
+	newest+=$(grep -cx 8 stdout)
+done
+is 'a writer that is overtaken spares the newer records' "$newest" 111111
+
+# A bad copyin() faults in the kernel, so the event comes again within its own firing.
+faulting='dd if=/dev/zero of=/dev/null bs=1M count=1 status=none'
+# shellcheck disable=SC2016
+once='sdt:::page_fault_kernel /pid == $target && !n++/'
+expect_like 'events that the kernel skips get a notice' 0 '^$' \
+	'dtrace: the kernel skipped ([1-9][0-9]*) events? \(\1 of sdt:vmlinux::page_fault_kernel\)' trace "$once { copyin(8, 4); }" "$faulting"
+expect 'and there is none if it skips none' 0 1 '' trace "$once { trace(n); }" "$faulting"
+
 throng "$marked"' { self->guess = speculation(); } '"$marked"' { speculate(self->guess); printf("%d\n", arg1); }
 	syscall::lseek:return /self->guess/ { commit(self->guess); self->guess = 0; }' -x nspec=16 -x specsize=1k -x bufsize=8m
 is 'each thread commits its own speculations' "$(($(numbers | sort -u | wc -l) + $(dropped 'failed speculation')))" "$hits"
