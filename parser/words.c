@@ -261,7 +261,12 @@ bool scanner_starts_declaration(struct scanner *scanner, const char *text)
 
 	if (scanner->previous == ',' || scanner->previous == TOKEN_DESCRIPTION || strchr(text, ':'))
 		return false;
-	if (scanner->parser->settings->prefer_probes && (!keyword || text[length] != '\0'))
+
+	/* Our string is a type's name, where D has a keyword. */
+	const bool is_reserved =
+		keyword || (strcmp(word, "string") == 0 && declarator_follows(scanner));
+
+	if (scanner->parser->settings->prefer_probes && (!is_reserved || text[length] != '\0'))
 		return false;
 	if (keyword ? !(keyword->flags & DECLARES)
 		    : !type_named(scanner, word,

@@ -14,6 +14,7 @@ expect 'default output' 0 $'CPU     ID                    FUNCTION:NAME\n  0    
 expect 'exit() gives the status' 42 '' '' sim -qn 'BEGIN { exit(42); }'
 expect 'programs share variables' 0 5 '' sim -qn 'BEGIN { x = 5; }' -n 'BEGIN { trace(x); exit(0); }'
 expect '-e runs nothing' 0 '' '' sim -en 'BEGIN { printf("ran"); exit(3); }'
+expect '-n can declare a string' 0 text '' sim -qn 'string s; BEGIN { s = "text"; trace(s); exit(0); }'
 expect '-64 changes nothing' 0 hello '' sim -64 -qn "$hello"
 expect_like '-V' 0 '^dtrace: Sun D 1\.14$' '^$' sim -V
 expect_like '--help' 0 '^Usage: dtrace' '^$' sim --help
