@@ -39,7 +39,7 @@ else
 fi
 
 recorded 'wakeup fires in the waker, about the sleeper' '^ok.switcher switcher 1 7$' "$marks"'
-	sched:::wakeup /self->on && args[1]->pr_ppid == pid/ {
+	sched:::wakeup /args[1]->pr_ppid == pid && self->on/ {
 		@[execname, stringof(args[1]->pr_fname), args[0]->pr_lwpid == args[1]->pr_pid] = count();
 	}
 	END { printa("%s %s %d %@d", @); }' "$PROGRAMS/switcher wake"
