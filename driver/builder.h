@@ -45,9 +45,16 @@ static inline uint64_t key_room(enum passing passing, uint64_t size)
 	return sizeof(uint64_t) + (passing == PASS_VALUE ? 0 : align_up(size, sizeof(uint64_t)));
 }
 
+static inline bool is_branch(const struct image_instruction *instruction)
+{
+	return instruction->opcode >= DIF_OP_BA && instruction->opcode <= DIF_OP_BLEU;
+}
+
 /* decode.c. code may be NULL, which yields 0. */
 int decode_expression(struct builder *builder, const dtrace_difo_t *code,
 		      struct image_expression *expression);
+/* Up to the last instruction that can be reached. */
+uint32_t code_length(const struct image_instruction *code);
 enum passing type_passing(const dtrace_diftype_t *type);
 uint32_t recorded_size(const struct builder *builder, const dtrace_diftype_t *type);
 

@@ -272,3 +272,14 @@ int decode_expression(struct builder *builder, const dtrace_difo_t *code,
 			(struct image_expression){ builder_offset(builder, decoded), FORM_CODE };
 	return 0;
 }
+
+uint32_t code_length(const struct image_instruction *code)
+{
+	uint32_t count = 0;
+
+	for (uint64_t farthest = 0; count <= farthest || code[count - 1].opcode != DIF_OP_RET;
+	     count++)
+		if (is_branch(&code[count]))
+			farthest = max_u64(farthest, code[count].operand);
+	return count;
+}

@@ -101,8 +101,6 @@ struct clause_needs {
 	bool reads_vtimestamp;
 };
 
-/* Up to the last instruction that can be reached. */
-uint32_t code_length(const struct image_instruction *code);
 struct clause_needs expression_needs(const struct image *image,
 				     const struct image_expression *expression);
 struct clause_needs clause_needs(const struct image *image, const struct image_clause *clause);

@@ -1,6 +1,7 @@
 /* Translates one expression's DIF, an instruction at a time. */
 #include "dif/opcodes.h"
 #include "driver/bpf/translate.h"
+#include "driver/builder.h"
 
 enum { SHIFT_MASK = 63, WORD = sizeof(uint64_t) };
 

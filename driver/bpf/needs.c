@@ -2,6 +2,7 @@
 #include "dif/extensions.h"
 #include "dif/structs.h"
 #include "driver/bpf/bpf.h"
+#include "driver/builder.h"
 
 /* More than any number or network address takes as text, and than the smaller structs. */
 enum { SMALL_RESULT = 512 };
@@ -9,22 +10,6 @@ enum { SMALL_RESULT = 512 };
 static uint64_t saturating_sum(uint64_t a, uint64_t b)
 {
 	return a + min_u64(b, UINT64_MAX - a);
-}
-
-static bool is_branch(const struct image_instruction *instruction)
-{
-	return instruction->opcode >= DIF_OP_BA && instruction->opcode <= DIF_OP_BLEU;
-}
-
-uint32_t code_length(const struct image_instruction *code)
-{
-	uint32_t count = 0;
-
-	for (uint64_t farthest = 0; count <= farthest || code[count - 1].opcode != DIF_OP_RET;
-	     count++)
-		if (is_branch(&code[count]))
-			farthest = max_u64(farthest, code[count].operand);
-	return count;
 }
 
 static void add_variable(struct clause_needs *needs, uint64_t variable)
@@ -78,10 +63,14 @@ static uint64_t result_size(const struct image *image, uint64_t subroutine, uint
 struct clause_needs expression_needs(const struct image *image,
 				     const struct image_expression *expression)
 {
+	struct clause_needs needs = { 0 };
+
+	if (expression->form != FORM_CODE)
+		return needs;
+
 	const struct image_instruction *code =
 		IMAGE_AT(image, struct image_instruction, expression->value);
-	const uint32_t count = expression->form == FORM_CODE ? code_length(code) : 0;
-	struct clause_needs needs = { 0 };
+	const uint32_t count = code_length(code);
 	uint32_t last_push = 0;
 
 	for (uint32_t i = 0; i < count; i++) {

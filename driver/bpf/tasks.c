@@ -57,9 +57,12 @@ static bool has_variable(const variable_vector *variables, uint64_t variable)
 static bool list_stores(struct bpf *bpf, const struct image_expression *expression,
 			variable_vector *variables)
 {
+	if (expression->form != FORM_CODE)
+		return true;
+
 	const struct image_instruction *code =
 		IMAGE_AT(bpf->image, struct image_instruction, expression->value);
-	const uint32_t count = expression->form == FORM_CODE ? code_length(code) : 0;
+	const uint32_t count = code_length(code);
 
 	for (uint32_t i = 0; i < count; i++) {
 		const uint64_t variable = code[i].operand << VARIABLE_SCOPE_BITS |
