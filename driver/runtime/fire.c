@@ -167,9 +167,11 @@ static bool act(struct context *context, const struct image_clause *clause,
 
 /* Returns 0 if all ran; else 1 + the index of the action that ended the clause. */
 static uint32_t run_actions(struct context *context, const struct image_clause *clause,
-			    struct clause_run *run)
+			    struct clause_run *run, uint32_t first)
 {
-	for (uint32_t i = 0; i < clause->action_count; i++) {
+	for (uint32_t i = 0; i < first; i++)
+		run->aggregation += DTRACEACT_ISAGG(clause->actions[i].kind);
+	for (uint32_t i = first; i < clause->action_count; i++) {
 		const struct image_action *action = &clause->actions[i];
 
 		if (action->role == ROLE_FIXED_KEY)
@@ -216,7 +218,8 @@ static bool open_record(struct context *context, const struct image_clause *clau
 }
 
 /* If the clause faults, returns where: 0 for its predicate, or the number of an action. */
-static uint32_t run_clause(struct context *context, const struct image_enabling *enabling)
+static uint32_t run_clause(struct context *context, const struct image_enabling *enabling,
+			   uint32_t step)
 {
 	const struct image *image = context->image;
 	const struct image_clause *clause = IMAGE_AT(image, struct image_clause, enabling->clause);
@@ -225,7 +228,7 @@ static uint32_t run_clause(struct context *context, const struct image_enabling 
 	};
 
 	context->epid = enabling->epid;
-	if (!evaluate(context, &clause->predicate))
+	if (step == 0 && !evaluate(context, &clause->predicate))
 		return 0;
 	if (context->firing->clauses_run)
 		context->firing->clauses_run[enabling->epid] = true;
@@ -239,7 +242,7 @@ static uint32_t run_clause(struct context *context, const struct image_enabling 
 		.increment = 1,
 		.aggregation = enabling->first_aggregation,
 	};
-	const uint32_t ended_at = run_actions(context, clause, &run);
+	const uint32_t ended_at = run_actions(context, clause, &run, step - (step > 0));
 	const bool has_record = clause->record_size && !ended_at;
 
 	if (has_record && clause->speculates)
@@ -295,7 +298,7 @@ static void fire_error(struct context *context, uint32_t action)
 	context->argument_count = ERROR_ARGUMENT_COUNT;
 	for (uint32_t i = 0; i < context->probe->enabling_count; i++) {
 		prepare_scratch(context);
-		run_clause(context, &context->probe->enablings[i]);
+		run_clause(context, &context->probe->enablings[i], 0);
 		if (context->fault)
 			count_drop(context, COUNT_DOUBLE_ERRORS);
 		context->fault = 0;
@@ -323,7 +326,8 @@ void fire_clauses(struct firing *firing)
 	context.token_rest = 0;
 	context.random_count = 0;
 	context.fault = 0;
-	context.known = 0;
+	context.known = firing->timestamp ? KNOWN_TIMESTAMP : 0;
+	context.timestamp = firing->timestamp;
 
 	if (!firing->entry || !may_fire(&context))
 		return;
@@ -333,10 +337,11 @@ void fire_clauses(struct firing *firing)
 		SHARED_ADD(firing->segment->slotless_drops, 1);
 		return;
 	}
-	for (uint32_t i = 0; i < probe->enabling_count && may_fire(&context); i++) {
+	for (uint32_t i = (uint32_t)(firing->resumption >> 32), step = (uint32_t)firing->resumption;
+	     i < probe->enabling_count && may_fire(&context); i++, step = 0) {
 		prepare_scratch(&context);
 
-		const uint32_t action = run_clause(&context, &probe->enablings[i]);
+		const uint32_t action = run_clause(&context, &probe->enablings[i], step);
 
 		if (context.fault)
 			fire_error(&context, action);

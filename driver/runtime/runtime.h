@@ -85,7 +85,10 @@ struct firing {
 	const struct host *host;
 	const uint64_t *arguments; /* the first few, which cost no call */
 	uint32_t argument_count;
-	uint32_t entry;			      /* which probe: the entry of its struct probe */
+	uint32_t entry; /* which probe: the entry of its struct probe */
+	/* Where compiled code has handed over, and the time if it had read it; else both are 0. */
+	uint64_t resumption;
+	uint64_t timestamp;
 	const struct argument_window *window; /* optional */
 	uint8_t *clauses_run; /* optional: by EPID, set when a predicate lets a clause run */
 	uint64_t bad_address; /* a host sets this if its last answer lay where it cannot read */
@@ -94,6 +97,12 @@ struct firing {
 	bool lacks_answer;    /* a host sets this to make its last answer a fault */
 	bool needs_consumer;  /* out: a record was written that acts on the aggregations */
 };
+
+/* step is 0 for the enabling's predicate, or 1 + the index of a statement's first action. */
+static inline uint64_t resumption_at(uint32_t enabling, uint32_t step)
+{
+	return (uint64_t)enabling << 32 | step;
+}
 
 /*
  * Runs the probe's clauses in program order, unless tracing has not begun or has ended. One slot

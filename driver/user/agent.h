@@ -19,6 +19,12 @@
 #define AGENT_THREAD_SELF 8
 #define AGENT_THREAD_SIGNAL_MASK 16
 #define AGENT_THREAD_DETOUR 24
+/* Likewise within agent_site, and within what a trampoline leaves on the stack. */
+#define AGENT_SITE_NATIVE 48
+#define AGENT_CALL_RAX 8
+#define AGENT_CALL_RESUME 16
+#define AGENT_CALL_SITE 24
+#define AGENT_CALL_SIZE (40 + AGENT_RED_ZONE)
 
 #ifndef __ASSEMBLER__
 
@@ -103,7 +109,10 @@ struct agent_site {
 	uint16_t is_static;
 	uint16_t operand_count;
 	int32_t operands; /* their distance from this struct */
+	int32_t native;	  /* likewise, of the code that has been compiled for it; or 0 */
 };
+
+_Static_assert(offsetof(struct agent_site, native) == AGENT_SITE_NATIVE, "layout");
 
 /* What a site does whose entry is LOADER_HOOK_ENTRY. */
 void agent_announce_load(const struct agent_settings *settings);

@@ -173,7 +173,7 @@ static int stage_plan(struct enabling_run *run, const struct plan *plan)
 static int stage_module(struct enabling_run *run, struct module *module, bool is_patched)
 {
 	size_t first = is_patched ? run->first_new : module->probes_in_vain;
-	struct plan plan = { .file = module->file };
+	struct plan plan = { .image = run->user->image, .file = module->file };
 	request_vector requests = { 0 };
 	int result = 0;
 

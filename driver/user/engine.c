@@ -63,12 +63,27 @@ static int set_debug_tree(struct user *user, const char *value, struct error *er
 	return user->debug_tree ? 0 : error_no_memory(error);
 }
 
+static bool *find_flag(struct user *user, const char *name)
+{
+	const struct {
+		const char *name;
+		bool *flag;
+	} flags[] = {
+		{ "impliedpid", &user->implies_pid },
+		{ "nobreakpoints", &user->refuses_breakpoints },
+		{ "nojit", &user->only_interprets },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(flags); i++)
+		if (strcmp(flags[i].name, name) == 0)
+			return flags[i].flag;
+	return NULL;
+}
+
 static int user_set(void *self, const struct driver_setting *setting, struct error *error)
 {
 	struct user *user = self;
-	bool *flag = strcmp(setting->name, "nobreakpoints") == 0 ? &user->refuses_breakpoints
-		     : strcmp(setting->name, "impliedpid") == 0	 ? &user->implies_pid
-								 : NULL;
+	bool *flag = find_flag(user, setting->name);
 
 	if (strcmp(setting->name, "evaltime") == 0)
 		return set_hold_point(user, setting->value, error);
@@ -138,6 +153,7 @@ static int user_enable(void *self, const struct engine_memory *memory, struct pr
 	struct user *user = self;
 	size_t handed_down = 0;
 
+	user->image = user->only_interprets ? NULL : memory->image;
 	if (check_origins(user, probes, count, error) != 0)
 		return -1;
 	user->memory = memory;

@@ -47,7 +47,10 @@ struct file_place {
 	uint64_t base;
 };
 
+struct image;
+
 struct plan {
+	const struct image *image; /* whose clauses to compile for each site; or NULL */
 	struct file_place file;
 	struct range module;	      /* the code is written as though it lay at module.start */
 	struct buffer code;	      /* starts with room for the address of the agent's entry */

@@ -124,6 +124,8 @@ struct user {
 	VECTOR(const char *) origins; /* of the signatures that the programs rest on */
 	const char *debug_tree;	      /* or NULL */
 	const char *module_directory; /* where libraries that are not yet loaded may be; or NULL */
+	const struct image *image; /* once tracing starts, unless only the interpreter is to run */
+	bool only_interprets;
 	bool refuses_breakpoints;
 	bool implies_pid; /* a description that names no provider matches pid probes too */
 };

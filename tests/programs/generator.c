@@ -1,6 +1,6 @@
 /*
  * Prints the D program that a seed stands for. Its output depends on no clock, address or process,
- * so it must be the same on every engine.
+ * so it must be the same on every engine. With a second argument, its probes are those of "feeder".
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -102,6 +102,28 @@ static const char *const rules[128] = {
 	['X'] = "1000`1504`3k",
 	['H'] = "switch`fill`ring",
 };
+
+/* These take the place of the above at a process's sites, and favour what is compiled for them. */
+static const char *const site_rules[128] = {
+	['a'] = "arg0`arg1`arg1`arg2`arg3`arg4`arg5`arg6`arg7",
+	['V'] = "i8`u8`i16`u16`i32`u32`i64`u64`self->i`self->b`this->i`this->h",
+	['I'] = "$C`$N`$V`$a`$a`$a`epid`(pid - tid)`(timestamp - timestamp)`(probename == "
+		"\"entry\")`"
+		"(probefunc $r \"mix\")",
+	['i'] = "$I`$I`($i $o $i)`($i $o $i)`($i $o $i)`($T)$i`($T)$i`-($i)`~$i`!$i`($i ? $i : $i)`"
+		"($i / ($T)(zero + $a))`($i % ($T)($a | $K))`($V $u $i)",
+	['A'] = "@count[$i] = count();`@sum[probename] = sum($i);`@min[$i & 3, $i & 1] = min($i);`"
+		"@max = max($i);`@avg[$i & 7] = avg($i);`@deviation[$K] = stddev($i);`"
+		"@powers[$K] = quantize($i);`@linear = lquantize($i, -10, 100, 7);`"
+		"@lowest = lquantize($i, -2147483648, -2147483000, 100);`@total = count();`"
+		"@weighed = quantize($i, $N);`"
+		"@steps = lquantize($a, -10, 100, 7); @spread = stddev($a); @sizes = quantize($a);",
+	['n'] = "$V $u $i;`$V = $i;`$V++;`$A`$A`$A`$A`if ($i) { $A } else { $V = $i; }",
+	['p'] = "``/($i) != 0/`/$i $r $i/",
+	['c'] = "$@ $p {\n\t$n\n\t$n\n\t$n\n}\n`$@ $p { $n }\n`$@ $p { $A }\n",
+	['l'] = "$c`$@ $p { $n ints[$i & 3] += $i; $A }\n`$@ /n % 97 == 0/ { $n printf(\"%d\\n\", "
+		"$i); }\n",
+};
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static const char declarations[] =
@@ -128,6 +150,7 @@ static const char opening[] =
 struct generator {
 	uint64_t state;
 	const char *probe; /* what $@ stands for */
+	bool is_for_sites;
 };
 
 static uint64_t below(struct generator *generator, uint64_t limit)
@@ -159,27 +182,47 @@ static void expand(struct generator *generator, const char *text, int depth)
 			const int rule =
 				nests && depth >= DEPTH_MAX - 1 ? *text - 'a' + 'A' : *text;
 
-			REQUIRE(rules[rule]);
-			expand(generator, choose(generator, rules[rule]), depth + nests);
+			const char *choices = generator->is_for_sites && site_rules[rule]
+						      ? site_rules[rule]
+						      : rules[rule];
+
+			REQUIRE(choices);
+			expand(generator, choose(generator, choices), depth + nests);
 		}
 	}
 }
 
-int main(int argc, char **argv)
+static void write_for_sites(struct generator *generator)
 {
-	REQUIRE(argc == 2);
+	generator->is_for_sites = true;
+	generator->probe = "pid$target::mix:entry, pid$target::mix:return, shop$target:::fed";
+	expand(generator, "$@ { n++; this->i = $C; this->h = $C; }\n$c$c$c$c$l$c$l$c", 0);
+	puts("ERROR { @faults[arg1, arg2, arg3, arg4] = count(); }\n"
+	     "END { printf(\"%d %d %d %d %d %d %d %d %d\\n\", n, i8, u8, i16, u16, i32, u32, i64, "
+	     "u64); }");
+}
 
-	struct generator generator = { strtoull(argv[1], NULL, 10) * 0x9e3779b97f4a7c15U, NULL };
+static void write_for_any_engine(struct generator *generator)
+{
 	/* Only within one firing is it certain that the tracer does not empty a buffer. */
-	const bool has_small_buffer = below(&generator, 4) == 0;
+	const bool has_small_buffer = below(generator, 4) == 0;
 
-	generator.probe = has_small_buffer ? "BEGIN" : "BEGIN, tick-1ms";
-	fputs(declarations, stdout);
-	expand(&generator, has_small_buffer ? "$Q" : "$O", 0);
-	expand(&generator, opening, 0);
-	for (uint64_t left = (has_small_buffer ? 12 : 4) + below(&generator, 12); left > 0; left--)
-		expand(&generator, "$c", 0);
+	generator->probe = has_small_buffer ? "BEGIN" : "BEGIN, tick-1ms";
+	expand(generator, has_small_buffer ? "$Q" : "$O", 0);
+	expand(generator, opening, 0);
+	for (uint64_t left = (has_small_buffer ? 12 : 4) + below(generator, 12); left > 0; left--)
+		expand(generator, "$c", 0);
 	if (!has_small_buffer)
 		puts("tick-1ms /n == 6/ { exit(0); }");
+}
+
+int main(int argc, char **argv)
+{
+	REQUIRE(argc >= 2);
+
+	struct generator generator = { .state = strtoull(argv[1], NULL, 10) * 0x9e3779b97f4a7c15U };
+
+	fputs(declarations, stdout);
+	(argc > 2 ? write_for_sites : write_for_any_engine)(&generator);
 	return 0;
 }

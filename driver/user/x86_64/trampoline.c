@@ -7,6 +7,7 @@
 #include "base/sorted.h"
 #include "base/table.h"
 #include "driver/user/agent.h"
+#include "driver/user/x86_64/native/native.h"
 #include "driver/user/x86_64/sites.h"
 
 #define TRAMPOLINE_ALIGNMENT 16
@@ -259,6 +260,11 @@ static void emit_records(struct emitter *emitter)
 		buffer_append(&emitter->plan->code, &record, sizeof(record));
 	}
 	align_code(emitter);
+	for (size_t i = 0; emitter->plan->image && i < emitter->window->site_count; i++) {
+		native_compile(&emitter->plan->code, emitter->plan->image,
+			       emitter->records + i * sizeof(struct agent_site));
+		align_code(emitter);
+	}
 }
 
 static void note_vicinity(struct patch *patch, const struct code *code, struct range window)

@@ -33,18 +33,21 @@ arrival_start:
 	mov %rsp, %rax
 	mov %gs:AGENT_THREAD_SELF, %rsp
 arrival_end:
-	/* struct saved_registers. The direction flag is clear at every call and return. */
-	.irp reg, rax, rcx, rdx, rbx, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
-	push %\reg
-	.endr
-	mov %rsp, %rdi
-	lea agent_settings(%rip), %rsi
+	/* The start of struct saved_registers. Compiled code saves any more that it needs. */
 	push %rax
-	call agent_hit
-	pop %rax
-	.irp reg, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rbx, rdx, rcx, rsp
-	pop %\reg
-	.endr
+	push %rcx
+	mov AGENT_CALL_RESUME(%rax), %rcx
+	add AGENT_CALL_SITE(%rax), %rcx
+	movslq AGENT_SITE_NATIVE(%rcx), %rax
+	test %rax, %rax
+	jz interpret_all
+	add %rcx, %rax
+	call *%rax
+	test %rax, %rax
+	jns interpret
+fired:
+	pop %rcx
+	pop %rsp
 departure_start:
 	cmpl $0, %gs:AGENT_THREAD_IS_HOLDING
 	jne release_signals
@@ -54,6 +57,24 @@ departure_end:
 	sahf
 	pop %rax
 	ret
+
+interpret_all:
+	xor %ecx, %ecx
+	/* From the resumption in %rax, with the timestamp in %rcx. The direction flag is clear at every site. */
+interpret:
+	.irp reg, rdx, rbx, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	push %\reg
+	.endr
+	mov %rsp, %rdi
+	lea agent_settings(%rip), %rsi
+	mov %rax, %rdx
+	push %rax
+	call agent_hit
+	pop %rax
+	.irp reg, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rbx, rdx
+	pop %\reg
+	.endr
+	jmp fired
 
 /* A signal came during the firing, and the supervisor blocked it. It is delivered in here. */
 release_signals:

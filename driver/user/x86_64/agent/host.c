@@ -26,6 +26,11 @@ struct agent_call {
 	uint8_t red_zone[AGENT_RED_ZONE];
 };
 
+_Static_assert(offsetof(struct agent_call, rax) == AGENT_CALL_RAX, "layout");
+_Static_assert(offsetof(struct agent_call, resume) == AGENT_CALL_RESUME, "layout");
+_Static_assert(offsetof(struct agent_call, site) == AGENT_CALL_SITE, "layout");
+_Static_assert(sizeof(struct agent_call) == AGENT_CALL_SIZE, "layout");
+
 /* The top of the thread's block. */
 struct saved_registers {
 	uint64_t general[UREG_RAX];
@@ -46,7 +51,8 @@ struct io_span {
 	uint64_t size;
 };
 
-void agent_hit(struct saved_registers *saved, const struct agent_settings *settings);
+void agent_hit(struct saved_registers *saved, const struct agent_settings *settings,
+	       uint64_t resumption, uint64_t timestamp);
 
 static long own_tid(struct hit *hit)
 {
@@ -316,7 +322,8 @@ static bool stays_within(const struct agent_site *site, uint64_t destination)
 	       destination - site->fragment < site->fragment_size;
 }
 
-void agent_hit(struct saved_registers *saved, const struct agent_settings *settings)
+void agent_hit(struct saved_registers *saved, const struct agent_settings *settings,
+	       uint64_t resumption, uint64_t timestamp)
 {
 	const struct agent_site *site = (const void *)(saved->call->resume + saved->call->site);
 	const uint64_t *general = saved->general;
@@ -358,6 +365,8 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 			/* At a return, arg2 is %rdx: the second half of a wide result. */
 			.argument_count = site->is_static ? 0 : site->is_return ? 3 : REGISTER_ARGUMENTS,
 			.entry = site->entry,
+			.resumption = resumption,
+			.timestamp = timestamp,
 		},
 		.saved = saved,
 		.settings = settings,

@@ -1,0 +1,314 @@
+/* Compiles DIF that works on integers. Each of its registers has one of the processor's. */
+#include "driver/builder.h"
+#include "driver/runtime/text.h"
+#include "driver/user/x86_64/native/compiler.h"
+
+enum { INSTRUCTIONS_MAX = 256 };
+
+/* What the processor's flags hold. */
+enum flags { FLAGS_LOST, FLAGS_OF_TEST, FLAGS_OF_COMPARISON };
+
+struct expression {
+	struct compiler *compiler;
+	struct buffer *code;
+	const struct image_instruction *now;
+	struct jump_target targets[INSTRUCTIONS_MAX + 1];
+	uint32_t count;
+	enum flags flags;
+	uint32_t written;  /* a bit for each DIF register */
+	uint32_t constant; /* likewise, for those whose value is known */
+	uint64_t constants[DIF_DIR_NREGS];
+};
+
+/* None of these brings an argument. DIF's first register is always 0. */
+static const uint8_t homes[DIF_DIR_NREGS] = { RCX, RBX, RBP, R12, R13, R14, R15, R10 };
+
+/* Leaves the flags alone. */
+static unsigned int source(struct expression *expression, uint8_t which)
+{
+	if (which == 0)
+		encode_constant(expression->code, homes[0], 0);
+	else if (!(expression->written >> which & 1))
+		expression->compiler->is_beyond_us = true;
+	return homes[which];
+}
+
+static unsigned int result(struct expression *expression)
+{
+	const uint8_t which = expression->now->result;
+
+	expression->written |= 1U << which;
+	expression->constant &= ~(1U << which);
+	return which ? use(expression->compiler, homes[which]) : homes[0];
+}
+
+static void set_constant(struct expression *expression, uint64_t value)
+{
+	encode_constant(expression->code, result(expression), value);
+	expression->constant |= 1U << expression->now->result;
+	expression->constants[expression->now->result] = value;
+}
+
+static bool is_constant(const struct expression *expression, uint8_t which)
+{
+	return which == 0 || (expression->constant >> which & 1);
+}
+
+static uint64_t constant_in(const struct expression *expression, uint8_t which)
+{
+	return which ? expression->constants[which] : 0;
+}
+
+static void load_left(struct expression *expression)
+{
+	encode(expression->code, LOAD, RAX, in_register(source(expression, expression->now->left)));
+}
+
+static struct operand_at right(struct expression *expression)
+{
+	return in_register(source(expression, expression->now->right));
+}
+
+static void keep(struct expression *expression, unsigned int from)
+{
+	encode(expression->code, LOAD, result(expression), in_register(from));
+}
+
+static void compile_arithmetic(struct expression *expression)
+{
+	static const uint16_t opcodes[] = {
+		[DIF_OP_OR] = OR,	 [DIF_OP_XOR] = XOR, [DIF_OP_AND] = AND,
+		[DIF_OP_SUB] = SUBTRACT, [DIF_OP_ADD] = ADD, [DIF_OP_MUL] = MULTIPLY
+	};
+
+	load_left(expression);
+	encode(expression->code, opcodes[expression->now->opcode], RAX, right(expression));
+	keep(expression, RAX);
+}
+
+static void compile_shift(struct expression *expression)
+{
+	const uint8_t opcode = expression->now->opcode;
+
+	load_left(expression);
+	encode(expression->code, LOAD, RCX, right(expression));
+	encode(expression->code, SHIFT_BY_CL,
+	       opcode == DIF_OP_SLL   ? SHIFT_LEFT
+	       : opcode == DIF_OP_SRL ? SHIFT_RIGHT
+				      : SHIFT_RIGHT_SIGNED,
+	       in_register(RAX));
+	keep(expression, RAX);
+}
+
+/* The processor traps on a divisor of 0, and may on one of -1. */
+static void compile_division(struct expression *expression)
+{
+	const uint8_t opcode = expression->now->opcode;
+	const bool is_signed = opcode == DIF_OP_SDIV || opcode == DIF_OP_SREM;
+	struct buffer *code = expression->code;
+
+	load_left(expression);
+	encode(code, LOAD, RCX, right(expression));
+	encode(code, LOAD_ADDRESS, RDX, in_memory(RCX, 1));
+	encode_with_number(code, WITH_NUMBER, NUMBER_COMPARE, in_register(RDX), 1);
+	hand_over_if(expression->compiler, IF_NOT_ABOVE);
+	if (is_signed)
+		encode_sign_extension(code);
+	else
+		encode_constant(code, RDX, 0);
+	encode(code, UNARY, is_signed ? UNARY_DIVIDE_SIGNED : UNARY_DIVIDE, in_register(RCX));
+	keep(expression, opcode == DIF_OP_SDIV || opcode == DIF_OP_UDIV ? RAX : RDX);
+}
+
+static void compile_copy(struct expression *expression)
+{
+	load_left(expression);
+	if (expression->now->opcode == DIF_OP_NOT)
+		encode(expression->code, UNARY, UNARY_NOT, in_register(RAX));
+	keep(expression, RAX);
+}
+
+static void compile_constant(struct expression *expression)
+{
+	set_constant(expression, expression->now->operand);
+}
+
+static void compile_comparison(struct expression *expression)
+{
+	const bool is_test = expression->now->opcode == DIF_OP_TST;
+
+	load_left(expression);
+	encode(expression->code, is_test ? TEST : COMPARE, RAX,
+	       is_test ? in_register(RAX) : right(expression));
+	expression->flags = is_test ? FLAGS_OF_TEST : FLAGS_OF_COMPARISON;
+}
+
+static bool find_text(const struct expression *expression, uint8_t which, struct text *text)
+{
+	const struct image *image = expression->compiler->image;
+	const uint64_t offset = constant_in(expression, which) - region_address(REGION_IMAGE, 0);
+
+	if (!is_constant(expression, which) || offset >= image->size)
+		return false;
+	*text = text_within(IMAGE_AT(image, char, offset),
+			    min_u64(image->string_size, image->size - offset));
+	return true;
+}
+
+/* At a site, probefunc and its kin are as constant as a literal. */
+static void compile_string_comparison(struct expression *expression)
+{
+	struct text left, right_text;
+
+	if (!find_text(expression, expression->now->left, &left) ||
+	    !find_text(expression, expression->now->right, &right_text)) {
+		expression->compiler->is_beyond_us = true;
+		return;
+	}
+
+	const int order = text_compare(left, right_text);
+
+	encode_constant(expression->code, RAX, order < 0 ? 0 : order == 0 ? 1 : 2);
+	encode_with_number(expression->code, WITH_NUMBER, NUMBER_COMPARE, in_register(RAX), 1);
+	expression->flags = FLAGS_OF_COMPARISON;
+}
+
+static void compile_branch(struct expression *expression)
+{
+	static const uint8_t conditions[] = {
+		[DIF_OP_BA] = ALWAYS,	      [DIF_OP_BE] = IF_EQUAL,
+		[DIF_OP_BNE] = IF_NOT_EQUAL,  [DIF_OP_BG] = IF_GREATER,
+		[DIF_OP_BGU] = IF_ABOVE,      [DIF_OP_BGE] = IF_NOT_LESS,
+		[DIF_OP_BGEU] = IF_NOT_BELOW, [DIF_OP_BL] = IF_LESS,
+		[DIF_OP_BLU] = IF_BELOW,      [DIF_OP_BLE] = IF_NOT_GREATER,
+		[DIF_OP_BLEU] = IF_NOT_ABOVE,
+	};
+	const uint8_t opcode = expression->now->opcode;
+	const enum flags needed = opcode == DIF_OP_BA	 ? FLAGS_LOST
+				  : opcode <= DIF_OP_BNE ? FLAGS_OF_TEST
+							 : FLAGS_OF_COMPARISON;
+
+	expression->compiler->is_beyond_us |= expression->flags < needed;
+	encode_jump(expression->code, conditions[opcode],
+		    &expression->targets[expression->now->operand]);
+}
+
+static void compile_return(struct expression *expression, bool is_last)
+{
+	encode(expression->code, LOAD, VALUE,
+	       in_register(source(expression, expression->now->result)));
+	if (!is_last)
+		encode_jump(expression->code, ALWAYS, &expression->targets[expression->count]);
+}
+
+static void compile_builtin(struct expression *expression)
+{
+	const struct image_instruction *now = expression->now;
+	const uint64_t subscript = constant_in(expression, now->left);
+	uint64_t value;
+
+	if (constant_variable(expression->compiler, now->operand, &value))
+		set_constant(expression, value);
+	else if (now->operand == DIF_VAR_ARGS && is_constant(expression, now->left))
+		load_argument(expression->compiler, result(expression), subscript);
+	else
+		load_variable(expression->compiler, result(expression), now->operand);
+}
+
+static void compile_static(struct expression *expression)
+{
+	const struct image_instruction *variable = expression->now;
+	struct compiler *compiler = expression->compiler;
+	const struct image *image = compiler->image;
+	const struct span span = variable->right == REGION_GLOBALS  ? image->globals
+				 : variable->right == REGION_LOCALS ? image->locals
+								    : image->thread_locals;
+	const struct operand_at place = in_memory(variable->right == REGION_GLOBALS ? RAX : SLOT,
+						  span.offset + variable->operand);
+
+	compiler->is_beyond_us |= variable->left != PASS_VALUE || place.offset > INT32_MAX;
+	if (variable->right == REGION_GLOBALS)
+		load_setting(compiler, LOAD, RAX, offsetof(struct agent_settings, segment));
+	if (variable->opcode == IMAGE_OP_LOAD_STATIC) {
+		encode(expression->code, LOAD, result(expression), place);
+		return;
+	}
+	encode(expression->code, STORE, source(expression, variable->result), place);
+	compiler->has_stored = true;
+}
+
+static void compile_nothing(struct expression *expression)
+{
+	(void)expression;
+}
+
+static const struct compilation {
+	uint8_t first, last;
+	bool keeps_flags;
+	void (*compile)(struct expression *expression);
+} compilations[] = {
+	{ DIF_OP_OR, DIF_OP_AND, false, compile_arithmetic },
+	{ DIF_OP_SUB, DIF_OP_MUL, false, compile_arithmetic },
+	{ DIF_OP_SLL, DIF_OP_SRL, false, compile_shift },
+	{ DIF_OP_SRA, DIF_OP_SRA, false, compile_shift },
+	{ DIF_OP_SDIV, DIF_OP_UREM, false, compile_division },
+	{ DIF_OP_NOT, DIF_OP_MOV, true, compile_copy },
+	{ DIF_OP_SETX, DIF_OP_SETX, true, compile_constant },
+	{ DIF_OP_CMP, DIF_OP_TST, true, compile_comparison },
+	{ DIF_OP_SCMP, DIF_OP_SCMP, true, compile_string_comparison },
+	{ DIF_OP_BA, DIF_OP_BLEU, true, compile_branch },
+	{ DIF_OP_NOP, DIF_OP_NOP, true, compile_nothing },
+	{ IMAGE_OP_BUILTIN, IMAGE_OP_BUILTIN, false, compile_builtin },
+	{ IMAGE_OP_LOAD_STATIC, IMAGE_OP_STORE_STATIC, true, compile_static },
+};
+
+static void compile_instruction(struct expression *expression)
+{
+	for (const struct compilation *each = compilations;
+	     each < compilations + COUNT_OF(compilations); each++) {
+		if (expression->now->opcode >= each->first &&
+		    expression->now->opcode <= each->last) {
+			each->compile(expression);
+			expression->flags = each->keeps_flags ? expression->flags : FLAGS_LOST;
+			return;
+		}
+	}
+	expression->compiler->is_beyond_us = true;
+}
+
+/*
+ * A register that only some paths have written may hold what the program left there. Compilers
+ * write no such DIF, and it can show a script nothing that uregs[] could not.
+ */
+static void compile_code(struct compiler *compiler, const struct image_instruction *code)
+{
+	struct expression expression = { compiler, compiler->code, .count = code_length(code) };
+
+	compiler->is_beyond_us |= expression.count > INSTRUCTIONS_MAX;
+	for (uint32_t i = 0; i < expression.count && !compiler->is_beyond_us; i++) {
+		expression.now = &code[i];
+		if (expression.targets[i].last_jump) {
+			expression.flags = FLAGS_LOST;
+			expression.constant = 0;
+		}
+		place_target(compiler->code, &expression.targets[i]);
+		if (code[i].opcode == DIF_OP_RET)
+			compile_return(&expression, i + 1 == expression.count);
+		else
+			compile_instruction(&expression);
+	}
+	if (!compiler->is_beyond_us)
+		place_target(compiler->code, &expression.targets[expression.count]);
+}
+
+void compile_expression(struct compiler *compiler, const struct image_expression *expression)
+{
+	uint64_t value = expression->value;
+
+	if (expression->form == FORM_PROBE_FIELD)
+		constant_variable(compiler, DIF_VAR_PROBEPROV + value, &value);
+	if (expression->form == FORM_CODE)
+		compile_code(compiler, IMAGE_AT(compiler->image, struct image_instruction, value));
+	else
+		encode_constant(compiler->code, VALUE, value);
+}

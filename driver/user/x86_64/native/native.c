@@ -1,0 +1,246 @@
+/* Compiles a site's clauses, a statement at a time, and the ways out of them. */
+#include <string.h>
+
+#include "driver/runtime/runtime.h"
+#include "driver/user/x86_64/native/compiler.h"
+
+/* Past either of these, the rest of a site's clauses are the interpreter's. */
+enum { STATEMENTS_MAX = 128, CODE_SIZE_MAX = 8192 };
+
+struct way_out {
+	struct jump_target target;
+	uint64_t resumption; /* as struct firing has it */
+};
+
+struct function {
+	struct compiler compiler;
+	size_t start;
+	struct way_out ways_out[STATEMENTS_MAX + 1];
+	size_t way_count;
+	struct jump_target leave;
+	bool does_work;
+};
+
+static void leave_with(struct function *function, uint64_t resumption)
+{
+	encode_constant(function->compiler.code, RAX, resumption);
+	encode_jump(function->compiler.code, ALWAYS, &function->leave);
+}
+
+static size_t begin_statement(struct function *function)
+{
+	struct compiler *compiler = &function->compiler;
+
+	compiler->hand_over = (struct jump_target){ 0 };
+	compiler->has_stored = false;
+	compiler->is_beyond_us = function->way_count >= STATEMENTS_MAX ||
+				 compiler->code->size - function->start > CODE_SIZE_MAX;
+	return compiler->code->size;
+}
+
+/* False if the statement is the interpreter's after all. Its code is then taken back. */
+static bool end_statement(struct function *function, size_t start, uint64_t resumption)
+{
+	struct compiler *compiler = &function->compiler;
+
+	if (compiler->is_beyond_us) {
+		buffer_truncate(compiler->code, start);
+		leave_with(function, resumption);
+		return false;
+	}
+	function->ways_out[function->way_count++] =
+		(struct way_out){ compiler->hand_over, resumption };
+	return true;
+}
+
+/* An expression alone; or an aggregating action with its keys. Returns the next action. */
+static const struct image_action *compile_statement(struct compiler *compiler,
+						    const struct image_action *action,
+						    uint32_t *aggregation)
+{
+	uint32_t key_count = 0;
+
+	for (; action->role != ROLE_PLAIN; action++) {
+		if (action->role == ROLE_FIXED_KEY)
+			continue;
+		compiler->is_beyond_us |= action->role != ROLE_KEY ||
+					  action->kind != DTRACEACT_DIFEXPR ||
+					  action->passing != PASS_VALUE || key_count == KEYS_MAX;
+		compile_expression(compiler, &action->expression);
+		encode(compiler->code, STORE, VALUE,
+		       in_memory(RSP, FRAME_KEYS + (uint64_t)key_count++ * WORD));
+	}
+	compile_expression(compiler, &action->expression);
+	if (DTRACEACT_ISAGG(action->kind))
+		compile_update(compiler, action, (*aggregation)++, key_count);
+	else
+		compiler->is_beyond_us |= action->kind != DTRACEACT_DIFEXPR;
+	return action + 1;
+}
+
+static void compile_actions(struct function *function, const struct image_clause *clause,
+			    uint32_t index)
+{
+	struct compiler *compiler = &function->compiler;
+	uint32_t aggregation = compiler->enabling->first_aggregation;
+
+	if (clause->record_size) {
+		leave_with(function, resumption_at(index, 1));
+		return;
+	}
+	for (const struct image_action *action = clause->actions;
+	     action < clause->actions + clause->action_count;) {
+		const uint64_t resumption =
+			resumption_at(index, 1 + (uint32_t)(action - clause->actions));
+		const size_t start = begin_statement(function);
+
+		action = compile_statement(compiler, action, &aggregation);
+		if (!end_statement(function, start, resumption))
+			return;
+		function->does_work = true;
+	}
+}
+
+/* False if control cannot come past it. */
+static bool compile_clause(struct function *function, uint32_t index)
+{
+	struct compiler *compiler = &function->compiler;
+	const struct image_clause *clause =
+		IMAGE_AT(compiler->image, struct image_clause, compiler->enabling->clause);
+	struct jump_target next = { 0 };
+
+	if (clause->predicate.form != FORM_CONSTANT || !clause->predicate.value) {
+		const size_t start = begin_statement(function);
+
+		compile_expression(compiler, &clause->predicate);
+		if (!end_statement(function, start, resumption_at(index, 0)))
+			return false;
+		encode(compiler->code, TEST, VALUE, in_register(VALUE));
+		encode_jump(compiler->code, IF_EQUAL, &next);
+		function->does_work = true;
+	}
+	compiler->is_beyond_us = false;
+	compile_actions(function, clause, index);
+
+	const bool goes_on = next.last_jump || !(clause->record_size || compiler->is_beyond_us);
+
+	place_target(compiler->code, &next);
+	return goes_on;
+}
+
+/* Without a slot, or unless tracing is under way, all is the interpreter's. */
+static void compile_prologue(struct function *function)
+{
+	struct compiler *compiler = &function->compiler;
+	struct buffer *code = compiler->code;
+
+	for (unsigned int which = RDX; which <= R15; which++)
+		if (compiler->saved >> which & 1)
+			encode_push(code, which);
+	encode_with_number(code, WITH_NUMBER, NUMBER_SUBTRACT, in_register(RSP), FRAME_SIZE);
+	if (compiler->uses_timestamp) {
+		encode_constant(code, RAX, 0);
+		encode(code, STORE, RAX, in_memory(RSP, 0));
+	}
+
+	const size_t start = begin_statement(function);
+
+	encode(code, LOAD, SLOT,
+	       (struct operand_at){ IN_THREAD, 0, offsetof(struct agent_thread, slot) });
+	encode(code, TEST, SLOT, in_register(SLOT));
+	hand_over_if(compiler, IF_EQUAL);
+	load_setting(compiler, LOAD, RAX, offsetof(struct agent_settings, segment));
+	encode_with_number(code, WITH_NUMBER | NARROW, NUMBER_COMPARE,
+			   in_memory(RAX, offsetof(struct segment, activity)), ACTIVITY_ACTIVE);
+	hand_over_if(compiler, IF_NOT_EQUAL);
+	end_statement(function, start, resumption_at(0, 0));
+}
+
+/* Returns the resumption in RAX, negative if there is none, and any timestamp in RCX. */
+static void compile_epilogue(struct function *function)
+{
+	struct compiler *compiler = &function->compiler;
+	struct buffer *code = compiler->code;
+
+	encode_constant(code, RAX, UINT64_MAX);
+	place_target(code, &function->leave);
+
+	const size_t leave = code->size;
+
+	if (compiler->uses_timestamp)
+		encode(code, LOAD, RCX, in_memory(RSP, 0));
+	else
+		encode_constant(code, RCX, 0);
+	encode_with_number(code, WITH_NUMBER, NUMBER_ADD, in_register(RSP), FRAME_SIZE);
+	for (unsigned int which = R15; which >= RDX; which--)
+		if (compiler->saved >> which & 1)
+			encode_pop(code, which);
+	encode_return(code);
+	for (struct way_out *way = function->ways_out;
+	     way < function->ways_out + function->way_count; way++) {
+		if (!way->target.last_jump)
+			continue;
+		place_target(code, &way->target);
+		encode_constant(code, RAX, way->resumption);
+		encode_jump_back(code, leave);
+	}
+}
+
+static void compile_function(struct function *function)
+{
+	struct compiler *compiler = &function->compiler;
+
+	buffer_truncate(compiler->code, function->start);
+	function->way_count = 0;
+	function->leave = (struct jump_target){ 0 };
+	compiler->saved = compiler->used;
+	compile_prologue(function);
+	for (uint32_t i = 0; i < compiler->probe->enabling_count; i++) {
+		compiler->enabling = &compiler->probe->enablings[i];
+		if (!compile_clause(function, i))
+			break;
+	}
+	compile_epilogue(function);
+}
+
+/* False if it does no work. The frame depends on what the code turns out to use. */
+static bool compile_until_settled(struct function *function)
+{
+	const struct compiler *compiler = &function->compiler;
+	bool had_timestamp;
+
+	function->start = compiler->code->size;
+	function->does_work = false;
+	do {
+		had_timestamp = compiler->uses_timestamp;
+		compile_function(function);
+	} while (function->does_work &&
+		 (compiler->saved != compiler->used || compiler->uses_timestamp != had_timestamp));
+	return function->does_work;
+}
+
+void native_compile(struct buffer *code, const struct image *image, size_t record)
+{
+	struct function function;
+	struct agent_site site;
+
+	if (code->failed || image->journal.size || image->only_cpu != IMAGE_ANY_CPU)
+		return;
+	memcpy(&site, code->bytes + record, sizeof(site));
+	if (site.entry == LOADER_HOOK_ENTRY || site.entry == GUARD_ENTRY || site.checks_destination)
+		return;
+	function.compiler = (struct compiler){
+		.code = code,
+		.image = image,
+		.site = &site,
+		.operands = record + (size_t)site.operands,
+		.probe = IMAGE_AT(image, struct image_probe, site.entry),
+		.used = 1U << VALUE | 1U << SLOT,
+	};
+	if (!compile_until_settled(&function)) {
+		buffer_truncate(code, function.start);
+	} else if (!code->failed) {
+		site.native = (int32_t)(function.start - record);
+		memcpy(code->bytes + record, &site, sizeof(site));
+	}
+}

@@ -1,0 +1,43 @@
+#!/bin/bash
+# Compiled clauses do what the interpreter does. SEEDS='FIRST LAST' picks other generated programs.
+# shellcheck disable=SC2016,SC2154
+source "$(dirname "$0")/../support/live.sh"
+
+read -r first last <<<"${SEEDS:-1 40}"
+
+outcome() {
+	"${USER_DTRACE[@]}" -s program.d -c "$PROGRAMS/feeder" -o printed "$@" 2>errors
+	echo "status $?"
+	cat printed
+	sed -E '/slow breakpoint/d; s/(pid|shop)[0-9]+:/\1:/' errors | sort | uniq -c
+	rm printed
+}
+
+untraced=$("$PROGRAMS/feeder")
+for seed in $(seq "$first" "$last"); do
+	"$PROGRAMS/generator" "$seed" sites >program.d
+	outcome -x nojit >interpreted
+	outcome >compiled
+	is "seed $seed" "$(head -2 compiled; diff interpreted compiled | head -20)" "$untraced"$'\nstatus 0'
+done
+
+# our_code OPTION...: the size of the server's code that is in no file, while all of libc is probed.
+our_code() {
+	local range permissions inode name size=0
+	attach -p "$server" -n 'pid$target:libc::entry { @[probefunc] = count(); }' "$@"
+	while read -r range permissions _ _ inode name; do
+		[[ $permissions != *w*x* ]] || echo 'writable code' >&2
+		[[ $permissions == *x* && $inode$name == 0 ]] && ((size += 0x${range#*-} - 0x${range%-*}))
+	done <"/proc/$server/maps"
+	interrupt
+	echo "$size"
+}
+
+serve "$PROGRAMS/marked" serve
+our_code >compiled 2>complaints
+our_code -x nojit >interpreted
+is 'clauses are compiled unless nojit is set' "$(($(<compiled) > $(<interpreted) && $(<interpreted) > 0))" 1
+is 'and never to writable pages' "$(<complaints)" ''
+finish_server 'the target is unharmed'
+
+done_testing
