@@ -1,4 +1,4 @@
-$(BUILD)/bench/%: bench/%.c $(CONFIG)
+$(BUILD)/bench/%: bench/%.c bench/clock.h $(CONFIG)
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $<
 
