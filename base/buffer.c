@@ -51,7 +51,10 @@ void buffer_puts(struct buffer *buffer, const char *text)
 
 void buffer_putc(struct buffer *buffer, char byte)
 {
-	buffer_append(buffer, &byte, 1);
+	char *room = buffer_extend(buffer, 1);
+
+	if (room)
+		*room = byte;
 }
 
 void buffer_repeat(struct buffer *buffer, char byte, size_t count)

@@ -43,7 +43,7 @@ enum mark {
 	MARK_HIDDEN = 4,    /* ... by way of a table, a pointer or the unwinder */
 	MARK_LABEL = 8,	    /* code takes this address */
 	MARK_OPAQUE = 16,   /* control may arrive at any instruction around here */
-	MARK_SWITCH = 32,   /* an indirect jump that stays within its function */
+	MARK_FOLLOWS = 32,  /* the instruction that ends here can only run on to this one */
 	MARK_SEEN = 64,	    /* for the use of one walk at a time */
 	MARK_REACHED = 128, /* some walk has come to this instruction */
 };
@@ -54,6 +54,7 @@ struct code {
 	struct range range; /* from the first section of code to the last */
 	uint8_t *marks;
 	VECTOR(struct range) regions; /* functions and fragments, named or not, by address */
+	VECTOR(uint64_t) switches;    /* indirect jumps that stay within their function, in order */
 	bool has_names;
 	bool is_swept;
 	/* The function that was last walked for an offset probe, of which it may have many. */
@@ -82,6 +83,9 @@ bool instruction_decode_whole(const struct instruction *instruction,
 bool code_decode_before(const struct code *code, uint64_t address, struct instruction *instruction);
 /* Whether the register that an indirect jump uses was last written by arithmetic. */
 bool code_jump_is_computed(const struct code *code, const struct instruction *jump);
+/* The end of the instruction at address, if the sweep found that it can only run on; else 0. */
+uint64_t code_plain_end(const struct code *code, uint64_t address);
+bool code_is_switch(const struct code *code, uint64_t address);
 /* The region that holds an address, or NULL. */
 const struct range *code_region_at(const struct code *code, uint64_t address);
 

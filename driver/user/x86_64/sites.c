@@ -122,7 +122,7 @@ static void follow_indirect_jump(struct walk *walk, const struct instruction *ju
 				     code_has(walk->code, jump->address, MARK_OPAQUE) ? MARK_START
 										      : MARK_LABEL);
 	}
-	if (!code_has(walk->code, jump->address, MARK_SWITCH) && !holds_frame(walk, jump->address))
+	if (!code_is_switch(walk->code, jump->address) && !holds_frame(walk, jump->address))
 		add_site(walk, jump->address,
 			 jump->has_plain_operand ? SITE_POSSIBLE_EXIT : SITE_EXIT);
 }
@@ -131,8 +131,12 @@ static void follow(struct walk *walk, uint64_t address)
 {
 	struct instruction at;
 
-	while (is_within(walk, address) && !code_has(walk->code, address, MARK_SEEN) &&
-	       code_decode(walk->code, address, &at)) {
+	while (is_within(walk, address) && !code_has(walk->code, address, MARK_SEEN)) {
+		/* Most instructions need no second decoding. */
+		at.flow = FLOW_NEXT;
+		at.end = code_plain_end(walk->code, address);
+		if (!at.end && !code_decode(walk->code, address, &at))
+			break;
 		code_mark(walk->code, address, MARK_SEEN | MARK_REACHED);
 		walk->model.is_opaque |= code_has(walk->code, address, MARK_OPAQUE);
 		if (at.flow == FLOW_RETURN)

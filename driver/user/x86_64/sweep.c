@@ -34,6 +34,23 @@ const struct range *code_region_at(const struct code *code, uint64_t address)
 	return &code->regions.items[after - 1];
 }
 
+uint64_t code_plain_end(const struct code *code, uint64_t address)
+{
+	if (!code_has(code, address, MARK_START))
+		return 0;
+	for (uint64_t end = address + 1; end <= address + ZYDIS_MAX_INSTRUCTION_LENGTH; end++)
+		if (code_has(code, end, MARK_START))
+			return code_has(code, end, MARK_FOLLOWS) ? end : 0;
+	return 0;
+}
+
+bool code_is_switch(const struct code *code, uint64_t address)
+{
+	const size_t after = vector_count_up_to(&code->switches, address);
+
+	return after > 0 && code->switches.items[after - 1] == address;
+}
+
 static bool add_region(void *context, struct range range)
 {
 	struct code *code = context;
@@ -99,6 +116,8 @@ static bool note_instruction(struct sweep *sweep, const struct instruction *inst
 	struct code *code = sweep->code;
 
 	code_mark(code, instruction->address, MARK_START);
+	if (instruction->flow < FLOW_BRANCH)
+		code_mark(code, instruction->end, MARK_FOLLOWS);
 	if (instruction->flow == FLOW_CALL || is_direct_jump(instruction))
 		code_mark(code, instruction->target, MARK_TARGET);
 	if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT)
@@ -207,23 +226,22 @@ static bool table_leads_into(const struct code *code, uint64_t table, struct ran
  * A jump through a pointer can only land on an address that something took, and those are marked.
  * One that works its address out is understood only if it is a switch over a table.
  */
-static void judge_jump(struct sweep *sweep, uint64_t address)
+static bool judge_jump(struct sweep *sweep, uint64_t address)
 {
 	struct code *code = sweep->code;
 	const struct range *region = code_region_at(code, address);
 	struct instruction jump;
 
 	if (!region || !code_decode(code, address, &jump) || jump.displacement_offset)
-		return;
+		return true;
 
 	bool is_computed = code_jump_is_computed(code, &jump);
 	bool is_switch = is_computed ? ANY_WITHIN(&sweep->table_users, *region)
 				     : table_leads_into(code, jump.table, *region);
-	if (is_switch)
-		code_mark(code, address, MARK_SWITCH);
 	if (((is_computed && !is_switch) || ANY_WITHIN(&sweep->label_users, *region)) &&
 	    !code_has(code, address, MARK_OPAQUE))
 		make_opaque(code, *region);
+	return !is_switch || vector_push(&code->switches, address);
 }
 
 static bool sweep_all(struct sweep *sweep)
@@ -241,7 +259,9 @@ static bool sweep_all(struct sweep *sweep)
 	vector_sort(&sweep->table_users);
 	vector_sort(&sweep->label_users);
 	VECTOR_EACH (jump, &sweep->indirect_jumps)
-		judge_jump(sweep, *jump);
+		if (!judge_jump(sweep, *jump))
+			return false;
+	vector_sort(&code->switches);
 	/* Go parks a preempted goroutine at any instruction, on a stack that we cannot find. */
 	if (object_section_named(code->object, ".go.buildinfo"))
 		make_opaque(code, code->range);
@@ -299,4 +319,5 @@ void code_free(struct code *code)
 {
 	free(code->marks);
 	vector_free(&code->regions);
+	vector_free(&code->switches);
 }
