@@ -7,7 +7,7 @@
 
 enum { FIRST_CAPACITY = 128, READ_SIZE = 16 * 1024 };
 
-static bool make_room(struct buffer *buffer, size_t extra)
+bool buffer_grow(struct buffer *buffer, size_t extra)
 {
 	if (buffer->failed)
 		return false;
@@ -27,15 +27,6 @@ static bool make_room(struct buffer *buffer, size_t extra)
 	return true;
 }
 
-void *buffer_extend(struct buffer *buffer, size_t size)
-{
-	if (!make_room(buffer, size))
-		return NULL;
-	buffer->size += size;
-	buffer->bytes[buffer->size] = '\0';
-	return buffer->bytes + buffer->size - size;
-}
-
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
 {
 	void *room = buffer_extend(buffer, size);
@@ -47,14 +38,6 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
 void buffer_puts(struct buffer *buffer, const char *text)
 {
 	buffer_append(buffer, text, strlen(text));
-}
-
-void buffer_putc(struct buffer *buffer, char byte)
-{
-	char *room = buffer_extend(buffer, 1);
-
-	if (room)
-		*room = byte;
 }
 
 void buffer_repeat(struct buffer *buffer, char byte, size_t count)
@@ -69,7 +52,7 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
 {
 	va_list first_try;
 
-	if (!make_room(buffer, 0))
+	if (!buffer_grow(buffer, 0))
 		return;
 
 	const size_t room = buffer->capacity - buffer->size;

@@ -19,11 +19,33 @@ struct buffer {
 	bool failed;
 };
 
+/* For the functions below. False once the buffer has failed. */
+bool buffer_grow(struct buffer *buffer, size_t extra);
+
 /* Adds size bytes for the caller to fill. NULL once the buffer has failed. */
-void *buffer_extend(struct buffer *buffer, size_t size);
+static inline void *buffer_extend(struct buffer *buffer, size_t size)
+{
+	if ((buffer->failed || size >= buffer->capacity - buffer->size) &&
+	    !buffer_grow(buffer, size))
+		return NULL;
+
+	char *room = buffer->bytes + buffer->size;
+
+	buffer->size += size;
+	room[size] = '\0';
+	return room;
+}
+
+static inline void buffer_putc(struct buffer *buffer, char byte)
+{
+	char *room = buffer_extend(buffer, 1);
+
+	if (room)
+		*room = byte;
+}
+
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_puts(struct buffer *buffer, const char *text);
-void buffer_putc(struct buffer *buffer, char byte);
 void buffer_repeat(struct buffer *buffer, char byte, size_t count);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) PRINTF_LIKE(2, 0);

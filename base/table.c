@@ -65,6 +65,18 @@ void *table_get(const struct table *table, const void *key, size_t key_size)
 	return table->count ? probe(table, key, key_size, hash_bytes(key, key_size))->value : NULL;
 }
 
+void table_prefetch(const struct table *table, const void *key, size_t key_size)
+{
+	if (table->count == 0)
+		return;
+
+	const size_t home = hash_bytes(key, key_size);
+
+	/* A search often runs on into the next cache line. */
+	__builtin_prefetch(&table->entries[home & (table->capacity - 1)]);
+	__builtin_prefetch(&table->entries[(home + 2) & (table->capacity - 1)]);
+}
+
 bool table_put(struct table *table, const void *key, size_t key_size, void *value)
 {
 	if (table->count >= table->capacity / 4 * 3 && !grow(table))

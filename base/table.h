@@ -27,6 +27,8 @@ struct table {
 
 /* The value stored under key, or NULL. */
 void *table_get(const struct table *table, const void *key, size_t key_size);
+/* Starts to bring the place of a key into the processor's cache, ahead of a lookup. */
+void table_prefetch(const struct table *table, const void *key, size_t key_size);
 /* Adds or replaces an entry. False when memory runs out. */
 bool table_put(struct table *table, const void *key, size_t key_size, void *value);
 /* Returns the value that was removed, or NULL. */

@@ -2,6 +2,7 @@
 #include "cmd/records.h"
 
 #include <dtrace/ext.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "cmd/messages.h"
@@ -95,13 +96,44 @@ static void print_flow(FILE *out, const dtrace_probedata_t *data)
 	fprintf(out, "%*s ", width < COLUMN_END ? COLUMN_END - width : 0, "");
 }
 
+/* These write backwards from end, and return the start. */
+static char *put_text(char *end, const char *text, size_t limit)
+{
+	const size_t length = strnlen(text, limit);
+
+	return memcpy(end - length, text, length);
+}
+
+static char *put_number(char *end, unsigned int number)
+{
+	do
+		*--end = (char)('0' + number % 10);
+	while (number /= 10);
+	return end;
+}
+
+static char *widen(char *start, char *end, ptrdiff_t width)
+{
+	return end - start < width ? end - width : start;
+}
+
+/* As "%3d %6u %32s " would, which takes longer than all else that a short record needs. */
 static void print_probe(FILE *out, const dtrace_probedata_t *data)
 {
+	enum { CPU_WIDTH = 3, ID_WIDTH = 6, NAME_WIDTH = 32 };
 	const dtrace_probedesc_t *probe = data->dtpda_pdesc;
-	char name[DTRACE_FUNCNAMELEN + DTRACE_NAMELEN + 2];
+	char line[2 * sizeof("4294967295") + DTRACE_FUNCNAMELEN + DTRACE_NAMELEN + 2];
+	char *const end = line + sizeof(line);
 
-	snprintf(name, sizeof(name), "%s:%s", probe->dtpd_func, probe->dtpd_name);
-	fprintf(out, "%3d %6u %32s ", data->dtpda_cpu, probe->dtpd_id, name);
+	memset(line, ' ', sizeof(line));
+
+	char *start = put_text(end - 1, probe->dtpd_name, DTRACE_NAMELEN);
+
+	*--start = ':';
+	start = widen(put_text(start, probe->dtpd_func, DTRACE_FUNCNAMELEN), end - 1, NAME_WIDTH);
+	start = widen(put_number(start - 1, probe->dtpd_id), start - 1, ID_WIDTH);
+	start = widen(put_number(start - 1, (unsigned int)data->dtpda_cpu), start - 1, CPU_WIDTH);
+	fwrite(start, 1, (size_t)(end - start), out);
 }
 
 int records_begin_firing(const dtrace_probedata_t *data, void *argument)

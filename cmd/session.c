@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cmd/build.h"
 #include "cmd/files.h"
@@ -211,6 +212,15 @@ static enum status open_handle(struct session *session)
 	return builds_probes(session->arguments) ? prepare_to_build(session) : STATUS_SUCCESS;
 }
 
+/* A write() for every 4 KB would be a good part of the cost of a busy trace. */
+static void widen_output(struct session *session)
+{
+	enum { SIZE = 64 * 1024 };
+
+	if (!isatty(fileno(session->out)) && (session->out_buffer = malloc(SIZE)))
+		setvbuf(session->out, session->out_buffer, _IOFBF, SIZE);
+}
+
 static enum status session_open(struct session *session)
 {
 	const struct arguments *arguments = session->arguments;
@@ -227,6 +237,7 @@ static enum status session_open(struct session *session)
 	session->out = arguments->output_path ? fopen(arguments->output_path, "ae") : stdout;
 	if (!session->out)
 		return fail_with_errno("failed to open output file '%s'", arguments->output_path);
+	widen_output(session);
 	return STATUS_SUCCESS;
 }
 
@@ -253,5 +264,9 @@ int session_run(const struct arguments *arguments, int (*job)(struct session *se
 	struct session session = { .arguments = arguments };
 	const enum status status = session_open(&session);
 
-	return session_close(&session, status == STATUS_SUCCESS ? job(&session) : (int)status);
+	const int result =
+		session_close(&session, status == STATUS_SUCCESS ? job(&session) : (int)status);
+
+	free(session.out_buffer);
+	return result;
 }

@@ -11,6 +11,7 @@ struct session {
 	const struct arguments *arguments;
 	dtrace_hdl_t *dtp;
 	FILE *out;
+	char *out_buffer;		  /* or NULL, for the C library's own */
 	struct ps_prochandle **processes; /* one for each of arguments->processes */
 	dtrace_prog_t **programs;	  /* one for each of arguments->programs */
 };

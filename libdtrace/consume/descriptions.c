@@ -11,12 +11,9 @@
 typedef void *description_fetcher(dtrace_hdl_t *dtp, uint32_t id);
 
 /* The index grows only for an id that the driver knows, so a wild one costs no memory. */
-static void *describe(dtrace_hdl_t *dtp, description_index *index, uint32_t id,
-		      description_fetcher *fetch)
+static void *learn(dtrace_hdl_t *dtp, description_index *index, uint32_t id,
+		   description_fetcher *fetch)
 {
-	if (id < index->count && index->items[id])
-		return index->items[id];
-
 	void *description = fetch(dtp, id);
 
 	while (description && index->count <= id) {
@@ -28,6 +25,13 @@ static void *describe(dtrace_hdl_t *dtp, description_index *index, uint32_t id,
 	if (description)
 		index->items[id] = description;
 	return description;
+}
+
+static inline void *describe(dtrace_hdl_t *dtp, description_index *index, uint32_t id,
+			     description_fetcher *fetch)
+{
+	return id < index->count && index->items[id] ? index->items[id]
+						     : learn(dtp, index, id, fetch);
 }
 
 static bool ask(dtrace_hdl_t *dtp, int request, void *description, const char *what, uint32_t id)

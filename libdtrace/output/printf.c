@@ -67,14 +67,22 @@ size_t dtrace_printf_format(dtrace_hdl_t *dtp, void *fmtdata, char *text, size_t
 	return (size_t)snprintf(text, text ? size : 0, "%s", format->text) + 1;
 }
 
-bool arguments_take(struct arguments *arguments, struct value *value)
+/* NULL when none is left, or when it does not lie within the data. */
+static const dtrace_recdesc_t *next_record(const struct arguments *arguments)
 {
 	if (arguments->taken == arguments->count)
-		return false;
+		return NULL;
 
 	const dtrace_recdesc_t *record = &arguments->records[arguments->taken];
 
-	if ((uint64_t)record->dtrd_offset + record->dtrd_size > arguments->size)
+	return (uint64_t)record->dtrd_offset + record->dtrd_size <= arguments->size ? record : NULL;
+}
+
+bool arguments_take(struct arguments *arguments, struct value *value)
+{
+	const dtrace_recdesc_t *record = next_record(arguments);
+
+	if (!record)
 		return false;
 	arguments->taken++;
 	*value = value_at(arguments->data, record);
@@ -111,32 +119,67 @@ static int signed_width(const struct field *field)
 
 /* ---- Numbers ---- */
 
-/* Writes backwards from end, and returns the first digit. Inlined, base is a constant. */
-static inline char *spell(char *end, uint64_t number, unsigned int base)
+static inline size_t count_digits(uint64_t number)
 {
-	do
-		*--end = "0123456789abcdef"[number % base];
-	while (number /= base);
-	return end;
+	size_t count = 1;
+
+	for (; number >= 10000; number /= 10000)
+		count += 4;
+	return count + (number >= 10) + (number >= 100) + (number >= 1000);
 }
 
-static void print_digits(struct buffer *text, const char *first, const char *end, int width)
+/* Appends a padded field, and returns where its length characters go. NULL if memory runs out. */
+static inline char *open_field(struct buffer *text, size_t length, int width)
 {
-	const size_t start = text->size;
+	const size_t wanted = (size_t)abs(width);
 
-	buffer_append(text, first, (size_t)(end - first));
-	pad_field(text, start, width);
+	if (length >= wanted)
+		return buffer_extend(text, length);
+
+	char *field = buffer_extend(text, wanted);
+
+	if (!field)
+		return NULL;
+	memset(field, ' ', wanted);
+	return width < 0 ? field : field + wanted - length;
+}
+
+static void print_magnitude(struct buffer *text, uint64_t number, bool is_negative, int width)
+{
+	const size_t length = is_negative + count_digits(number);
+	char *first = open_field(text, length, width);
+
+	if (!first)
+		return;
+	*first = '-';
+
+	/* Each division waits for the one before, so two digits are taken with each. */
+	char *end = first + length;
+
+	for (; number >= 100; number /= 100) {
+		const unsigned int pair = (unsigned int)(number % 100);
+
+		*--end = (char)('0' + pair % 10);
+		*--end = (char)('0' + pair / 10);
+	}
+	*--end = (char)('0' + (unsigned int)number % 10);
+	if (number >= 10)
+		*--end = (char)('0' + (unsigned int)number / 10);
 }
 
 void print_decimal(struct buffer *text, int64_t number, int width)
 {
-	char digits[sizeof("-9223372036854775808")];
-	char *const end = digits + sizeof(digits);
-	char *first = spell(end, number < 0 ? 0 - (uint64_t)number : (uint64_t)number, 10);
+	print_magnitude(text, number < 0 ? 0 - (uint64_t)number : (uint64_t)number, number < 0,
+			width);
+}
 
-	if (number < 0)
-		*--first = '-';
-	print_digits(text, first, end, width);
+void print_hexadecimal(struct buffer *text, uint64_t number, int width)
+{
+	size_t length = (size_t)(64 - __builtin_clzll(number | 1) + 3) / 4;
+	char *first = open_field(text, length, width);
+
+	for (; first && length > 0; number /= 16)
+		first[--length] = "0123456789abcdef"[number % 16];
 }
 
 /* The C format for a field, which takes the width and the precision as arguments. */
@@ -162,24 +205,21 @@ static void print_integer(struct buffer *text, const struct field *field, struct
 {
 	const bool is_signed = field->letter == 'd' || field->letter == 'i';
 	const uint64_t number = is_signed ? (uint64_t)value_signed(value) : value_unsigned(value);
-	const bool is_plain = !(field->flags & ~(uint32_t)(FORMAT_LEFT | FORMAT_AGGREGATION)) &&
-			      field->precision < 0;
-	char digits[sizeof("18446744073709551615")];
-	char *const end = digits + sizeof(digits);
 	char format[C_FORMAT_SIZE];
 
-	if (is_plain && is_signed)
-		print_decimal(text, (int64_t)number, signed_width(field));
-	else if (is_plain && field->letter == 'u')
-		print_digits(text, spell(end, number, 10), end, signed_width(field));
-	else if (is_plain && (field->letter == 'x' || field->letter == 'p'))
-		print_digits(text, spell(end, number, 16), end, signed_width(field));
-	else
-		buffer_printf(text, c_format(format, field, "ll"), field->width, field->precision,
-			      (unsigned long long)number);
+	buffer_printf(text, c_format(format, field, "ll"), field->width, field->precision,
+		      (unsigned long long)number);
 }
 
 /* ---- Text ---- */
+
+static void print_padded(struct buffer *text, const char *bytes, size_t length, int width)
+{
+	char *first = open_field(text, length, width);
+
+	if (first)
+		memcpy(first, bytes, length);
+}
 
 static void print_escaped(struct buffer *text, const char *bytes, size_t length)
 {
@@ -411,7 +451,40 @@ static bool resolve_field(struct field *field, const struct format_piece *piece,
 	return true;
 }
 
-static void print_aggregate(dtrace_hdl_t *dtp, struct buffer *text, const struct field *field,
+/* Most conversions have at most a width, and these need none of the above. False for the others. */
+static inline bool print_plainly(struct buffer *text, const struct format_piece *piece,
+				 struct value value)
+{
+	if ((piece->flags & ~(uint32_t)(FORMAT_LEFT | FORMAT_AGGREGATION)) || piece->precision > 0)
+		return false;
+
+	const int size = piece->width == FORMAT_ABSENT ? 0 : piece->width;
+	const int width = piece->flags & FORMAT_LEFT ? -size : size;
+
+	switch (piece->conversion) {
+	case 'd':
+	case 'i':
+		print_decimal(text, value_signed(value), width);
+		return true;
+	case 'u':
+		print_magnitude(text, value_unsigned(value), false, width);
+		return true;
+	case 'x':
+	case 'p':
+		print_hexadecimal(text, value_unsigned(value), width);
+		return true;
+	case 's':
+		if (piece->size[0] != '\0')
+			return false;
+		print_padded(text, value.bytes, value_text_length(value), width);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void print_aggregate(dtrace_hdl_t *dtp, struct buffer *text,
+			    const struct format_piece *piece, const struct field *field,
 			    const dtrace_aggdata_t *aggregate)
 {
 	const struct value value = aggregate_value(aggregate);
@@ -422,13 +495,27 @@ static void print_aggregate(dtrace_hdl_t *dtp, struct buffer *text, const struct
 	}
 
 	const int64_t number = statistic_number(value, aggregate->dtada_normal);
+	const struct value shown = { value.record, (const char *)&number, sizeof(number), 0 };
 
-	print_field(dtp, text, field,
-		    (struct value){ value.record, (const char *)&number, sizeof(number), 0 });
+	if (!print_plainly(text, piece, shown))
+		print_field(dtp, text, field, shown);
 }
 
-int print_conversion(dtrace_hdl_t *dtp, struct buffer *text, const struct format_piece *piece,
-		     struct arguments *arguments, const dtrace_aggdata_t *aggregate)
+/* The next argument, if it can be printed plainly. */
+static inline bool take_plainly(struct buffer *text, const struct format_piece *piece,
+				struct arguments *arguments)
+{
+	const dtrace_recdesc_t *record = next_record(arguments);
+
+	if (!record || (piece->flags & FORMAT_AGGREGATION) ||
+	    !print_plainly(text, piece, value_at(arguments->data, record)))
+		return false;
+	arguments->taken++;
+	return true;
+}
+
+static int print_fully(dtrace_hdl_t *dtp, struct buffer *text, const struct format_piece *piece,
+		       struct arguments *arguments, const dtrace_aggdata_t *aggregate)
 {
 	const bool shows_aggregate = piece->flags & FORMAT_AGGREGATION;
 	struct field field;
@@ -438,18 +525,30 @@ int print_conversion(dtrace_hdl_t *dtp, struct buffer *text, const struct format
 	    (shows_aggregate ? !aggregate : !arguments_take(arguments, &value)))
 		return handle_fail_code(dtp, EDT_DMISMATCH);
 	if (shows_aggregate)
-		print_aggregate(dtp, text, &field, aggregate);
+		print_aggregate(dtp, text, piece, &field, aggregate);
 	else
 		print_field(dtp, text, &field, value);
 	return 0;
+}
+
+int print_conversion(dtrace_hdl_t *dtp, struct buffer *text, const struct format_piece *piece,
+		     struct arguments *arguments, const dtrace_aggdata_t *aggregate)
+{
+	return take_plainly(text, piece, arguments)
+		       ? 0
+		       : print_fully(dtp, text, piece, arguments, aggregate);
 }
 
 int print_formatted(dtrace_hdl_t *dtp, struct buffer *text, const struct print_format *format,
 		    struct arguments *arguments)
 {
 	VECTOR_EACH (piece, &format->pieces) {
-		buffer_append(text, piece->text, piece->text_length);
-		if (piece->conversion && print_conversion(dtp, text, piece, arguments, NULL) < 0)
+		if (piece->text_length == 1)
+			buffer_putc(text, *piece->text);
+		else if (piece->text_length > 1)
+			buffer_append(text, piece->text, piece->text_length);
+		if (piece->conversion && !take_plainly(text, piece, arguments) &&
+		    print_fully(dtp, text, piece, arguments, NULL) < 0)
 			return -1;
 	}
 	return 0;

@@ -39,7 +39,8 @@ int print_formatted(dtrace_hdl_t *dtp, struct buffer *text, const struct print_f
 void print_stack(dtrace_hdl_t *dtp, struct buffer *text, struct value stack, int indent, int width);
 /* Pads what was appended since start to width: on the right if width is negative. */
 void pad_field(struct buffer *text, size_t start, int width);
-/* As "%*lld" would, and several times faster. */
+/* As "%*lld" and "%*llx" would, and several times faster. */
 void print_decimal(struct buffer *text, int64_t number, int width);
+void print_hexadecimal(struct buffer *text, uint64_t number, int width);
 
 #endif

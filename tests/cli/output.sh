@@ -10,6 +10,11 @@ run "${sim[@]}" -n 'BEGIN { trace((char)1); trace((short)2); trace(3); trace(4LL
 is 'each size has its column' "$stdout" "$(printf '%3s %6s %32s\n%3d %6d %32s  %3d %5d %8d %16d  %-33s' \
 	CPU ID FUNCTION:NAME 0 1 :BEGIN 1 2 3 4 s)"
 
+name=a_function_with_a_name_that_is_wider_than_its_column
+echo '{"probe": "app::'$name':go", "cpu": 12}' >wide.jsonl
+like 'a long name pushes the line out' "$("$DTRACE" --sim wide.jsonl -n app:::go)" \
+	$'NAME\n 12 [ 0-9]{5}[0-9] '"$name:go \$"
+
 run "${sim[@]}" -n 'BEGIN { setopt("quiet"); } BEGIN { printf("|bare"); exit(0); }'
 like 'setopt() can make it quiet' "$stdout" ':BEGIN \|bare$'
 
