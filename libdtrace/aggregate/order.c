@@ -1,6 +1,8 @@
 /* Compares entries by key and by value. */
 #include "libdtrace/aggregate/order.h"
 
+#include <endian.h>
+
 #include "libdtrace/aggregate/statistics.h"
 #include "libdtrace/handle.h"
 
@@ -16,8 +18,7 @@ struct order order_from_options(const dtrace_hdl_t *dtp)
 
 struct ranked_entry order_rank(struct aggregate_entry *entry)
 {
-	return (struct ranked_entry){ statistic_weight(aggregate_value(&entry->data)), entry,
-				      entry->data.dtada_desc->dtagd_varid };
+	return (struct ranked_entry){ statistic_weight(aggregate_value(&entry->data)), entry, 0 };
 }
 
 /* Integers compare as unsigned, as they do on illumos. */
@@ -37,13 +38,18 @@ static int compare_key(struct value a, struct value b)
 	return COMPARE(value_word(a, word), value_word(b, word));
 }
 
+static size_t first_key(const struct order *order, const dtrace_aggdesc_t *layout)
+{
+	return order->key_position < (size_t)layout->dtagd_nrecs - 2 ? order->key_position : 0;
+}
+
 static int compare_keys(const struct order *order, const dtrace_aggdata_t *a,
 			const dtrace_aggdata_t *b)
 {
 	const dtrace_recdesc_t *a_records = a->dtada_desc->dtagd_rec;
 	const dtrace_recdesc_t *b_records = b->dtada_desc->dtagd_rec;
 	const size_t count = (size_t)a->dtada_desc->dtagd_nrecs - 2;
-	const size_t first = order->key_position < count ? order->key_position : 0;
+	const size_t first = first_key(order, a->dtada_desc);
 	int result = COMPARE(a->dtada_desc->dtagd_nrecs, b->dtada_desc->dtagd_nrecs);
 
 	for (size_t i = 0; i < count && result == 0; i++) {
@@ -80,10 +86,10 @@ static int compare_entries(const void *first, const void *second, void *context)
 	const struct order *order = context;
 	const struct ranked_entry *a = order->is_reversed ? second : first;
 	const struct ranked_entry *b = order->is_reversed ? first : second;
-	const int by_variable = COMPARE(a->variable, b->variable);
-	int result = order->mixes_variables ? 0 : by_variable;
+	const int by_variable = COMPARE(a->entry->variable->id, b->entry->variable->id);
+	int result = 0;
 
-	if (result == 0 && !order->by_key && by_variable != 0)
+	if (!order->by_key && by_variable != 0)
 		result = compare_kinds(a->entry->data.dtada_desc, b->entry->data.dtada_desc);
 	if (result == 0 && !order->by_key)
 		result = compare_values(a, b);
@@ -92,11 +98,88 @@ static int compare_entries(const void *first, const void *second, void *context)
 	return result ? result : by_variable;
 }
 
+/* ---- Hints: in a large sort, each look at an entry is a miss in the processor's cache ---- */
+
+static struct value leading_key(const struct order *order, const struct ranked_entry *ranked)
+{
+	const dtrace_aggdata_t *data = &ranked->entry->data;
+
+	return value_at(data->dtada_data,
+			&data->dtada_desc->dtagd_rec[1 + first_key(order, data->dtada_desc)]);
+}
+
+/* How many bytes all the leading keys start with; or -1 if they are not all of one kind. */
+static int64_t common_start(const struct order *order, const struct ranked_entry *entries,
+			    size_t count)
+{
+	const struct value model = leading_key(order, entries);
+	size_t length = model.size;
+
+	for (size_t i = 1; i < count; i++) {
+		const struct value key = leading_key(order, &entries[i]);
+		size_t same = 0;
+
+		if (entries[i].entry->data.dtada_desc->dtagd_nrecs !=
+			    entries->entry->data.dtada_desc->dtagd_nrecs ||
+		    key.size != model.size || key.record->dtrd_action != model.record->dtrd_action)
+			return -1;
+		while (same < length && key.bytes[same] == model.bytes[same])
+			same++;
+		length = same;
+	}
+	return (int64_t)length;
+}
+
+/* Of two keys that share their first skipped bytes, the one with the lower hint comes first. */
+static uint64_t hint_for(struct value key, size_t skipped)
+{
+	struct symbolic_value symbolic;
+	uint64_t bytes = 0;
+
+	if (value_is_integer(key))
+		return value_unsigned(key);
+	if (value_as_symbol(key, &symbolic))
+		return value_word(key, skipped >= sizeof(uint64_t));
+	memcpy(&bytes, key.bytes + skipped, min_u64(key.size - skipped, sizeof(bytes)));
+	return be64toh(bytes);
+}
+
+/* Equal weights do not make distributions equal, and so their keys may not be what decides. */
+static bool give_hints(const struct order *order, struct ranked_entry *entries, size_t count)
+{
+	if (order->mixes_variables ||
+	    (!order->by_key && statistic_is_distribution(aggregate_value(&entries->entry->data))))
+		return false;
+
+	const int64_t skipped = common_start(order, entries, count);
+
+	for (size_t i = 0; skipped >= 0 && i < count; i++)
+		entries[i].key_hint = hint_for(leading_key(order, &entries[i]), (size_t)skipped);
+	return skipped >= 0;
+}
+
+static int compare_with_hints(const void *first, const void *second, void *context)
+{
+	const struct order *order = context;
+	const struct ranked_entry *a = order->is_reversed ? second : first;
+	const struct ranked_entry *b = order->is_reversed ? first : second;
+
+	if (!order->by_key && a->weight != b->weight)
+		return COMPARE(a->weight, b->weight);
+	if (a->key_hint != b->key_hint)
+		return COMPARE(a->key_hint, b->key_hint);
+	return compare_keys(order, &a->entry->data, &b->entry->data);
+}
+
 void order_sort(const struct order *order, struct ranked_entry *entries, size_t count)
 {
 	if (count > 1)
-		qsort_r(entries, count, sizeof(*entries), compare_entries, (void *)order);
+		qsort_r(entries, count, sizeof(*entries),
+			give_hints(order, entries, count) ? compare_with_hints : compare_entries,
+			(void *)order);
 }
+
+/* ---- Joined aggregations ---- */
 
 struct row_order {
 	const struct order *order;

@@ -19,12 +19,13 @@ struct order {
 struct ranked_entry {
 	long double weight;
 	struct aggregate_entry *entry;
-	dtrace_aggvarid_t variable;
+	uint64_t key_hint; /* for order_sort(), which mostly need not look at the entry */
 };
 
 /* What the aggsort options ask for. */
 struct order order_from_options(const dtrace_hdl_t *dtp);
 struct ranked_entry order_rank(struct aggregate_entry *entry);
+/* Unless the order mixes variables, the entries must all be of one. */
 void order_sort(const struct order *order, struct ranked_entry *entries, size_t count);
 /* Each row is an entry for its key, and then value_count entries for its values. */
 void order_sort_rows(const struct order *order, struct ranked_entry **rows, size_t count,

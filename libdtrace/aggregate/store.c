@@ -295,6 +295,26 @@ static int merge_entry(dtrace_hdl_t *dtp, dtrace_aggdesc_t *layout, const char *
 	return 0;
 }
 
+/*
+ * A lookup in a large table waits for memory, so a key some entries ahead is sent for now. That
+ * entry is mostly of the same action, and a wrong guess does no harm.
+ */
+static void look_ahead(const dtrace_hdl_t *dtp, const dtrace_aggdesc_t *layout, const char *raw,
+		       size_t left)
+{
+	enum { DISTANCE = 8, SMALL_TABLE = 4096 };
+	const struct aggregate_variable *variable =
+		aggregate_store_find(&dtp->aggregates, layout->dtagd_varid);
+
+	if (!variable || variable->entries.count < SMALL_TABLE ||
+	    left <= (DISTANCE + 1) * (size_t)layout->dtagd_size)
+		return;
+
+	const struct key key = key_of(layout, raw + DISTANCE * (size_t)layout->dtagd_size);
+
+	table_prefetch(&variable->by_key, key.bytes, key.size);
+}
+
 static int merge_snapshot(dtrace_hdl_t *dtp, const dtrace_bufdesc_t *snapshot, int cpu)
 {
 	dtrace_aggid_t id;
@@ -308,9 +328,12 @@ static int merge_snapshot(dtrace_hdl_t *dtp, const dtrace_bufdesc_t *snapshot, i
 
 		dtrace_aggdesc_t *layout = lookup_aggregation(dtp, id);
 
-		if (layout && layout->dtagd_size > snapshot->dtbd_size - at)
+		if (!layout)
+			return -1;
+		if (layout->dtagd_size > snapshot->dtbd_size - at)
 			return handle_fail_code(dtp, EDT_DOFFSET);
-		if (!layout || merge_entry(dtp, layout, snapshot->dtbd_data + at, cpu) < 0)
+		look_ahead(dtp, layout, snapshot->dtbd_data + at, snapshot->dtbd_size - at);
+		if (merge_entry(dtp, layout, snapshot->dtbd_data + at, cpu) < 0)
 			return -1;
 		at += layout->dtagd_size;
 	}

@@ -126,6 +126,50 @@ static int obey(dtrace_hdl_t *dtp, struct aggregate_entry *entry, int verdict)
 	}
 }
 
+static int compare_ids(const void *first, const void *second, void *order)
+{
+	const dtrace_aggvarid_t a = (*(struct aggregate_variable *const *)first)->id;
+	const dtrace_aggvarid_t b = (*(struct aggregate_variable *const *)second)->id;
+
+	return ((const struct order *)order)->is_reversed ? (a < b) - (a > b) : (a > b) - (a < b);
+}
+
+static bool list_in_order(const dtrace_hdl_t *dtp, entry_list *list,
+			  struct aggregate_variable *const *given, size_t count,
+			  const struct order *order)
+{
+	const size_t size = sizeof(struct aggregate_variable *);
+	struct aggregate_variable **variables = calloc(count, size);
+	bool has_memory = variables != NULL;
+
+	if (has_memory && order)
+		qsort_r(memcpy(variables, given, count * size), count, size, compare_ids,
+			(void *)order);
+	for (size_t i = 0; i < count && has_memory; i++) {
+		const size_t start = list->count;
+
+		has_memory =
+			list_entries(dtp, list, order ? variables[i] : given[i], order != NULL);
+		if (has_memory && order && !order->mixes_variables && list->count > start)
+			order_sort(order, list->items + start, list->count - start);
+	}
+	if (has_memory && order && order->mixes_variables)
+		order_sort(order, list->items, list->count);
+	free(variables);
+	return has_memory;
+}
+
+/* Sorted entries lie anywhere in memory, so each is sent for a little ahead of its turn. */
+static void prefetch_after(const entry_list *list, size_t index)
+{
+	enum { DISTANCE = 8 };
+	const struct aggregate_entry *entry =
+		list->items[min_u64(index + DISTANCE, list->count - 1)].entry;
+
+	__builtin_prefetch(entry);
+	__builtin_prefetch(entry->words);
+}
+
 int aggregate_walk(dtrace_hdl_t *dtp, const dtrace_aggvarid_t *only, const struct order *order,
 		   dtrace_aggregate_f *visit, void *argument)
 {
@@ -138,16 +182,14 @@ int aggregate_walk(dtrace_hdl_t *dtp, const dtrace_aggvarid_t *only, const struc
 
 	if (!visit)
 		return handle_fail_code(dtp, EINVAL);
-	for (size_t i = 0; i < count && result == 0; i++) {
-		if (!list_entries(dtp, &list, variables[i], order != NULL))
-			result = handle_fail_code(dtp, EDT_NOMEM);
-	}
-	if (order && result == 0)
-		order_sort(order, list.items, list.count);
+	if (count > 0 && !list_in_order(dtp, &list, variables, count, order))
+		result = handle_fail_code(dtp, EDT_NOMEM);
 	dtp->error = result == 0 ? 0 : dtp->error;
-	for (size_t i = 0; i < list.count && result == 0; i++)
+	for (size_t i = 0; i < list.count && result == 0; i++) {
+		prefetch_after(&list, i);
 		result =
 			obey(dtp, list.items[i].entry, visit(&list.items[i].entry->data, argument));
+	}
 	vector_free(&list);
 	return result;
 }
