@@ -6,6 +6,7 @@
 
 #include "driver/driver.h"
 #include "libdtrace/handle.h"
+#include "libdtrace/output/printf.h"
 #include "libdtrace/value.h"
 
 static bool ask_vector(dtrace_hdl_t *dtp, struct driver_symbol *symbol)
@@ -28,9 +29,17 @@ static bool find_symbol(dtrace_hdl_t *dtp, struct code_address place, struct dri
 					  .address = place.address,
 					  .layout = place.layout,
 					  .follows_call = place.follows_call };
+	if (place.layout != DRIVER_LATEST_LAYOUT)
+		symbol->snapshot = dtp->consumer.snapshot_count;
 	if (place.pid == 0 && dtp->vector && dtp->vector->dtv_lookup_by_addr)
 		return ask_vector(dtp, symbol) && symbol->object;
 	return place.pid >= 0 && handle_ioctl(dtp, DRIVERIOC_SYMBOL, symbol) >= 0 && symbol->object;
+}
+
+static void print_after(struct buffer *text, const char *prefix, uint64_t number)
+{
+	buffer_puts(text, prefix);
+	print_hexadecimal(text, number, 0);
 }
 
 void symbol_describe(dtrace_hdl_t *dtp, struct buffer *text, struct code_address place,
@@ -39,7 +48,7 @@ void symbol_describe(dtrace_hdl_t *dtp, struct buffer *text, struct code_address
 	struct driver_symbol symbol;
 
 	if (!find_symbol(dtp, place, &symbol)) {
-		buffer_printf(text, "0x%" PRIx64, place.address);
+		print_after(text, "0x", place.address);
 		return;
 	}
 	buffer_puts(text, symbol.object);
@@ -47,12 +56,12 @@ void symbol_describe(dtrace_hdl_t *dtp, struct buffer *text, struct code_address
 		return;
 	buffer_putc(text, '`');
 	if (!symbol.name) {
-		buffer_printf(text, "0x%" PRIx64, place.address);
+		print_after(text, "0x", place.address);
 		return;
 	}
 	buffer_puts(text, symbol.name);
 	if (detail == SYMBOL_OFFSET && place.address > symbol.start)
-		buffer_printf(text, "+0x%" PRIx64, place.address - symbol.start);
+		print_after(text, "+0x", place.address - symbol.start);
 }
 
 /* The number that first came with this text. Short of memory, a key merely shows more than once. */
@@ -100,10 +109,11 @@ static void describe_in(dtrace_hdl_t *dtp, struct buffer *text, struct value val
 	struct symbolic_value part = { .detail = SYMBOL_OFFSET };
 	const bool is_single = value_as_symbol(value, &part);
 
-	buffer_printf(text, "\n%" PRIu32, (uint32_t)value_word(value, 0));
+	print_after(text, "\n", (uint32_t)value_word(value, 0));
 	for (size_t i = 0; is_single ? i == 0 : value_stack_frame(value, i, &part.place); i++) {
 		part.place.layout = layout;
-		buffer_printf(text, "\n%" PRIx64 " ", part.place.address);
+		print_after(text, "\n", part.place.address);
+		buffer_putc(text, ' ');
 		symbol_describe(dtp, text, part.place, part.detail);
 	}
 }

@@ -21,6 +21,8 @@ struct copied_mapping {
 	struct range range;
 	uint64_t offset;
 	struct named_file *file;
+	uint64_t bias;
+	bool has_bias; /* once an address has been found to need it */
 };
 
 struct copied_layout {
@@ -28,6 +30,7 @@ struct copied_layout {
 	uint64_t generation;
 	VECTOR(struct copied_mapping) mappings;
 	struct perf_map generated;
+	uint64_t generated_batch; /* for which that was last read */
 };
 
 static struct named_file *file_for(struct names *names, const struct packed_mapping *head,
@@ -60,8 +63,10 @@ static bool unpack(struct names *names, struct copied_layout *layout, const stru
 		memcpy(&head, packed->bytes + at, sizeof(head));
 		at += sizeof(head);
 
-		struct copied_mapping mapping = { head.range, head.offset,
-						  file_for(names, &head, packed->bytes + at) };
+		struct copied_mapping mapping = { .range = head.range,
+						  .offset = head.offset,
+						  .file = file_for(names, &head,
+								   packed->bytes + at) };
 
 		if (!mapping.file || !arena_push(&names->arena, &layout->mappings, mapping))
 			return false;
@@ -142,25 +147,38 @@ static bool ends_in_call(const struct object *object, uint64_t end)
 	return false;
 }
 
-static bool name_from(struct names *names, const struct copied_mapping *mapping,
+/* The code is read only for an address at the edge of a function, where it makes a difference. */
+static const struct symbol *symbol_for(const struct object *object, uint64_t address,
+				       bool follows_call)
+{
+	const struct symbol *found = object_symbol_at(object, address);
+
+	if (!follows_call || (found && found->address < address) || !ends_in_call(object, address))
+		return found;
+	return object_symbol_at(object, address - 1);
+}
+
+static bool name_from(struct names *names, struct copied_mapping *mapping,
 		      struct name_question question, struct name *name)
 {
-	uint64_t bias;
-
 	if (!open_file(names, mapping->file))
 		return false;
 
 	struct object *object = mapping->file->object;
 
-	if (!object || !object_bias(object, mapping->range.start, mapping->offset, &bias) ||
-	    !range_holds(object->extent, question.address - bias))
+	if (object && !mapping->has_bias)
+		mapping->has_bias =
+			object_bias(object, mapping->range.start, mapping->offset, &mapping->bias);
+
+	const uint64_t bias = mapping->bias;
+
+	if (!object || !mapping->has_bias || !range_holds(object->extent, question.address - bias))
 		return true;
 	if (!object_load_symbols(object))
 		return false;
 
-	const uint64_t address = question.address - bias;
-	const struct symbol *found = object_symbol_at(
-		object, address - (question.follows_call && ends_in_call(object, address)));
+	const struct symbol *found =
+		symbol_for(object, question.address - bias, question.follows_call);
 	const struct range range =
 		found ? (struct range){ found->address, found->address + found->size }
 		      : object->extent;
@@ -171,7 +189,7 @@ static bool name_from(struct names *names, const struct copied_mapping *mapping,
 	return true;
 }
 
-static const struct copied_mapping *code_at(const struct copied_layout *layout, uint64_t address)
+static struct copied_mapping *code_at(const struct copied_layout *layout, uint64_t address)
 {
 	VECTOR_EACH (mapping, &layout->mappings)
 		if (range_holds(mapping->range, address))
@@ -183,7 +201,7 @@ static const struct copied_mapping *code_at(const struct copied_layout *layout, 
 static bool name_data(struct names *names, const struct copied_layout *layout,
 		      struct name_question question, struct name *name)
 {
-	const struct copied_mapping *below = NULL, *above = NULL;
+	struct copied_mapping *below = NULL, *above = NULL;
 
 	VECTOR_EACH (mapping, &layout->mappings) {
 		const uint64_t start = mapping->range.start;
@@ -202,9 +220,14 @@ static bool name_generated(struct names *names, struct name_question question, s
 	struct copied_layout *owner =
 		layout_for(names, (struct name_question){ .pid = question.pid });
 
-	if (!owner || (!perf_map_find(&owner->generated, question.address) &&
-		       !perf_map_update(&owner->generated, &names->arena, question.pid)))
+	if (!owner)
 		return false;
+	if ((question.batch == 0 || question.batch != owner->generated_batch) &&
+	    !perf_map_find(&owner->generated, question.address)) {
+		if (!perf_map_update(&owner->generated, &names->arena, question.pid))
+			return false;
+		owner->generated_batch = question.batch;
+	}
 
 	const struct generated_code *code = perf_map_find(&owner->generated, question.address);
 
@@ -226,7 +249,7 @@ bool names_find(struct names *names, struct name_question question, struct name 
 	    !refresh(names, layout, question))
 		return false;
 
-	const struct copied_mapping *code = code_at(layout, question.address);
+	struct copied_mapping *code = code_at(layout, question.address);
 
 	if (!(code ? name_from(names, code, question, name)
 		   : name_data(names, layout, question, name)))

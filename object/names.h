@@ -24,6 +24,8 @@ struct name_question {
 	uint32_t layout;
 	uint64_t address;
 	bool follows_call; /* it is a frame's return address, so its function may end just before */
+	uint64_t batch; /* questions that share one, other than 0, need the perf map read only once
+			 */
 };
 
 /* The strings last until names_free(). */

@@ -225,7 +225,8 @@ static int read_symbol(struct reader *reader, struct json_object *line)
 					      slots[slots[START].value ? START : ADDRESS].number,
 					      slots[SIZE].number,
 					      (uint32_t)slots[LAYOUT].number,
-					      slots[FOLLOWS_CALL].number != 0 };
+					      slots[FOLLOWS_CALL].number != 0,
+					      0 };
 
 	return reader->listener->symbol(reader->listener->context, &symbol, reader->error);
 }

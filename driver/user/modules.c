@@ -280,7 +280,7 @@ bool modules_hold_files(struct user *user, pid_t pid)
 int name_user_symbol(struct names *names, struct driver_symbol *symbol, struct error *error)
 {
 	const struct name_question question = { symbol->pid, symbol->layout, symbol->address,
-						symbol->follows_call };
+						symbol->follows_call, symbol->snapshot };
 	struct name name;
 
 	if (!names_find(names, question, &name))

@@ -31,6 +31,7 @@ int consumer_snapshot(dtrace_hdl_t *dtp, int request, int cpu, dtrace_bufdesc_t 
 			return handle_fail_code(dtp, EDT_NOMEM);
 	}
 	snapshot->dtbd_data = consumer->snapshot;
+	consumer->snapshot_count++;
 
 	const int result = size > 0 ? handle_ioctl(dtp, request, snapshot) : 0;
 

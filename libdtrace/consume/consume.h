@@ -26,6 +26,7 @@ struct consumer {
 	size_t heap_size;
 	char *snapshot; /* room for either kind of buffer */
 	size_t snapshot_size;
+	uint64_t snapshot_count;
 	bool holds_records; /* some wait until every CPU has been heard from up to their time */
 	bool aggregations_are_fresh;
 
