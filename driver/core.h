@@ -30,6 +30,7 @@ struct run {
 	uint32_t cpu_count;
 	uint32_t home_cpu; /* where what has no CPU of its own is reported */
 	bool has_engine_probes;
+	uint32_t largest_record; /* that such a probe leaves */
 	struct records records;
 	struct tallies tallies;
 };

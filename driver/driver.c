@@ -399,6 +399,7 @@ static int report_status(struct driver *driver, dtrace_status_t *status)
 
 static int wait_for_work(struct driver *driver, struct driver_wait *wait)
 {
+	driver->run.records.next_cpu = 0;
 	recorder_before_wait(driver);
 
 	const int result = driver_timebase(driver)->wait(driver, wait);

@@ -18,6 +18,8 @@
 /* A traced thread makes no system call to announce a record, so the tracer has to look. */
 #define LOOK_INTERVAL_MIN (NANOSECONDS_PER_SECOND / 1000)
 #define LOOK_INTERVAL_MAX (NANOSECONDS_PER_SECOND / 50)
+/* Looks come often enough that a thread which records at this rate fills half its buffer. */
+#define BURST_RECORDS_PER_SECOND 2000000
 /* Few enough that the consumer soon has its turn again, since firings may be waiting for it. */
 #define TRAILS_AT_ONCE 4096
 /* Late ticks are made up for, unless the tracer has been held up for longer than this. */
@@ -181,25 +183,49 @@ static int sleep_for(struct driver *driver, uint64_t duration)
 	return 0;
 }
 
+static uint64_t longest_look(const struct run *run)
+{
+	const uint64_t records =
+		run->memory.image->buffer_size / 2 / max_u64(run->largest_record, 1);
+
+	return min_u64(max_u64(records * (NANOSECONDS_PER_SECOND / BURST_RECORDS_PER_SECOND),
+			       LOOK_INTERVAL_MIN),
+		       LOOK_INTERVAL_MAX);
+}
+
+/*
+ * When a steady flow of records is next worth a pass. Taking each as it came would keep a processor
+ * busy, and pull the ring's cache lines away from the thread that writes them.
+ */
+static uint64_t batch_due(const struct run *run)
+{
+	return run->largest_record == 0 || records_are_queued(run)
+		       ? 0
+		       : run->records.gathered_at + LOOK_INTERVAL_MIN;
+}
+
 static int wait_for(struct driver *driver, struct driver_wait *wait)
 {
 	const struct engine *engine = open_engine(driver);
-	const bool must_look = driver->run.has_engine_probes;
+	const struct run *run = &driver->run;
 
-	for (uint64_t look = LOOK_INTERVAL_MIN;; look = min_u64(2 * look, LOOK_INTERVAL_MAX)) {
+	for (uint64_t look = LOOK_INTERVAL_MIN;; look *= 2) {
 		if (engine)
 			engine->service(driver->engine_states[driver->engine]);
 		if (recorder_drain(driver, TRAILS_AT_ONCE))
 			look = LOOK_INTERVAL_MIN;
 
 		const uint64_t time = now(driver);
+		const uint64_t due = batch_due(run);
+		const uint32_t early = time < due ? DRIVER_WAKE_DATA : 0;
 
-		wait->reasons = run_wake_reasons(driver, wait->wanted) |
+		wait->reasons = run_wake_reasons(driver, wait->wanted & ~early) |
 				(recorder_awaits_consumer(driver) ? DRIVER_WAKE_DATA : 0);
 		if (wait->reasons || time >= wait->deadline)
 			return 0;
-		if (sleep_for(driver,
-			      min_u64(wait->deadline - time, must_look ? look : INT64_MAX)) != 0)
+		look = run->has_engine_probes ? min_u64(look, longest_look(run)) : INT64_MAX;
+		if (sleep_for(driver, min_u64(wait->deadline - time, early ? due - time : look)) !=
+		    0)
 			return -1;
 	}
 }

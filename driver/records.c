@@ -74,7 +74,8 @@ static bool enqueue(const struct driver *driver, struct cpu_queue *queue, const 
 
 	const struct image_clause *clause = clause_of(driver, &header, prefix, may_command);
 
-	if (!clause || !vector_reserve(&queue->records, 1))
+	if (!clause || (queue->records.count == queue->records.capacity &&
+			!vector_reserve(&queue->records, 1)))
 		return false;
 
 	char *copy = buffer_extend(&queue->bytes, prefix.size);
@@ -210,7 +211,9 @@ void records_gather(struct driver *driver)
 {
 	struct run *run = &driver->run;
 	const struct engine *engine = open_engine(driver);
-	const bool is_trusted = engine && engine->is_trusted(driver->engine_states[driver->engine]);
+	/* Asking waits for another process, and matters only to a script that can run a command. */
+	const bool is_trusted = engine && driver->enablings.demands.is_destructive &&
+				engine->is_trusted(driver->engine_states[driver->engine]);
 
 	if (run->kernel)
 		run->kernel->gather_records(run->kernel_self);
@@ -221,11 +224,18 @@ void records_gather(struct driver *driver)
 		&run->memory.segment->slotless_drops, &run->records.slotless_drops_seen);
 }
 
-bool records_are_waiting(const struct run *run)
+bool records_are_queued(const struct run *run)
 {
 	for (uint32_t i = 0; i < run->cpu_count; i++)
 		if (run->records.queues[i].records.count > 0)
 			return true;
+	return false;
+}
+
+bool records_are_waiting(const struct run *run)
+{
+	if (records_are_queued(run))
+		return true;
 	for (uint32_t i = 0, count = run_slot_count(run); i < count; i++) {
 		const struct ring *ring = &run_slot(run, i)->ring;
 		const uint64_t head = SHARED_LOAD(ring->head);
@@ -284,8 +294,11 @@ int records_snapshot(struct driver *driver, dtrace_bufdesc_t *description)
 	struct run *run = &driver->run;
 	struct cpu_queue *queue = &run->records.queues[description->dtbd_cpu];
 
-	if (!has_backlog(run))
+	/* One sweep serves a pass over the CPUs in order, and gives them all one horizon. */
+	if ((description->dtbd_cpu == 0 || description->dtbd_cpu != run->records.next_cpu) &&
+	    !has_backlog(run))
 		records_gather(driver);
+	run->records.next_cpu = description->dtbd_cpu + 1;
 	description->dtbd_size =
 		dequeue(queue, description->dtbd_data, run->memory.image->buffer_size);
 	description->dtbd_drops = queue->drops;

@@ -186,6 +186,22 @@ static int take_own_probes(struct driver *driver, struct probe_list *probes)
 	return 0;
 }
 
+/* Of the enablings from first on. The tracer's own probes say when they have fired. */
+static void note_record_sizes(struct driver *driver, size_t first)
+{
+	const struct enablings *enablings = &driver->enablings;
+
+	for (size_t i = first; i < enablings->published; i++) {
+		const struct enabling *enabling = &enablings->list.items[i];
+
+		if (enabling->probe->provider != &dtrace_provider &&
+		    !needs_timer(driver, enabling->probe))
+			driver->run.largest_record = (uint32_t)max_u64(
+				driver->run.largest_record,
+				enabling_clause(enablings, enabling)->image->record_size);
+	}
+}
+
 static const struct kernel_runtime *kernel_of(const struct run *run)
 {
 	return run->kernel ? run->kernel : run->witness;
@@ -213,8 +229,10 @@ static int enable_new_probes(struct driver *driver)
 	struct run *run = &driver->run;
 	const struct engine *engine = open_engine(driver);
 	struct probe_list fresh = { 0 };
+	const size_t published = driver->enablings.published;
 	int result = enablings_publish(&driver->enablings, &run->builder, &fresh);
 
+	note_record_sizes(driver, published);
 	if (result == 0)
 		result = take_own_probes(driver, &fresh);
 	run->builder.image->error_entry = probe_by_id(&driver->probes, PROBE_ERROR)->entry;

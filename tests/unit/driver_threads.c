@@ -254,6 +254,33 @@ START_TEST(records_are_binned_by_cpu_in_time_order)
 }
 END_TEST
 
+START_TEST(a_pass_over_the_cpus_has_one_horizon)
+{
+	struct session_thread thread;
+	struct session session;
+	dtrace_bufdesc_t first, buffer;
+
+	session_open(&session, "user");
+	trace_arguments(&session, "read");
+	session_start(&session);
+
+	const uint32_t last = session.driver->run.cpu_count - 1;
+
+	session_thread_start(&thread, &session);
+	session_snapshot(&session, DTRACEIOC_BUFSNAP, 0, &first);
+	thread.cpu = last;
+	session_fire(&thread, session_entry(&session, "read"), 0, 0);
+	for (uint32_t cpu = 1; cpu <= last; cpu++) {
+		session_snapshot(&session, DTRACEIOC_BUFSNAP, cpu, &buffer);
+		ck_assert_uint_eq(buffer.dtbd_size, 0);
+		ck_assert_uint_eq(buffer.dtbd_timestamp, first.dtbd_timestamp);
+	}
+	session_snapshot(&session, DTRACEIOC_BUFSNAP, last, &buffer);
+	ck_assert_uint_eq(buffer.dtbd_size, RECORD_SIZE);
+	session_close(&session);
+}
+END_TEST
+
 START_TEST(slots_run_out_and_come_back)
 {
 	struct traffic traffic = { 0 };
@@ -413,6 +440,7 @@ void add_tests(TCase *tests)
 	ADD_ROWS(tests, each_record_arrives_once_or_is_counted, buffer_sizes);
 	tcase_add_test(tests, array_cells_are_reused_without_mixing_keys);
 	tcase_add_test(tests, records_are_binned_by_cpu_in_time_order);
+	tcase_add_test(tests, a_pass_over_the_cpus_has_one_horizon);
 	tcase_add_test(tests, slots_run_out_and_come_back);
 	tcase_add_test(tests, an_untrusted_thread_runs_no_command);
 	ADD_ROWS(tests, scribbling_harms_neither_firings_nor_snapshots, policies);
