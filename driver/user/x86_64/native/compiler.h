@@ -1,7 +1,9 @@
 /*
  * What the parts of the compiler share. Its code runs on the agent's stack, with RAX and RCX saved:
  *
- *     | timestamp | keys | the registers that it uses | return address | RCX | &agent_call |
+ *     | keys | timestamp | the registers that it uses | return address | RCX | &agent_call |
+ *
+ * The stack pointer is at the registers. What comes before them lies in the red zone.
  */
 #ifndef DRIVER_USER_X86_64_NATIVE_COMPILER_H
 #define DRIVER_USER_X86_64_NATIVE_COMPILER_H
@@ -17,9 +19,10 @@ enum {
 	SLOT = R11,
 	WORD = sizeof(uint64_t),
 	KEYS_MAX = DIF_DTR_NREGS,
-	FRAME_KEYS = WORD,
-	FRAME_SIZE = FRAME_KEYS + KEYS_MAX * WORD,
+	LOCALS_SIZE = (1 + KEYS_MAX) * WORD,
 };
+
+_Static_assert(LOCALS_SIZE <= AGENT_RED_ZONE, "layout");
 
 struct compiler {
 	struct buffer *code;
@@ -62,7 +65,17 @@ static inline void shift(struct buffer *code, enum variant direction, unsigned i
 /* Where the registers that it has saved end. */
 static inline uint64_t frame_end(const struct compiler *compiler)
 {
-	return FRAME_SIZE + (uint64_t)WORD * (unsigned int)__builtin_popcount(compiler->saved);
+	return (uint64_t)WORD * (unsigned int)__builtin_popcount(compiler->saved);
+}
+
+static inline struct operand_at timestamp_at(void)
+{
+	return in_memory(RSP, -(uint64_t)WORD);
+}
+
+static inline struct operand_at key_at(uint32_t index)
+{
+	return in_memory(RSP, (uint64_t)index * WORD - LOCALS_SIZE);
 }
 
 /* arguments.c: this may change RAX, RCX and VALUE. */
@@ -76,6 +89,10 @@ void load_variable(struct compiler *compiler, unsigned int to, uint64_t variable
 
 /* expressions.c: leaves the result in VALUE. */
 void compile_expression(struct compiler *compiler, const struct image_expression *expression);
+void compile_predicate(struct compiler *compiler, const struct image_expression *predicate,
+		       struct jump_target *if_false);
+bool expression_uses_variables(const struct image *image,
+			       const struct image_expression *expression);
 
 /* tallies.c: the keys are in the frame, and the value in VALUE. */
 void compile_update(struct compiler *compiler, const struct image_action *action, uint32_t id,

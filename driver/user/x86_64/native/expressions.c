@@ -13,6 +13,8 @@ struct expression {
 	struct buffer *code;
 	const struct image_instruction *now;
 	struct jump_target targets[INSTRUCTIONS_MAX + 1];
+	const struct image_instruction *all;
+	struct jump_target *if_false; /* for a predicate */
 	uint32_t count;
 	enum flags flags;
 	uint32_t written;  /* a bit for each DIF register */
@@ -137,9 +139,10 @@ static void compile_comparison(struct expression *expression)
 {
 	const bool is_test = expression->now->opcode == DIF_OP_TST;
 
-	load_left(expression);
-	encode(expression->code, is_test ? TEST : COMPARE, RAX,
-	       is_test ? in_register(RAX) : right(expression));
+	const unsigned int left = source(expression, expression->now->left);
+
+	encode(expression->code, is_test ? TEST : COMPARE, left,
+	       is_test ? in_register(left) : right(expression));
 	expression->flags = is_test ? FLAGS_OF_TEST : FLAGS_OF_COMPARISON;
 }
 
@@ -173,6 +176,17 @@ static void compile_string_comparison(struct expression *expression)
 	expression->flags = FLAGS_OF_COMPARISON;
 }
 
+/* A predicate goes straight past its clause, rather than to code that returns 0. */
+static struct jump_target *destination(struct expression *expression)
+{
+	const struct image_instruction *first = &expression->all[expression->now->operand];
+
+	if (expression->if_false && first->opcode == DIF_OP_SETX && first->operand == 0 &&
+	    first[1].opcode == DIF_OP_RET && first[1].result == first->result)
+		return expression->if_false;
+	return &expression->targets[expression->now->operand];
+}
+
 static void compile_branch(struct expression *expression)
 {
 	static const uint8_t conditions[] = {
@@ -189,8 +203,7 @@ static void compile_branch(struct expression *expression)
 							 : FLAGS_OF_COMPARISON;
 
 	expression->compiler->is_beyond_us |= expression->flags < needed;
-	encode_jump(expression->code, conditions[opcode],
-		    &expression->targets[expression->now->operand]);
+	encode_jump(expression->code, conditions[opcode], destination(expression));
 }
 
 static void compile_return(struct expression *expression, bool is_last)
@@ -280,9 +293,11 @@ static void compile_instruction(struct expression *expression)
  * A register that only some paths have written may hold what the program left there. Compilers
  * write no such DIF, and it can show a script nothing that uregs[] could not.
  */
-static void compile_code(struct compiler *compiler, const struct image_instruction *code)
+static void compile_code(struct compiler *compiler, const struct image_instruction *code,
+			 struct jump_target *if_false)
 {
-	struct expression expression = { compiler, compiler->code, .count = code_length(code) };
+	struct expression expression = { compiler, compiler->code, .all = code,
+					 .if_false = if_false, .count = code_length(code) };
 
 	compiler->is_beyond_us |= expression.count > INSTRUCTIONS_MAX;
 	for (uint32_t i = 0; i < expression.count && !compiler->is_beyond_us; i++) {
@@ -301,14 +316,44 @@ static void compile_code(struct compiler *compiler, const struct image_instructi
 		place_target(compiler->code, &expression.targets[expression.count]);
 }
 
-void compile_expression(struct compiler *compiler, const struct image_expression *expression)
+static void compile_value(struct compiler *compiler, const struct image_expression *expression,
+			  struct jump_target *if_false)
 {
 	uint64_t value = expression->value;
 
 	if (expression->form == FORM_PROBE_FIELD)
 		constant_variable(compiler, DIF_VAR_PROBEPROV + value, &value);
 	if (expression->form == FORM_CODE)
-		compile_code(compiler, IMAGE_AT(compiler->image, struct image_instruction, value));
+		compile_code(compiler, IMAGE_AT(compiler->image, struct image_instruction, value),
+			     if_false);
 	else
 		encode_constant(compiler->code, VALUE, value);
+}
+
+void compile_expression(struct compiler *compiler, const struct image_expression *expression)
+{
+	compile_value(compiler, expression, NULL);
+}
+
+void compile_predicate(struct compiler *compiler, const struct image_expression *predicate,
+		       struct jump_target *if_false)
+{
+	compile_value(compiler, predicate, if_false);
+	encode(compiler->code, TEST, VALUE, in_register(VALUE));
+	encode_jump(compiler->code, IF_EQUAL, if_false);
+}
+
+bool expression_uses_variables(const struct image *image, const struct image_expression *expression)
+{
+	if (expression->form != FORM_CODE)
+		return false;
+
+	const struct image_instruction *code =
+		IMAGE_AT(image, struct image_instruction, expression->value);
+
+	for (uint32_t i = code_length(code); i-- > 0;)
+		if (code[i].opcode == IMAGE_OP_LOAD_STATIC ||
+		    code[i].opcode == IMAGE_OP_STORE_STATIC)
+			return true;
+	return false;
 }

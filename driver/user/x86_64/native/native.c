@@ -15,10 +15,11 @@ struct way_out {
 struct function {
 	struct compiler compiler;
 	size_t start;
-	struct way_out ways_out[STATEMENTS_MAX + 1];
+	struct way_out ways_out[STATEMENTS_MAX];
 	size_t way_count;
 	struct jump_target leave;
 	bool does_work;
+	bool has_slot; /* on every path to the code in hand */
 };
 
 static void leave_with(struct function *function, uint64_t resumption)
@@ -53,6 +54,25 @@ static bool end_statement(struct function *function, size_t start, uint64_t resu
 	return true;
 }
 
+/* Without a slot, or unless tracing is under way, the rest is the interpreter's. */
+static void require_slot(struct function *function)
+{
+	struct compiler *compiler = &function->compiler;
+	struct buffer *code = compiler->code;
+
+	if (function->has_slot)
+		return;
+	function->has_slot = true;
+	encode(code, LOAD, use(compiler, SLOT),
+	       (struct operand_at){ IN_THREAD, 0, offsetof(struct agent_thread, slot) });
+	encode(code, TEST, SLOT, in_register(SLOT));
+	hand_over_if(compiler, IF_EQUAL);
+	load_setting(compiler, LOAD, RAX, offsetof(struct agent_settings, segment));
+	encode_with_number(code, WITH_NUMBER | NARROW, NUMBER_COMPARE,
+			   in_memory(RAX, offsetof(struct segment, activity)), ACTIVITY_ACTIVE);
+	hand_over_if(compiler, IF_NOT_EQUAL);
+}
+
 /* An expression alone; or an aggregating action with its keys. Returns the next action. */
 static const struct image_action *compile_statement(struct compiler *compiler,
 						    const struct image_action *action,
@@ -67,8 +87,7 @@ static const struct image_action *compile_statement(struct compiler *compiler,
 					  action->kind != DTRACEACT_DIFEXPR ||
 					  action->passing != PASS_VALUE || key_count == KEYS_MAX;
 		compile_expression(compiler, &action->expression);
-		encode(compiler->code, STORE, VALUE,
-		       in_memory(RSP, FRAME_KEYS + (uint64_t)key_count++ * WORD));
+		encode(compiler->code, STORE, VALUE, key_at(key_count++));
 	}
 	compile_expression(compiler, &action->expression);
 	if (DTRACEACT_ISAGG(action->kind))
@@ -94,6 +113,7 @@ static void compile_actions(struct function *function, const struct image_clause
 			resumption_at(index, 1 + (uint32_t)(action - clause->actions));
 		const size_t start = begin_statement(function);
 
+		require_slot(function);
 		action = compile_statement(compiler, action, &aggregation);
 		if (!end_statement(function, start, resumption))
 			return;
@@ -112,15 +132,20 @@ static bool compile_clause(struct function *function, uint32_t index)
 	if (clause->predicate.form != FORM_CONSTANT || !clause->predicate.value) {
 		const size_t start = begin_statement(function);
 
-		compile_expression(compiler, &clause->predicate);
+		if (expression_uses_variables(compiler->image, &clause->predicate))
+			require_slot(function);
+		compile_predicate(compiler, &clause->predicate, &next);
 		if (!end_statement(function, start, resumption_at(index, 0)))
 			return false;
-		encode(compiler->code, TEST, VALUE, in_register(VALUE));
-		encode_jump(compiler->code, IF_EQUAL, &next);
 		function->does_work = true;
 	}
+
+	const bool had_slot = function->has_slot;
+
 	compiler->is_beyond_us = false;
 	compile_actions(function, clause, index);
+	if (next.last_jump)
+		function->has_slot = had_slot;
 
 	const bool goes_on = next.last_jump || !(clause->record_size || compiler->is_beyond_us);
 
@@ -128,7 +153,6 @@ static bool compile_clause(struct function *function, uint32_t index)
 	return goes_on;
 }
 
-/* Without a slot, or unless tracing is under way, all is the interpreter's. */
 static void compile_prologue(struct function *function)
 {
 	struct compiler *compiler = &function->compiler;
@@ -137,23 +161,10 @@ static void compile_prologue(struct function *function)
 	for (unsigned int which = RDX; which <= R15; which++)
 		if (compiler->saved >> which & 1)
 			encode_push(code, which);
-	encode_with_number(code, WITH_NUMBER, NUMBER_SUBTRACT, in_register(RSP), FRAME_SIZE);
 	if (compiler->uses_timestamp) {
 		encode_constant(code, RAX, 0);
-		encode(code, STORE, RAX, in_memory(RSP, 0));
+		encode(code, STORE, RAX, timestamp_at());
 	}
-
-	const size_t start = begin_statement(function);
-
-	encode(code, LOAD, SLOT,
-	       (struct operand_at){ IN_THREAD, 0, offsetof(struct agent_thread, slot) });
-	encode(code, TEST, SLOT, in_register(SLOT));
-	hand_over_if(compiler, IF_EQUAL);
-	load_setting(compiler, LOAD, RAX, offsetof(struct agent_settings, segment));
-	encode_with_number(code, WITH_NUMBER | NARROW, NUMBER_COMPARE,
-			   in_memory(RAX, offsetof(struct segment, activity)), ACTIVITY_ACTIVE);
-	hand_over_if(compiler, IF_NOT_EQUAL);
-	end_statement(function, start, resumption_at(0, 0));
 }
 
 /* Returns the resumption in RAX, negative if there is none, and any timestamp in RCX. */
@@ -168,10 +179,9 @@ static void compile_epilogue(struct function *function)
 	const size_t leave = code->size;
 
 	if (compiler->uses_timestamp)
-		encode(code, LOAD, RCX, in_memory(RSP, 0));
+		encode(code, LOAD, RCX, timestamp_at());
 	else
 		encode_constant(code, RCX, 0);
-	encode_with_number(code, WITH_NUMBER, NUMBER_ADD, in_register(RSP), FRAME_SIZE);
 	for (unsigned int which = R15; which >= RDX; which--)
 		if (compiler->saved >> which & 1)
 			encode_pop(code, which);
@@ -192,6 +202,7 @@ static void compile_function(struct function *function)
 
 	buffer_truncate(compiler->code, function->start);
 	function->way_count = 0;
+	function->has_slot = false;
 	function->leave = (struct jump_target){ 0 };
 	compiler->saved = compiler->used;
 	compile_prologue(function);
@@ -235,7 +246,7 @@ void native_compile(struct buffer *code, const struct image *image, size_t recor
 		.site = &site,
 		.operands = record + (size_t)site.operands,
 		.probe = IMAGE_AT(image, struct image_probe, site.entry),
-		.used = 1U << VALUE | 1U << SLOT,
+		.used = 1U << VALUE,
 	};
 	if (!compile_until_settled(&function)) {
 		buffer_truncate(code, function.start);

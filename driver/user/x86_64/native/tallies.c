@@ -9,11 +9,6 @@
 /* The slot, moved so that the first table's offsets lead to the table in use. */
 enum { TABLE = RBX, SPARE = RBP, HEADER_WORDS = sizeof(struct tally) / WORD };
 
-static struct operand_at key_at(uint32_t index)
-{
-	return in_memory(RSP, FRAME_KEYS + (uint64_t)index * WORD);
-}
-
 static void find_table(struct compiler *compiler)
 {
 	const struct image *image = compiler->image;

@@ -35,11 +35,13 @@ bool constant_variable(const struct compiler *compiler, uint64_t variable, uint6
 static void call_clock(struct compiler *compiler)
 {
 	static const uint8_t clobbered[] = { RDI, RSI, R8, R9, R10, R11 };
-	const uint64_t depth = SAVED_BY_ENTRY + frame_end(compiler) + sizeof(clobbered) * WORD;
+	const uint64_t depth =
+		SAVED_BY_ENTRY + frame_end(compiler) + LOCALS_SIZE + sizeof(clobbered) * WORD;
 	const int32_t room = (int32_t)(sizeof(struct timespec) + depth % STACK_ALIGNMENT);
 	struct buffer *code = compiler->code;
 	struct jump_target done = { 0 };
 
+	encode_with_number(code, WITH_NUMBER, NUMBER_SUBTRACT, in_register(RSP), LOCALS_SIZE);
 	for (size_t i = 0; i < sizeof(clobbered); i++)
 		encode_push(code, clobbered[i]);
 	encode_with_number(code, WITH_NUMBER, NUMBER_SUBTRACT, in_register(RSP), room);
@@ -60,6 +62,7 @@ static void call_clock(struct compiler *compiler)
 	encode_with_number(code, WITH_NUMBER, NUMBER_ADD, in_register(RSP), room);
 	for (size_t i = sizeof(clobbered); i-- > 0;)
 		encode_pop(code, clobbered[i]);
+	encode_with_number(code, WITH_NUMBER, NUMBER_ADD, in_register(RSP), LOCALS_SIZE);
 }
 
 /* It holds still for the firing, also once the interpreter has taken over. */
@@ -69,11 +72,11 @@ static void load_timestamp(struct compiler *compiler, unsigned int to)
 	struct jump_target known = { 0 };
 
 	compiler->uses_timestamp = true;
-	encode(code, LOAD, RAX, in_memory(RSP, 0));
+	encode(code, LOAD, RAX, timestamp_at());
 	encode(code, TEST, RAX, in_register(RAX));
 	encode_jump(code, IF_NOT_EQUAL, &known);
 	call_clock(compiler);
-	encode(code, STORE, RAX, in_memory(RSP, 0));
+	encode(code, STORE, RAX, timestamp_at());
 	encode(code, TEST, RAX, in_register(RAX));
 	hand_over_if(compiler, IF_EQUAL);
 	place_target(code, &known);
