@@ -84,6 +84,8 @@ struct driver {
 
 /* The engine in use, or NULL if nothing has needed it. */
 const struct engine *open_engine(const struct driver *driver);
+/* Opens an engine if need be. NULL with the error set. */
+const struct engine *need_engine(struct driver *driver, enum engine_kind kind);
 const struct timebase *driver_timebase(const struct driver *driver);
 
 /* Queues a notice or a failure that concerns no process. */
@@ -107,6 +109,11 @@ int provide_kernel_probes(struct driver *driver, const struct dof_probe_pattern 
 			  bool is_listing, struct error *error);
 int ask_kernel(struct driver *driver, struct driver_type *request);
 int bind_kernel_symbols(struct driver *driver, struct dof_program *program);
+
+/* settings.c */
+int apply_setting(struct driver *driver, const struct driver_setting *setting);
+int ask_for_simulation(struct driver *driver, const char *path);
+int ask_for_recording(struct driver *driver, const char *path);
 
 /* choice.c: at GO, picks the engine unless it is forced, and checks that it serves the probes. */
 int settle_engine(struct driver *driver);

@@ -31,7 +31,7 @@ int text_compare(struct text a, struct text b)
 	return (a.length > b.length) - (a.length < b.length);
 }
 
-bool text_has(struct text text, char character)
+static bool text_has(struct text text, char character)
 {
 	for (size_t i = 0; i < text.length; i++)
 		if (text.bytes[i] == character)

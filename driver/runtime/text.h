@@ -107,7 +107,6 @@ static inline char other_case_if_from(char character, char from)
 /* The text before the first NUL among size bytes. */
 struct text text_within(const char *bytes, size_t size);
 int text_compare(struct text a, struct text b);
-bool text_has(struct text text, char character);
 bool text_starts_with(struct text text, struct text prefix);
 
 /* As index() and rindex(). */

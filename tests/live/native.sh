@@ -21,6 +21,17 @@ for seed in $(seq "$first" "$last"); do
 	is "seed $seed" "$(head -2 compiled; diff interpreted compiled | head -20)" "$untraced"$'\nstatus 0'
 done
 
+# The sum takes every register of DIF, and so all of the processor's that compiled code may use.
+greedy='pid$target:a.out::entry, pid$target:a.out::return {
+	self->sum = arg0 + (arg1 + (arg2 + (arg0 + (arg1 + (arg2 + timestamp))))) / 3;
+	@[arg0 & 1] = stddev(self->sum); } END { trunc(@); }'
+for option in quiet nojit; do
+	expect_like "registers and flags are kept, with -x $option" 0 '^ok$' "$NO_COMPLAINT" \
+		trace "$greedy" "$PROGRAMS/shapes" -x $option
+	expect_like "signals may come in mid-clause, with -x $option" 0 $'^[0-9]+\nok$' '^$' \
+		trace "${greedy//a.out:/a.out:work}" "$PROGRAMS/hazards signals" -x $option
+done
+
 # our_code OPTION...: the size of the server's code that is in no file, while all of libc is probed.
 our_code() {
 	local range permissions inode name size=0

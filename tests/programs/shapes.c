@@ -43,11 +43,14 @@ FUNCTION(sets_flags, "movq $77,-128(%rsp)\n mov %rdi,%rax\n add %rdi,%rax\n ret\
 FUNCTION(flags_after, "call sets_flags\n mov -136(%rsp),%rdx\n pushf\n pop %rax\n and $0x8d5,%eax\n"
 		      "shl $16,%rdx\n or %rdx,%rax\n ret\n");
 /* Returns 0 if a call to tiny leaves the scratch and vector registers alone. */
+#define OTHERS "rbx,rbp,rcx,rdx,rsi,r8,r9,r10,r11,r12,r13,r14,r15"
 FUNCTION(keeps_registers,
-	 ".irp r,rcx,rdx,rsi,r8,r9,r10,r11\n mov %rdi,%\\r\n .endr\n"
+	 ".irp r,rbx,rbp,r12,r13,r14,r15\n push %\\r\n .endr\n"
+	 ".irp r," OTHERS "\n mov %rdi,%\\r\n .endr\n"
 	 ".irp x,0,1,7,8,15\n movq %rdi,%xmm\\x\n .endr\n call tiny\n xor %eax,%eax\n"
-	 ".irp r,rcx,rdx,rsi,r8,r9,r10,r11\n xor %rdi,%\\r\n or %\\r,%rax\n .endr\n"
-	 ".irp x,0,1,7,8,15\n movq %xmm\\x,%rcx\n xor %rdi,%rcx\n or %rcx,%rax\n .endr\n ret\n");
+	 ".irp r," OTHERS "\n xor %rdi,%\\r\n or %\\r,%rax\n .endr\n"
+	 ".irp x,0,1,7,8,15\n movq %xmm\\x,%rcx\n xor %rdi,%rcx\n or %rcx,%rax\n .endr\n"
+	 ".irp r,r15,r14,r13,r12,rbp,rbx\n pop %\\r\n .endr\n ret\n");
 
 int main(void)
 {
