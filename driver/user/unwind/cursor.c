@@ -31,8 +31,14 @@ static uint8_t next_byte(struct cursor *cursor)
 
 uint64_t cursor_unsigned(struct cursor *cursor, unsigned int size)
 {
+	const uint64_t offset = cursor->at - cursor->chunk_address;
 	uint64_t value = 0;
 
+	if (cursor->has_chunk && offset <= CURSOR_CHUNK - sizeof(value) && size == sizeof(value)) {
+		__builtin_memcpy(&value, cursor->chunk + offset, sizeof(value));
+		cursor->at += sizeof(value);
+		return value;
+	}
 	for (unsigned int i = 0; i < size; i++)
 		value |= (uint64_t)next_byte(cursor) << 8 * i;
 	return value;

@@ -119,10 +119,9 @@ static uint64_t search_index(struct cursor *cursor, uint64_t index, uint64_t pc)
 	return low > 0 ? index_field(cursor, index, pairs + (low - 1) * PAIR_SIZE + FIELD_SIZE) : 0;
 }
 
-bool find_description(struct cursor *cursor, const struct unwind_roots *roots, uint64_t pc,
-		      struct description *description)
+bool find_description(struct cursor *cursor, const struct unwind_roots *roots, uint64_t index,
+		      uint64_t pc, struct description *description)
 {
-	const uint64_t index = find_frame_index(cursor, roots, pc);
 	const uint64_t entry = index ? search_index(cursor, index, pc) : 0;
 	struct description_scan scan = { .entry = roots->frames_start, .end = roots->frames_end };
 

@@ -70,13 +70,14 @@ static uint64_t library_below(struct cursor *cursor, const struct unwind_roots *
 	return best;
 }
 
-uint64_t find_frame_index(struct cursor *cursor, const struct unwind_roots *roots, uint64_t pc)
+struct module_tables find_module(struct cursor *cursor, const struct unwind_roots *roots,
+				 uint64_t pc)
 {
 	struct module_parts parts =
 		read_headers(cursor, roots->headers, roots->header_count, roots->bias, pc);
 
 	if (parts.holds_pc)
-		return parts.frame_index;
+		return (struct module_tables){ roots->headers, parts.frame_index };
 
 	const uint64_t first =
 		roots->debug ? cursor_unsigned_at(cursor, roots->debug + DEBUG_FIRST_MODULE,
@@ -85,10 +86,11 @@ uint64_t find_frame_index(struct cursor *cursor, const struct unwind_roots *root
 	const uint64_t base = library_below(cursor, roots, first, pc);
 
 	if (!base)
-		return 0;
+		return (struct module_tables){ 0, 0 };
 
 	const uint64_t headers = base + READ(cursor, base, Elf64_Ehdr, e_phoff);
 
 	parts = read_headers(cursor, headers, READ(cursor, base, Elf64_Ehdr, e_phnum), base, pc);
-	return parts.holds_pc ? parts.frame_index : 0;
+	return parts.holds_pc ? (struct module_tables){ headers, parts.frame_index }
+			      : (struct module_tables){ 0, 0 };
 }

@@ -4,7 +4,7 @@
 
 #include "driver/user/unwind/unwind.h"
 
-enum { CURSOR_CHUNK = 1024 };
+enum { CURSOR_CHUNK = 4096 };
 /* The part of a DW_EH_PE_* value that gives the size and sign. */
 enum { FORMAT_MASK = 0x0f };
 
@@ -27,8 +27,15 @@ uint64_t cursor_leb128(struct cursor *cursor, bool is_signed);
 /* encoding is a DW_EH_PE_* value. */
 uint64_t cursor_pointer(struct cursor *cursor, uint8_t encoding);
 
-/* modules.c: the address of the .eh_frame_hdr of the module that holds pc, or 0. */
-uint64_t find_frame_index(struct cursor *cursor, const struct unwind_roots *roots, uint64_t pc);
+/* Where a module has its program headers and its .eh_frame_hdr. Either may be 0. */
+struct module_tables {
+	uint64_t headers;
+	uint64_t frame_index;
+};
+
+/* modules.c */
+struct module_tables find_module(struct cursor *cursor, const struct unwind_roots *roots,
+				 uint64_t pc);
 
 /* A frame description entry, with what it takes from its common entry. */
 struct description {
@@ -56,8 +63,8 @@ typedef void rule_visitor(void *context, uint64_t address, const struct unwind_r
 /* descriptions.c. A scan must be given the same description each time. */
 bool next_description(struct cursor *cursor, struct description_scan *scan,
 		      struct description *description);
-bool find_description(struct cursor *cursor, const struct unwind_roots *roots, uint64_t pc,
-		      struct description *description);
+bool find_description(struct cursor *cursor, const struct unwind_roots *roots, uint64_t index,
+		      uint64_t pc, struct description *description);
 /* rules.c */
 bool work_out_rule(struct cursor *cursor, const struct description *description, uint64_t pc,
 		   struct unwind_rule *rule);

@@ -1,43 +1,93 @@
-/* Steps from frame to frame. Code with no table, such as Go's or a JIT's, is taken to have a frame
- * pointer. */
+/* Steps from frame to frame. Code with no table, as Go's or a JIT's, needs a frame pointer. */
+#include "driver/runtime/arithmetic.h"
 #include "driver/user/unwind/tables.h"
 
-enum { WORD = sizeof(uint64_t) };
+enum { WORD = sizeof(uint64_t), HEADER_WORDS = 128, MODULES_KEPT = 8, WAYS = 4 };
 
-static bool find_rule(const struct unwind *unwind, uint64_t pc, struct unwind_rule *rule)
+/* Each module's stamp is read once in a walk. */
+struct stamps {
+	uint64_t headers[MODULES_KEPT];
+	uint64_t values[MODULES_KEPT];
+	size_t count;
+};
+
+static uint64_t stamp_of_module(const struct unwind *unwind, struct stamps *stamps,
+				uint64_t headers)
+{
+	uint64_t words[HEADER_WORDS], stamp = 0;
+
+	for (size_t i = 0; i < min_u64(stamps->count, MODULES_KEPT); i++)
+		if (stamps->headers[i] == headers)
+			return stamps->values[i];
+
+	const size_t size = unwind->firing->host->read(
+		unwind->firing, headers - headers % sizeof(words), words, sizeof(words));
+
+	for (size_t i = 0; i < size / WORD; i++)
+		stamp = hash_step(stamp, words[i]);
+	stamps->headers[stamps->count % MODULES_KEPT] = headers;
+	return stamps->values[stamps->count++ % MODULES_KEPT] = stamp;
+}
+
+static uint64_t stamp_of(const struct unwind *unwind, struct stamps *stamps,
+			 const struct unwind_cache_entry *entry)
+{
+	uint64_t code = 0;
+
+	if (entry->distance)
+		return stamp_of_module(unwind, stamps, entry->pc - entry->distance);
+	unwind->firing->host->read(unwind->firing, entry->pc - entry->pc % WORD, &code,
+				   sizeof(code));
+	return code;
+}
+
+static bool find_rule(const struct unwind *unwind, uint64_t pc, struct unwind_cache_entry *entry)
 {
 	struct description description;
 	struct cursor cursor;
 
 	cursor_start(&cursor, unwind->firing);
-	return find_description(&cursor, unwind->roots, pc, &description) &&
-	       work_out_rule(&cursor, &description, pc, rule);
+
+	const struct module_tables module = find_module(&cursor, unwind->roots, pc);
+	const uint64_t distance = entry->pc - module.headers;
+
+	entry->distance = module.headers && distance <= UINT32_MAX ? (uint32_t)distance : 0;
+	return find_description(&cursor, unwind->roots, module.frame_index, pc, &description) &&
+	       work_out_rule(&cursor, &description, pc, &entry->rule);
 }
 
-/* glibc ends the table of clone just before the system call, since it would be wrong in the child.
- */
-static bool find_rule_before_call(const struct unwind *unwind, uint64_t pc,
-				  struct unwind_rule *rule)
+/* glibc ends the table of clone just before the system call, as it would be wrong in the child. */
+static bool find_rule_before_call(const struct unwind *unwind, struct unwind_cache_entry *entry)
 {
-	return unwind->is_in_call && pc == unwind->registers[DWARF_PC] &&
-	       find_rule(unwind, pc - SYSCALL_INSTRUCTION_SIZE - 1, rule);
+	return unwind->is_in_call && entry->pc == unwind->registers[DWARF_PC] &&
+	       find_rule(unwind, entry->pc - SYSCALL_INSTRUCTION_SIZE - 1, entry);
 }
 
-static struct unwind_rule rule_at(const struct unwind *unwind, uint64_t pc)
+/* A new entry pushes out the oldest of its set. */
+static struct unwind_cache_entry *entry_for(struct unwind_cache *cache, uint64_t pc)
 {
-	struct unwind_cache_entry *entry =
-		&unwind->cache->entries[(pc ^ pc >> 8) % UNWIND_CACHE_SIZE];
-	uint64_t code = 0;
+	struct unwind_cache_entry *set =
+		cache->entries + hash_finish(pc) % (UNWIND_CACHE_SIZE / WAYS) * WAYS;
 
-	unwind->firing->host->read(unwind->firing, pc - pc % WORD, &code, sizeof(code));
-	if (entry->pc == pc && entry->code == code)
-		return entry->rule;
-	if (!find_rule(unwind, pc, &entry->rule) &&
-	    !find_rule_before_call(unwind, pc, &entry->rule))
-		entry->rule = frame_pointer_rule();
+	for (size_t way = 0; way < WAYS; way++)
+		if (set[way].pc == pc)
+			return &set[way];
+	__builtin_memmove(set + 1, set, (WAYS - 1) * sizeof(*set));
+	return set;
+}
+
+static const struct unwind_rule *rule_at(const struct unwind *unwind, struct stamps *stamps,
+					 uint64_t pc)
+{
+	struct unwind_cache_entry *entry = entry_for(unwind->cache, pc);
+
+	if (entry->pc == pc && entry->stamp == stamp_of(unwind, stamps, entry))
+		return &entry->rule;
 	entry->pc = pc;
-	entry->code = code;
-	return entry->rule;
+	if (!find_rule(unwind, pc, entry) && !find_rule_before_call(unwind, entry))
+		entry->rule = frame_pointer_rule();
+	entry->stamp = stamp_of(unwind, stamps, entry);
+	return &entry->rule;
 }
 
 static uint64_t read_word(void *stack, uint64_t address)
@@ -50,6 +100,7 @@ void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count)
 	uint64_t *registers = unwind->registers;
 	bool is_return_address = false;
 	uint64_t callers[DWARF_REGISTER_COUNT];
+	struct stamps stamps = { .count = 0 };
 	struct cursor stack;
 	const struct unwind_step step = { registers, callers, unwind->lacks_red_zone, read_word,
 					  &stack };
@@ -64,7 +115,7 @@ void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count)
 		const struct unwind_rule rule =
 			depth == 0 && unwind->is_at_boundary
 				? boundary_rule()
-				: rule_at(unwind, frames[depth] - is_return_address);
+				: *rule_at(unwind, &stamps, frames[depth] - is_return_address);
 
 		if (!step_out(&step, &rule) || stack.has_failed)
 			return;

@@ -23,12 +23,15 @@ struct unwind_roots {
 
 enum { UNWIND_CACHE_SIZE = 256 };
 
-/* Zeros are empty. An entry holds a word of its code, so that one for an unloaded library misses.
+/*
+ * Zeros are empty. So that an entry for an unloaded library misses, it holds a hash of its module's
+ * first bytes, which have the sizes and the build id; or, outside any module, a word of its code.
  */
 struct unwind_cache {
 	struct unwind_cache_entry {
 		uint64_t pc;
-		uint64_t code;
+		uint64_t stamp;
+		uint32_t distance; /* back to the module's headers; or 0 */
 		struct unwind_rule rule;
 	} entries[UNWIND_CACHE_SIZE];
 };
