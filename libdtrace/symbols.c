@@ -6,7 +6,7 @@
 
 #include "driver/driver.h"
 #include "libdtrace/handle.h"
-#include "libdtrace/output/printf.h"
+#include "libdtrace/output/fields.h"
 #include "libdtrace/value.h"
 
 static bool ask_vector(dtrace_hdl_t *dtp, struct driver_symbol *symbol)

@@ -3,6 +3,7 @@
 #define LIBDTRACE_OUTPUT_PRINTF_H
 
 #include "base/vector.h"
+#include "libdtrace/output/fields.h"
 #include "libdtrace/value.h"
 #include "parser/format.h"
 
@@ -37,10 +38,5 @@ int print_formatted(dtrace_hdl_t *dtp, struct buffer *text, const struct print_f
 
 /* One line a frame, each indented and then padded on the left to width. */
 void print_stack(dtrace_hdl_t *dtp, struct buffer *text, struct value stack, int indent, int width);
-/* Pads what was appended since start to width: on the right if width is negative. */
-void pad_field(struct buffer *text, size_t start, int width);
-/* As "%*lld" and "%*llx" would, and several times faster. */
-void print_decimal(struct buffer *text, int64_t number, int width);
-void print_hexadecimal(struct buffer *text, uint64_t number, int width);
 
 #endif

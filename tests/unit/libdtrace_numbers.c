@@ -1,7 +1,7 @@
 /* The quick ways of printing integers, against the C library's. */
 #include <inttypes.h>
 
-#include "libdtrace/output/printf.h"
+#include "libdtrace/output/fields.h"
 #include "tests/support/suite.h"
 
 static const int widths[] = { 0, 1, -1, 5, -5, 20, -20, 24, -24 };
@@ -13,7 +13,10 @@ static void expect_as_printf(uint64_t number, int width)
 	print_decimal(&ours, (int64_t)number, width);
 	buffer_putc(&ours, '|');
 	print_hexadecimal(&ours, number, width);
-	buffer_printf(&expected, "%*" PRId64 "|%*" PRIx64, width, (int64_t)number, width, number);
+	buffer_putc(&ours, '|');
+	print_unsigned(&ours, number, width);
+	buffer_printf(&expected, "%*" PRId64 "|%*" PRIx64 "|%*" PRIu64, width, (int64_t)number,
+		      width, number, width, number);
 	ck_assert_str_eq(buffer_text(&ours), buffer_text(&expected));
 	buffer_free(&ours);
 	buffer_free(&expected);
