@@ -177,17 +177,26 @@ static bool came_from_interpreter_line(const char *word, const char *script)
 	       strstr(line, word);
 }
 
+static int count_words(char *const *words)
+{
+	int count = 0;
+
+	while (words && words[count])
+		count++;
+	return count;
+}
+
 /* Returns the count of words, or -1 when memory runs out. */
 static int gather_words(struct arguments *arguments, int argc, char **argv)
 {
 	const char *problem;
-	int extra = 0;
 	int count = 0;
 
 	if (argc > 2 && came_from_interpreter_line(argv[1], argv[2]))
 		arguments->interpreter_words = split_words(argv[1], &problem);
-	while (arguments->interpreter_words && arguments->interpreter_words[extra])
-		extra++;
+
+	const int extra = count_words(arguments->interpreter_words);
+
 	arguments->words = calloc((size_t)argc + (size_t)extra + 1, sizeof(char *));
 	if (!arguments->words)
 		return -1;
@@ -357,14 +366,25 @@ static char **interpreter_words(struct arguments *arguments, const char *script)
 	return word && *word ? word : NULL;
 }
 
+static bool replace_macros(struct arguments *arguments, char *const *macros)
+{
+	const int count = count_words(macros);
+
+	free(arguments->macros);
+	arguments->macros = calloc((size_t)count + 2, sizeof(char *));
+	if (!arguments->macros)
+		return false;
+	memcpy(arguments->macros + 1, macros, (size_t)count * sizeof(char *));
+	arguments->macro_count = count + 1;
+	return true;
+}
+
 enum status arguments_read_script(struct arguments *arguments, const struct arguments *shared,
-				  char *script)
+				  char *script, char *const *macros)
 {
 	char **own = interpreter_words(arguments, script);
-	int count = 0;
+	int count = count_words(own);
 
-	while (own && own[count])
-		count++;
 	arguments->words = calloc((size_t)count + 2, sizeof(char *));
 	if (!arguments->words)
 		return fail_with_errno("failed to read %s", script);
@@ -383,11 +403,12 @@ enum status arguments_read_script(struct arguments *arguments, const struct argu
 			shared->processes.items[i];
 	arguments->programs.items[0] = (struct flag){ 's', script };
 	arguments->programs.count = 1;
-	arguments->macro_count = 1;
 	arguments->mode = shared->mode;
 	arguments->compile_only = false;
 	arguments->compile_flags |= shared->compile_flags;
 	arguments->output_path = arguments->recording_path = arguments->image_path = NULL;
+	if (status == STATUS_SUCCESS && !replace_macros(arguments, macros))
+		return fail_with_errno("failed to read %s", script);
 	return status;
 }
 

@@ -61,9 +61,12 @@ bool would_replace_script(const struct arguments *arguments, const char *path);
 
 /* Says what is wrong unless it returns STATUS_SUCCESS. Free the result either way. */
 enum status arguments_read(struct arguments *arguments, int argc, char **argv);
-/* The same for one script of a test run: the flags of its "#!" line, and then the shared ones. */
+/*
+ * The same for one script of a test run: the flags of its "#!" line, and then the shared ones.
+ * macros ends with NULL, and must outlast the result.
+ */
 enum status arguments_read_script(struct arguments *arguments, const struct arguments *shared,
-				  char *script);
+				  char *script, char *const *macros);
 void arguments_free(struct arguments *arguments);
 
 #endif

@@ -11,6 +11,7 @@
 #include "cmd/session.h"
 #include "cmd/tap.h"
 #include "cmd/test.h"
+#include "cmd/words.h"
 
 enum { SIGNAL_STATUS_BASE = 128, NO_COMMAND = 127 };
 
@@ -21,6 +22,7 @@ struct test {
 	char *script;
 	const char *tag; /* that it must fail with, up to the next '.'; or NULL */
 	char *events_path;
+	char *macros_path;
 	char *expected_path;
 	FILE *output;
 	FILE *notes; /* its standard error, and then our own remarks */
@@ -47,20 +49,73 @@ static int trace_and_note(struct session *session)
 	return status;
 }
 
-static int run_script(const struct test *test)
+/* Undoes what an editor or a checkout may have done: a byte-order mark, and CR before each LF. */
+static void tidy(struct text *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	size_t kept = 0;
+
+	/* The bytes are followed by a NUL. */
+	for (size_t i = strncmp(text->bytes, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+	     i < text->size; i++) {
+		if (text->bytes[i] != '\r' || text->bytes[i + 1] != '\n')
+			text->bytes[kept++] = text->bytes[i];
+	}
+	text->size = kept;
+	text->bytes[kept] = '\0';
+}
+
+/* A file that cannot be read, such as a broken link, is there all the same: it is an error. */
+static bool is_there(const char *path)
+{
+	struct stat unused;
+
+	return lstat(path, &unused) == 0 || errno != ENOENT;
+}
+
+/* The words of the file, to be freed; or NULL, after a message. */
+static char **read_macros(const char *path)
+{
+	struct text text;
+	const char *problem = "it holds a NUL byte; save it as UTF-8";
+	char **words = NULL;
+
+	text.bytes = read_file(path, &text.size);
+	if (!text.bytes) {
+		fail_with_errno("failed to read %s", path);
+		return NULL;
+	}
+	tidy(&text);
+	if (strlen(text.bytes) == text.size)
+		words = split_words(text.bytes, &problem);
+	if (!words)
+		complain("failed to read %s: %s", path, problem);
+	free(text.bytes);
+	return words;
+}
+
+static int run_script(const struct test *test, char *const *macros)
 {
 	struct arguments arguments = { 0 };
-	struct stat unused;
-	int status = arguments_read_script(&arguments, test->arguments, test->script);
+	int status = arguments_read_script(&arguments, test->arguments, test->script, macros);
 
-	/* A file that is there but cannot be read, such as a broken link, is an error. */
-	arguments.events_path = lstat(test->events_path, &unused) == 0 || errno != ENOENT
-					? test->events_path
-					: NULL;
+	arguments.events_path = is_there(test->events_path) ? test->events_path : NULL;
 	arguments.compile_flags |= test->tag ? DTRACE_C_ETAGS : 0;
 	if (status == STATUS_SUCCESS)
 		status = session_run(&arguments, trace_and_note);
 	arguments_free(&arguments);
+	return status;
+}
+
+static int run_with_macros(const struct test *test)
+{
+	if (!is_there(test->macros_path))
+		return run_script(test, (char *[]){ NULL });
+
+	char **macros = read_macros(test->macros_path);
+	const int status = macros ? run_script(test, macros) : STATUS_FAILURE;
+
+	free(macros);
 	return status;
 }
 
@@ -134,21 +189,6 @@ static bool judge_error(const struct test *test, int status)
 static bool are_equal(struct text a, struct text b)
 {
 	return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
-}
-
-/* Undoes what an editor or a checkout may have done: a byte-order mark, and CR before each LF. */
-static void tidy(struct text *text)
-{
-	static const char mark[] = "\xef\xbb\xbf";
-	size_t kept = 0;
-
-	/* The bytes are followed by a NUL. */
-	for (size_t i = strncmp(text->bytes, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
-	     i < text->size; i++) {
-		if (text->bytes[i] != '\r' || text->bytes[i + 1] != '\n')
-			text->bytes[kept++] = text->bytes[i];
-	}
-	text->size = kept;
 }
 
 static void note_difference(const struct test *test, struct text expected)
@@ -231,7 +271,7 @@ static bool run_and_judge(const struct test *test)
 	const pid_t pid = start_child(test, test->output);
 
 	if (pid == 0)
-		_exit(run_script(test));
+		_exit(run_with_macros(test));
 
 	const int status = finish_child(test, pid);
 
@@ -265,11 +305,13 @@ bool run_test(const struct arguments *arguments, char *path, size_t number)
 		.script = path,
 		.tag = tag_of(basename(path)),
 		.events_path = beside(path, ".events.jsonl"),
+		.macros_path = beside(path, ".args"),
 		.expected_path = beside(path, ".out"),
 		.output = tmpfile(),
 		.notes = tmpfile(),
 	};
-	const bool is_ready = test.events_path && test.expected_path && test.output && test.notes;
+	const bool is_ready = test.events_path && test.macros_path && test.expected_path &&
+			      test.output && test.notes;
 
 	if (!is_ready)
 		fail_with_errno("failed to set up the test of %s", path);
@@ -280,6 +322,7 @@ bool run_test(const struct arguments *arguments, char *path, size_t number)
 	if (is_ready && !(passed && test.tag))
 		tap_comments(test.notes);
 	free(test.events_path);
+	free(test.macros_path);
 	free(test.expected_path);
 	if (test.output)
 		fclose(test.output);

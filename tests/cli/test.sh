@@ -67,6 +67,17 @@ ln -s nowhere own.events.jsonl
 expect_like 'events that cannot be read are not taken for none' 1 'own.events.jsonl: No such file' '^$' \
 	"$DTRACE" --test --update own.d
 
+echo 'BEGIN { printf("%d|%s|%s", $1 + 1, $$2, $$3); }' >macros.d
+echo '42|-q|two words' >macros.out
+printf '\xef\xbb\xbf41 -q\r\n"two words"\r\n' >macros.args
+expect_like 'NAME.args holds macro arguments, and no flags' 0 '1 passed' '^$' "$DTRACE" --test -q macros.d
+echo '41 -q "two words' >macros.args
+expect_like 'a quote in it must close' 1 'macros.args: a quote is never closed' '^$' "$DTRACE" --test -q macros.d
+printf '4\0001\0' >macros.args
+expect_like 'UTF-16 is not taken for a shorter list' 1 'macros.args: it holds a NUL' '^$' "$DTRACE" --test -q macros.d
+ln -sf nowhere macros.args
+expect_like 'nor a file that cannot be read for none' 1 'macros.args: No such file' '^$' "$DTRACE" --test -q macros.d
+
 expect_like 'no test is a failure' 1 '^$' 'found no test' "$DTRACE" --test empty
 expect_like 'so is a missing path' 1 '^$' 'missing: No such file' "$DTRACE" --test suite missing
 expect_like 'and a file that is no script' 1 '^$' 'neither a folder nor a script' "$DTRACE" --test exits.out
