@@ -136,6 +136,8 @@ void dof_program_free(struct dof_program *program);
  */
 bool dof_program_append(struct dof_program *program, const struct dof_program *source);
 
+/* Whether $target is in a probe description; and whether it is there or in an expression. */
+bool dof_program_describes_target(const struct dof_program *program);
 bool dof_program_uses_target(const struct dof_program *program);
 /*
  * Puts pid in place of every DOF_TARGET_SYMBOL, for good: bind a copy to keep the original

@@ -43,7 +43,7 @@ bool dof_program_uses_macro(const struct dof_program *program, const char *macro
 	return false;
 }
 
-bool dof_program_uses_target(const struct dof_program *program)
+bool dof_program_describes_target(const struct dof_program *program)
 {
 	VECTOR_EACH (enabling, &program->enablings) {
 		const struct dof_probe_pattern *probe = &enabling->probe;
@@ -54,7 +54,13 @@ bool dof_program_uses_target(const struct dof_program *program)
 		    strstr(probe->name, DOF_TARGET_SYMBOL))
 			return true;
 	}
-	return dof_program_uses_macro(program, DOF_TARGET_SYMBOL);
+	return false;
+}
+
+bool dof_program_uses_target(const struct dof_program *program)
+{
+	return dof_program_describes_target(program) ||
+	       dof_program_uses_macro(program, DOF_TARGET_SYMBOL);
 }
 
 /* The object is const to the program's readers, but it is the program's to change. */

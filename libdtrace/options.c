@@ -338,10 +338,11 @@ void options_set_defaults(dtrace_hdl_t *dtp)
  */
 static bool is_portable(const char *name)
 {
-	static const char *const names[] = { "aggpercpu", "buildid",   "droptags",	"encoding",
-					     "evaltime",  "kernelid",  "nobreakpoints", "nojit",
-					     "oformat",	  "rawsystem", "temporal",	"zdefs",
-					     NULL };
+	static const char *const names[] = {
+		"aggpercpu", "buildid",	 "defaultargs",	  "droptags", "encoding",
+		"evaltime",  "kernelid", "nobreakpoints", "nojit",    "oformat",
+		"rawsystem", "temporal", "zdefs",	  NULL
+	};
 
 	return find_word(name, names) >= 0;
 }

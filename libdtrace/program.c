@@ -250,9 +250,15 @@ static bool needs_binding(const struct dof_program *code)
 	return dof_program_uses_target(code);
 }
 
+static bool needs_target(const dtrace_hdl_t *dtp, const struct dof_program *code)
+{
+	return compiler_has_default_arguments(dtp->compiler) ? dof_program_describes_target(code)
+							     : dof_program_uses_target(code);
+}
+
 struct dof_program *program_bind(dtrace_hdl_t *dtp, const struct dof_program *code)
 {
-	if (dtp->target == 0 && dof_program_uses_target(code)) {
+	if (dtp->target == 0 && needs_target(dtp, code)) {
 		program_fail_without_target(dtp);
 		return NULL;
 	}

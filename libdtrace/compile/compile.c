@@ -103,6 +103,25 @@ int start_parser(struct compiler *compiler)
 	return compiler->parser ? 0 : handle_fail_code(compiler->dtp, EDT_NOMEM);
 }
 
+bool compiler_has_default_arguments(const struct compiler *compiler)
+{
+	return compiler->option_flags & DTRACE_C_DEFARG;
+}
+
+static bool add_setting(struct dof_program *program, const char *name)
+{
+	return arena_push(&program->arena, &program->settings, (struct dof_setting){ name, NULL });
+}
+
+/* Whoever loads the program's image must be as lenient. */
+static bool pass_on_leniency(struct compiler *compiler, struct dof_program *program)
+{
+	if ((compiler_flags(compiler) & DTRACE_C_ZDEFS) && !add_setting(program, "zdefs"))
+		return false;
+	return !compiler_has_default_arguments(compiler) || !dof_program_uses_target(program) ||
+	       add_setting(program, "defaultargs");
+}
+
 static int compile_clauses(struct compiler *compiler, const struct source *source,
 			   struct dof_program *program, dtrace_proginfo_t *info)
 {
@@ -120,11 +139,7 @@ static int compile_clauses(struct compiler *compiler, const struct source *sourc
 	}
 	if (status < 0)
 		return fail_from_parser(compiler, EDT_COMPILER);
-	/* Whoever loads the program's image must be as lenient. */
-	if ((compiler_flags(compiler) & DTRACE_C_ZDEFS) &&
-	    !arena_push(&program->arena, &program->settings, (struct dof_setting){ "zdefs", NULL }))
-		return handle_fail_code(compiler->dtp, EDT_NOMEM);
-	return 0;
+	return pass_on_leniency(compiler, program) ? 0 : handle_fail_code(compiler->dtp, EDT_NOMEM);
 }
 
 static dtrace_prog_t *compile_source(struct compiler *compiler, const struct source *source)

@@ -18,6 +18,8 @@ void compiler_free(struct compiler *compiler);
 int compiler_set_option(struct compiler *compiler, const char *name, const char *value);
 /* Whether a compilation is under way, so that an option now being set comes from a #pragma. */
 bool compiler_is_busy(const struct compiler *compiler);
+/* Whether the option defaultargs is set, which lets $target be 0 in an expression. */
+bool compiler_has_default_arguments(const struct compiler *compiler);
 /* Fails as compiling would if one of the program's descriptions matches no probe. */
 int require_matches(struct compiler *compiler, const struct dof_program *program);
 /* Names the options of every kind that are spelt most like name. */

@@ -22,6 +22,14 @@ sim --emit-dof again.dof --load-dof first.dof
 expect 'an image can be written again' 0 "$(sim -p 8 -s a.d)" '' sim -p 8 --load-dof again.dof
 expect_like '$target must be given' 1 '^$' '\$target needs a process' sim --load-dof first.dof
 
+optional='#pragma D option defaultargs
+	BEGIN { printf("%d", $target); }'
+expect 'but under defaultargs it may be left out' 0 0 '' sim -qn "$optional"
+sim --emit-dof optional.dof -qn "$optional"
+expect 'and so it may for the image' 0 0 '' sim --load-dof optional.dof
+expect 'which still takes one' 0 7 '' sim -p 7 --load-dof optional.dof
+expect_like 'a description still needs it' 1 '^$' '\$target needs a process' sim -Zx defaultargs -n 'pid$target:::entry'
+
 sim --emit-dof two.dof -n 'BEGIN { x = $1; @first["k"] = count(); }' -n 'END { trace(x + $1); }' 4
 expect 'every program, with its arguments' 0 "$(sim -n 'BEGIN { x = 4; @first["k"] = count(); } END { trace(x + 4); }' 2>/dev/null)" \
 	"dtrace: script 'two.dof' matched 2 probes" sim --load-dof two.dof
