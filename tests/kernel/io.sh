@@ -2,14 +2,8 @@
 # The io provider, on files of our own. In the guest they are on its empty disk.
 source "$(dirname "$0")/../support/kernel.sh"
 
-mkdir disk
-if [[ -n ${IN_GUEST-} ]]; then
-	busybox mke2fs -F -b 4096 /dev/nvme0n1 32768 >/dev/null && mount -t ext4 /dev/nvme0n1 disk
-	trap 'umount "$SCRATCH/disk"; tap_clean_up' EXIT
-fi
+use_disk || skip_all "$NO_DISK"
 device=$(stat -c %d disk) numbers=$(stat -c %Hd:%Ld disk)
-[[ $(stat -f -c %T disk) =~ ^(ext|xfs) && -e /sys/dev/block/$numbers ]] ||
-	skip_all 'the scratch directory is not on a disk, with ext4 or XFS'
 name=$(basename "$(realpath "/sys/dev/block/$numbers")")
 file=$(realpath disk)/data
 ours="args[2]->fi_pathname == \"$file\""

@@ -2,10 +2,6 @@
 # The static probes in Debian's own Python and PostgreSQL.
 source "$(dirname "$0")/../support/live.sh"
 
-has_probes() {
-	readelf -n "$1" 2>/dev/null | grep -q stapsdt
-}
-
 trace_python() {
 	cat >calls.py <<'END'
 import gc
@@ -65,20 +61,25 @@ query-start select 6 * 7; 50"
 	for _ in {1..10}; do "${psql[@]}" -c 'select 1' -c 'select 1' >/dev/null; done
 	interrupt
 	is 'backends that are forked later have probes of their own' "$(grep '^select' tracer.out)" 'select 1 1 20'
+
+	attach -p "$postmaster" -s "$ROOT/examples/postgres-queries.d" -x argref 100
+	"${psql[@]}" -c 'select pg_sleep(0.1)' >/dev/null
+	interrupt
+	like 'examples/postgres-queries.d' "$(<tracer.out)" ' [0-9]{3,}\.[0-9]{3} select pg_sleep\(0\.1\)'$'\n+All queries'
 	kill -INT "$postmaster"
 	check 'the server stops cleanly' wait "$postmaster"
 }
 
-if has_probes /usr/bin/python3; then
+if has_static_probes /usr/bin/python3; then
 	trace_python
 else
 	skip Python '/usr/bin/python3 has no probes'
 fi
 
 servers=(/usr/lib/postgresql/*/bin/postgres)
-if ! has_probes "${servers[0]}"; then
+if ! has_static_probes "${servers[0]}"; then
 	skip PostgreSQL 'it is not installed, or has no probes'
-elif [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) == [1-3] ]]; then
+elif ! may_attach; then
 	skip PostgreSQL 'Yama forbids attaching to a backend'
 else
 	trace_postgresql "$(dirname "${servers[0]}")"

@@ -47,3 +47,16 @@ END
 	wait "$started"
 	rm enough
 }
+
+# shellcheck disable=SC2034
+NO_DISK='the scratch directory is not on a disk, with ext4 or XFS'
+
+# use_disk: makes the folder "disk", which in the guest is its empty disk. Fails if it is on none.
+use_disk() {
+	mkdir disk
+	if [[ -n ${IN_GUEST-} ]]; then
+		busybox mke2fs -F -b 4096 /dev/nvme0n1 32768 >/dev/null && mount -t ext4 /dev/nvme0n1 disk
+		trap 'umount "$SCRATCH/disk"; tap_clean_up' EXIT
+	fi
+	[[ $(stat -f -c %T disk) =~ ^(ext|xfs) && -e /sys/dev/block/$(stat -c %Hd:%Ld disk) ]]
+}

@@ -12,3 +12,12 @@ NO_COMPLAINT=$'^(dtrace: pid [0-9]+: [0-9]+ probe sites? [^)]*\\) will use a slo
 
 declare -n TRACER=USER_DTRACE
 source "$ROOT/tests/support/tracing.sh"
+
+has_static_probes() {
+	readelf -n "$1" 2>/dev/null | grep stapsdt >/dev/null
+}
+
+# Whether Yama lets -p take a process that has not asked for it.
+may_attach() {
+	[[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) != [1-3] ]]
+}

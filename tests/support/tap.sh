@@ -174,12 +174,12 @@ has_kernel_engine() {
 }
 
 # Call this first. If the script runs as root, it starts again as nobody. That user may be unable
-# to reach the tree, so it gets a copy of the tests, the examples and the built programs.
+# to reach the tree, so it gets a copy of the tests, examples, manual and built programs.
 drop_privileges() {
 	((EUID == 0)) || return 0
 	local copy=$SCRATCH/tree part
 	mkdir -p "$copy/build/tests"
-	for part in tests examples; do
+	for part in tests examples docs README.md; do
 		[[ ! -e $ROOT/$part ]] || cp -R "$ROOT/$part" "$copy"
 	done
 	for part in config.mk bin lib tests/programs; do

@@ -1,0 +1,25 @@
+#!/bin/bash
+# The tools in examples/ that need no privilege, on real programs. usdt_debian.sh has PostgreSQL's.
+source "$(dirname "$0")/../support/live.sh"
+source "$ROOT/tests/support/examples.sh"
+
+try_shared_tools
+tool latency.d $'FUNCTION\n +250 +[0-9]+ +[0-9]+ write$' 'dd if=/dev/zero of=/dev/null count=250 status=none' libc write
+tool allocations.d $'^12[0-9]{6} bytes from\n +libc[^\n]*\n +dd`.*bytes in all' \
+	'dd if=/dev/zero of=/dev/null bs=12345678 count=1 status=none' 1
+
+cc -o nested -xc - <<'END'
+int inner(int n) { return n + 1; }
+int outer(int n) { return inner(n) * 2; }
+int main(void) { return inner(0) + outer(7) != 17; }
+END
+tool flow.d $'^ *[0-9]+ -> outer\n *[0-9]+   -> inner\n *[0-9]+   <- inner = 0x8, [0-9]+ us\n *[0-9]+ <- outer = 0x10, [0-9]+ us$' \
+	./nested a.out outer
+
+if has_static_probes /usr/bin/python3; then
+	printf '%s\n' 'def brew(): pass' 'for _ in range(70): brew()' >tea.py
+	tool python-calls.d ' 70 tea.py:brew' '/usr/bin/python3 tea.py'
+else
+	skip python-calls.d '/usr/bin/python3 has no probes'
+fi
+done_testing
