@@ -16,7 +16,7 @@
 #include "parser/checked.h"
 #include "parser/tags.h"
 
-/* docs/language.md states these. */
+/* docs/limits.md states these. */
 enum {
 	SOURCE_SIZE_MAX = 64 << 20,
 	DESCRIPTION_SIZE_MAX = 16 << 10,

@@ -5,7 +5,7 @@
 #include "driver/runtime/runtime.h"
 #include "driver/runtime/trail.h"
 
-/* It changes when an older reader would misread a file. docs/simulator.md states the limits. */
+/* It changes when an older reader would misread a file. docs/limits.md states the limits. */
 enum {
 	EVENTS_VERSION = 1,
 	EVENT_LINE_MAX = 4 << 20,
