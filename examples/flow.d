@@ -2,7 +2,8 @@
 /*
  * Shows the calls that are made within a function, as a tree with results and times. The operands
  * are a module and a function, and the tree holds that module's functions. The program itself is
- * a.out, and needs its symbols. A return by a tail call shows no true result.
+ * a.out, and needs its symbols. A function that ends in a tail call shows no true result, and one
+ * that an exception or longjmp() leaves shows no return.
  *
  *	dtrace -s flow.d -c 'getent passwd root' libc getpwnam
  *	dtrace -s flow.d -p PID a.out handle_request
@@ -10,27 +11,35 @@
  * Privilege: none.
  */
 #pragma D option quiet
+#pragma D option dynvarsize=16m
 
-self int depth;
+/* The stack pointer is the same at a call's entry and return, and lower in the calls within it. */
+inline uint64_t frame = uregs[R_SP];
+
+self uint64_t outermost;
 
 pid$target:$1:$2:entry
+/frame >= self->outermost/
 {
-	self->inside = 1;
+	self->outermost = frame;
+	self->depth = 0;
 }
 
 pid$target:$1::entry
-/self->inside/
+/self->outermost/
 {
 	printf("%7d %*s-> %s\n", tid, 2 * self->depth, "", probefunc);
-	self->start[self->depth++] = timestamp;
+	self->level[probefunc, frame] = self->depth++;
+	self->start[probefunc, frame] = timestamp;
 }
 
 pid$target:$1::return
-/self->depth/
+/self->outermost && self->start[probefunc, frame]/
 {
-	this->elapsed = timestamp - self->start[--self->depth];
+	self->depth = self->level[probefunc, frame];
 	printf("%7d %*s<- %s = %#x, %d us\n", tid, 2 * self->depth, "", probefunc, arg1,
-	    this->elapsed / 1000);
-	self->start[self->depth] = 0;
-	self->inside = self->depth > 0;
+	    (timestamp - self->start[probefunc, frame]) / 1000);
+	self->level[probefunc, frame] = 0;
+	self->start[probefunc, frame] = 0;
+	self->outermost = self->depth > 0 ? self->outermost : 0;
 }

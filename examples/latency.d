@@ -1,8 +1,8 @@
 #!/usr/bin/env -S dtrace -s
 /*
  * Draws how long calls of a function take, in nanoseconds. The operands are a module and a
- * function, and either may be a glob. The program itself is a.out. A recursive call counts as part
- * of the outermost one, and a tail call ends its caller's time.
+ * function, and either may be a glob. The program itself is a.out. A tail call ends its caller's time,
+ * and a call that an exception or longjmp() leaves is not counted.
  *
  *	dtrace -s latency.d -c 'ls -lR /usr/include' libc 'readdir*'
  *	dtrace -s latency.d -p PID a.out handle_request
@@ -10,19 +10,21 @@
  * Privilege: none.
  */
 #pragma D option quiet
+#pragma D option dynvarsize=16m
+
+/* The stack pointer is the same at a call's entry and return, so it tells recursive calls apart. */
+inline uint64_t frame = uregs[R_SP];
 
 pid$target:$1:$2:entry
-/self->depth[probefunc]++ == 0/
 {
-	self->start[probefunc] = timestamp;
+	self->start[probefunc, frame] = timestamp;
 }
 
-/* The first test leaves out a call that was under way when tracing began. */
 pid$target:$1:$2:return
-/self->depth[probefunc] && --self->depth[probefunc] == 0/
+/self->start[probefunc, frame]/
 {
-	this->elapsed = timestamp - self->start[probefunc];
-	self->start[probefunc] = 0;
+	this->elapsed = timestamp - self->start[probefunc, frame];
+	self->start[probefunc, frame] = 0;
 	@histogram[probefunc] = quantize(this->elapsed);
 	@calls[probefunc] = count();
 	@mean[probefunc] = avg(this->elapsed);

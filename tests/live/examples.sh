@@ -9,12 +9,15 @@ tool allocations.d $'^12[0-9]{6} bytes from\n +libc[^\n]*\n +dd`.*bytes in all' 
 	'dd if=/dev/zero of=/dev/null bs=12345678 count=1 status=none' 1
 
 cc -o nested -xc - <<'END'
-int inner(int n) { return n + 1; }
-int outer(int n) { return inner(n) * 2; }
-int main(void) { return inner(0) + outer(7) != 17; }
+#include <setjmp.h>
+jmp_buf out;
+int inner(int n) { if (n == 0) longjmp(out, 1); return n + 1; }
+int outer(int n) { return setjmp(out) ? 2 * n : inner(0); }
+int main(void) { outer(8); return inner(1) + inner(2) != 5; }
 END
-tool flow.d $'^ *[0-9]+ -> outer\n *[0-9]+   -> inner\n *[0-9]+   <- inner = 0x8, [0-9]+ us\n *[0-9]+ <- outer = 0x10, [0-9]+ us$' \
-	./nested a.out outer
+# Neither loses its place when a call does not return.
+tool flow.d $'^ *[0-9]+ -> outer\n *[0-9]+   -> inner\n *[0-9]+ <- outer = 0x10, [0-9]+ us$' ./nested a.out outer
+tool latency.d $'FUNCTION\n +2 +[0-9]+ +[0-9]+ inner$' ./nested a.out inner
 
 if has_static_probes /usr/bin/python3; then
 	printf '%s\n' 'def brew(): pass' 'for _ in range(70): brew()' >tea.py
