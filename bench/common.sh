@@ -53,3 +53,10 @@ print_cost() {
 			printf " %12.1f %7.1fx\n", peer - base, (peer - base) / (ours - base)
 	}'
 }
+
+# bpftrace needs it for tracepoints. The script starts again, in a mount namespace of its own.
+need_tracefs() {
+	# shellcheck disable=SC2016
+	[[ -n ${HAS_TRACEFS-} ]] || HAS_TRACEFS=1 exec unshare --mount sh -c \
+		'mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing; exec "$0"' "$0"
+}

@@ -47,6 +47,7 @@ bool mapping_next(const char **cursor, struct mapping *mapping)
 	const char *offset = next_column(permissions);
 	const char *inode = next_column(next_column(offset));
 	mapping->is_executable = memchr(permissions, 'x', (size_t)(offset - permissions)) != NULL;
+	mapping->may_change = strcspn(permissions, "ws") < (size_t)(offset - permissions);
 	mapping->offset = strtoull(offset, NULL, 16);
 	mapping->inode = strtoull(inode, NULL, 10);
 	mapping->path = next_column(inode);

@@ -17,6 +17,7 @@ struct mapping {
 	uint64_t offset;
 	uint64_t inode; /* 0 without a file */
 	bool is_executable;
+	bool may_change;  /* it is writable, or shared */
 	const char *path; /* within the text, and not terminated; "[stack]" and the like too */
 	size_t path_length;
 };

@@ -77,6 +77,8 @@ struct segment {
 	struct loads loads;
 	/* By tid: a thread that may make no system call adds 1 when it has a question. */
 	uint32_t bells[SEGMENT_BELLS];
+	/* Futexes, for one that may: it adds 1 to the first, and waits for the second to change. */
+	uint32_t doorbell, answers;
 	uint32_t slot_taken[SEGMENT_SLOTS_MAX];
 };
 

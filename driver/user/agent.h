@@ -32,6 +32,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "driver/user/calls.h"
 #include "driver/user/lineage.h"
 #include "driver/user/question.h"
 #include "object/operand.h"
@@ -40,13 +41,18 @@
 #define LOADER_HOOK_ENTRY 0
 /* Likewise, for a guard: a site just before a system call that may install a seccomp filter. */
 #define GUARD_ENTRY UINT32_MAX
+/* For the sites on either side of a system call, and one before a call that has no room after it.
+ */
+#define CALL_ENTRY (UINT32_MAX - 1)
+#define CALL_RETURN_ENTRY (UINT32_MAX - 2)
+#define LONE_CALL_ENTRY (UINT32_MAX - 3)
 #include "driver/user/unwind/unwind.h"
 
 /* Each thread has a block: an unwind_cache, a conversation, a stack, and its agent_thread on top.
  */
 #define AGENT_BLOCK_SIZE 0x10000ULL
 #define AGENT_BLOCK_COUNT 4096
-#define AGENT_THREAD_OFFSET (AGENT_BLOCK_SIZE - 64)
+#define AGENT_THREAD_OFFSET (AGENT_BLOCK_SIZE - 128)
 #define AGENT_CONVERSATION_OFFSET (AGENT_BLOCK_SIZE * 3 / 8)
 #define AGENT_NAME_SIZE 16
 
@@ -70,8 +76,9 @@ struct agent_settings {
 	uint64_t segment;
 	uint64_t clock_gettime; /* in the vDSO, or 0 */
 	uint64_t getcpu;
-	uint32_t confinement; /* enum confinement; unless 0, the gate is shut */
-	uint32_t layout;      /* the one that the process is in */
+	uint64_t call_entries; /* a copy of syscall_entries, if system calls are patched; else 0 */
+	uint32_t confinement;  /* enum confinement; unless 0, the gate is shut */
+	uint32_t layout;       /* the one that the process is in */
 	struct lineage lineage;
 	struct unwind_roots roots;
 	char execname[AGENT_NAME_SIZE];
@@ -88,8 +95,10 @@ struct agent_thread {
 	int32_t tid;
 	int32_t own_tid;	  /* in the thread's own PID namespace; 0 until it is needed */
 	uint32_t asked, answered; /* how many questions */
+	struct call_state calls;
 };
 
+_Static_assert(AGENT_THREAD_OFFSET + sizeof(struct agent_thread) <= AGENT_BLOCK_SIZE, "layout");
 _Static_assert(sizeof(struct unwind_cache) <= AGENT_CONVERSATION_OFFSET, "layout");
 _Static_assert(offsetof(struct agent_thread, is_holding) == AGENT_THREAD_IS_HOLDING, "layout");
 _Static_assert(offsetof(struct agent_thread, self) == AGENT_THREAD_SELF, "layout");

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "driver/core.h"
 #include "driver/runtime/image.h"
 #include "driver/user/agent.h"
 #include "driver/user/user.h"
@@ -409,6 +410,25 @@ static int activate(struct activation *activation, const struct probe *probe, st
 	return 0;
 }
 
+/*
+ * Other patches would compete for the same bytes, and samples for a thread's slot. An action that
+ * affects the process would do so before the call, and not in it, and a target that can write
+ * the buffers is not trusted with system().
+ */
+static bool may_patch_calls(const struct user *user, const struct target *target)
+{
+	const struct activation *activation = target->activation;
+	bool has_syscall_probes = false;
+
+	for (size_t i = 0; i < COUNT_OF(activation->syscall_entries); i++)
+		has_syscall_probes |= activation->syscall_entries[i] != 0;
+	return has_syscall_probes && user->patch_after != NEVER_PATCH && !target->has_plans &&
+	       !target->wants_hook && target->pid_probes.count == 0 && !activation->following &&
+	       activation->profile_count == 0 && !activation->proc_entries[PROC_SIGNAL_SEND] &&
+	       user->memory->image->journal.size == 0 &&
+	       user->driver->options.values[DTRACEOPT_DESTRUCTIVE] == DTRACEOPT_UNSET;
+}
+
 int target_enable(struct user *user, struct target *target, const struct engine_memory *memory,
 		  struct probe *const *probes, size_t count, struct error *error)
 {
@@ -440,5 +460,7 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 		return -1;
 	if (memory->image->takes_user_addresses && !modules_hold_files(user, target->pid))
 		return error_no_memory(error);
+	activation->patch_after = user->patch_after;
+	activation->patches_calls = may_patch_calls(user, target);
 	return apply(&run);
 }

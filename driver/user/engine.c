@@ -1,4 +1,5 @@
 /* The user engine's side of the driver: each request goes to the supervisor of its process. */
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +12,11 @@ static void *user_open(struct driver *driver)
 
 	if (user)
 		*user = (struct user){
-			.driver = driver, .generation = 1, .poller = -1, .hold_point = HOLD_PREINIT
+			.driver = driver,
+			.generation = 1,
+			.poller = -1,
+			.hold_point = HOLD_PREINIT,
+			.patch_after = DEFAULT_PATCH_AFTER,
 		};
 	return user;
 }
@@ -80,6 +85,22 @@ static bool *find_flag(struct user *user, const char *name)
 	return NULL;
 }
 
+static int set_patch_after(struct user *user, const char *value, struct error *error)
+{
+	char *end = NULL;
+	const uint64_t count =
+		value && isdigit((unsigned char)*value) ? strtoull(value, &end, 10) : 0;
+
+	if (value && strcmp(value, "never") == 0)
+		user->patch_after = NEVER_PATCH;
+	else if (end && !*end)
+		user->patch_after = (uint32_t)min_u64(count, NEVER_PATCH);
+	else
+		return error_set(error, EINVAL,
+				 "patchafter must be a number of system calls, or never");
+	return 0;
+}
+
 static int user_set(void *self, const struct driver_setting *setting, struct error *error)
 {
 	struct user *user = self;
@@ -91,6 +112,8 @@ static int user_set(void *self, const struct driver_setting *setting, struct err
 		return set_debug_tree(user, setting->value, error);
 	if (strcmp(setting->name, "moduledir") == 0)
 		return set_module_directory(user, setting->value, error);
+	if (strcmp(setting->name, "patchafter") == 0)
+		return set_patch_after(user, setting->value, error);
 	if (strcmp(setting->name, "buildid") == 0)
 		return require_origin(user, setting->value, error);
 	if (!flag)

@@ -101,6 +101,9 @@ uint64_t machine_write_detour(pid_t tid, const struct registers *handler);
 #define SIGNAL_FRAME_WORDS 4
 /* Whether words of a stack are where the kernel saves a thread's place to run a signal handler. */
 bool machine_is_signal_frame(const uint64_t words[SIGNAL_FRAME_WORDS], uint64_t *pc, uint64_t *sp);
+/* Where those words are, for a thread at the start of a handler (else 0), or at its last call. */
+uint64_t machine_new_signal_frame(const struct registers *registers);
+uint64_t machine_ending_signal_frame(uint64_t sp);
 /* Why trampolines cannot work in a process with this /proc status, or NULL. */
 const char *machine_obstacle(const char *status);
 

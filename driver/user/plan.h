@@ -27,11 +27,23 @@ struct patch {
 	uint16_t vicinity_size;
 	uint32_t vicinity_hash;
 	uint8_t original[PATCH_MAX_SIZE];
+	/* Unless 0, a short jump leads this far, to padding that has the long one: its landing. */
+	int8_t hop;
+	bool is_landing;
 	bool is_breakpoint;
 	bool is_hook; /* it serves the loader's hook or a guard, and no probe */
 	bool is_guard;
 	bool is_written; /* the supervisor's */
 };
+
+#define HOP_SIZE 2
+
+static inline size_t patch_size(const struct patch *patch)
+{
+	if (patch->is_breakpoint)
+		return 1;
+	return patch->hop && !patch->is_landing ? HOP_SIZE : PATCH_MAX_SIZE;
+}
 
 /* An instruction that now runs in a trampoline. */
 struct moved {
@@ -137,6 +149,13 @@ bool plan_uprobes(struct plan_cache *cache, struct object *object,
 
 /* False if a request for GUARD_ENTRY would find nothing. Far quicker than plan_build. */
 bool plan_may_have_guards(const struct object *object);
+
+/* Where a module's system calls are to be patched. NULL unless they all can be. It is never freed.
+ */
+struct call_sites *call_sites_find(struct object *object);
+bool call_sites_are_none(const struct call_sites *found);
+/* Fills a zeroed plan. False when memory runs out. */
+bool plan_build_calls(struct plan *plan, const struct call_sites *found, uint64_t bias);
 
 /* The function of the vDSO that an IFUNC looks up, or NULL. Its own sites are a fallback's. */
 const char *plan_vdso_function(struct object *object, const struct symbol *symbol);

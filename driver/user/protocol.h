@@ -13,6 +13,7 @@
 #include "base/buffer.h"
 #include "driver/driver.h"
 #include "driver/provider.h"
+#include "driver/user/calls.h"
 #include "driver/user/plan.h"
 
 enum message_kind {
@@ -83,8 +84,6 @@ struct shared_memory {
 
 #define UNGUARDED_NOTICE "a seccomp filter that it installs from now on may kill it, because %s"
 
-#define SYSCALL_LIMIT 1024
-
 #define PROFILES_MAX 16
 
 struct profile {
@@ -98,6 +97,8 @@ struct activation {
 	struct profile profiles[PROFILES_MAX];
 	uint32_t profile_count;
 	enum following following;
+	uint32_t patch_after; /* so many system calls on stops */
+	bool patches_calls;
 	bool has_pid_probes; /* as against static ones */
 	bool refuses_breakpoints;
 };

@@ -17,6 +17,7 @@ enum question_kind {
 	QUESTION_VALUE,	   /* which: an enum host_value; subject: its index */
 	QUESTION_DESCRIBE, /* which: an enum host_object; subject: its index */
 	QUESTION_RAISE,	   /* subject: a signal */
+	QUESTION_STOPS,	   /* the thread's next system call is not for the agent to serve */
 };
 
 /* Bits. */

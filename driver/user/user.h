@@ -90,6 +90,8 @@ struct module_list {
 	uint64_t looked_at; /* the engine's generation then */
 };
 
+enum { DEFAULT_PATCH_AFTER = 1000, NEVER_PATCH = INT32_MAX };
+
 /* Listens for what the loaders' hooks announce. */
 struct load_watch {
 	const struct engine_memory *memory; /* NULL unless it is listening */
@@ -126,6 +128,7 @@ struct user {
 	const char *module_directory; /* where libraries that are not yet loaded may be; or NULL */
 	const struct image *image; /* once tracing starts, unless only the interpreter is to run */
 	bool only_interprets;
+	uint32_t patch_after; /* or NEVER_PATCH */
 	bool refuses_breakpoints;
 	bool implies_pid; /* a description that names no provider matches pid probes too */
 };

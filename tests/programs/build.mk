@@ -76,3 +76,15 @@ TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/libplugin-un
 $(BUILD)/tests/programs/libplugin-unoptimised.so: tests/programs/libplugin.c $(PROGRAM_HEADERS) $(CONFIG)
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -O0 -shared -fPIC
+
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(addprefix $(BUILD)/tests/programs/,caller-static libraw-cramped.so))
+
+$(BUILD)/tests/programs/caller: PROGRAM_FLAGS += -fexceptions
+
+$(BUILD)/tests/programs/caller-static: tests/programs/caller.c $(PROGRAM_HEADERS) $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -fexceptions -static -DSTATIC
+
+$(BUILD)/tests/programs/libraw-cramped.so: tests/programs/libraw.c $(PROGRAM_HEADERS) $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -shared -fPIC -DCRAMPED

@@ -13,8 +13,6 @@
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
-#define MAX_ERRNO 4095
-
 _Static_assert(sizeof(struct agent_settings) + LOAN_CODE_SIZE <= AGENT_PAGE_SIZE,
 	       "they share a page");
 

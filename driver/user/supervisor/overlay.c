@@ -214,6 +214,7 @@ static void unmap_data(struct injector *injector, const struct overlay *overlay)
 	threads_unmap(injector, overlay);
 	VECTOR_EACH (image, &overlay->images)
 		inject_unmap(injector, *image);
+	inject_unmap(injector, overlay->call_entries);
 	inject_unmap(injector, overlay->segment);
 }
 
@@ -271,6 +272,27 @@ int overlay_copy_image(struct injector *injector, struct error *error)
 			sizeof(copy)))
 		return error_from_errno(error, "cannot write the D program into it");
 	return 0;
+}
+
+int overlay_map_for_calls(struct injector *injector, struct error *error)
+{
+	const struct activation *activation = &injector->supervisor->activation;
+
+	if (overlay_map(injector, error) != 0)
+		return -1;
+
+	struct overlay *overlay = injector->task->process->overlay;
+	struct range *table = &overlay->call_entries;
+
+	overlay->is_for_calls = true;
+	if (!inject_map_data(injector, table, overlay->segment.start,
+			     sizeof(activation->syscall_entries), PROT_READ, ANONYMOUS, -1) ||
+	    !overlay_put(overlay, table->start, activation->syscall_entries,
+			 sizeof(activation->syscall_entries)) ||
+	    !overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, call_entries),
+			 &table->start, sizeof(table->start)))
+		return error_from_errno(error, "cannot map the syscall probes into it");
+	return overlay_copy_image(injector, error);
 }
 
 /*

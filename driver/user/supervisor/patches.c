@@ -59,6 +59,17 @@ bool is_patch_start(const struct process *process, uint64_t address)
 	return patch_at(process, address, &unused) != NULL;
 }
 
+bool leave_landing(const struct process *process, struct registers *registers)
+{
+	uint64_t unused;
+	const struct patch *patch = patch_at(process, registers->pc, &unused);
+
+	if (!patch || !patch->is_landing)
+		return false;
+	registers->pc -= (uint64_t)(HOP_SIZE + patch->hop);
+	return true;
+}
+
 uint64_t original_address(const struct process *process, uint64_t pc)
 {
 	const struct batch *batch = batch_at(process, pc);
@@ -80,7 +91,7 @@ static struct patch *jump_over(const struct batch *batch, uint64_t address)
 	struct patch *patch = patch_before(batch, address);
 
 	if (!patch || patch->is_breakpoint || patch->address == address ||
-	    address - patch->address >= PATCH_MAX_SIZE)
+	    address - patch->address >= patch_size(patch))
 		return NULL;
 	return patch;
 }
@@ -223,6 +234,60 @@ static bool is_clear_of_leftovers(pid_t tid, const struct patch *patch)
 	       hash_bytes(bytes, size) == patch->vicinity_hash;
 }
 
+struct awaiting {
+	const struct batch *batch;
+	bool is_awaited;
+};
+
+static void note_return(void *context, uint64_t pc)
+{
+	struct awaiting *awaiting = context;
+
+	awaiting->is_awaited |= jump_over(awaiting->batch, pc) != NULL;
+}
+
+bool batch_is_awaited(const struct supervisor *supervisor, const struct process *process,
+		      const struct batch *batch)
+{
+	struct awaiting awaiting = { batch, false };
+	const struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, process, &cursor));)
+		handlers_visit(task, note_return, &awaiting);
+	return awaiting.is_awaited;
+}
+
+/* A trampoline works without its jump, so threads move first in case we are killed. */
+static void write_checked(const struct supervisor *supervisor, const struct task *any,
+			  const struct batch *batch)
+{
+	const struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
+		move_into_trampoline(task, batch);
+	rewrite_batch(any->tid, batch, PASS_INSTALL);
+}
+
+static bool is_all_written(const struct batch *batch)
+{
+	VECTOR_EACH (patch, &batch->plan.patches)
+		if (!patch->is_written)
+			return false;
+	return true;
+}
+
+bool batch_install_whole(struct supervisor *supervisor, const struct task *any, struct batch *batch)
+{
+	VECTOR_EACH (patch, &batch->plan.patches)
+		patch->is_written = is_clear_of_leftovers(any->tid, patch);
+	if (is_all_written(batch))
+		write_checked(supervisor, any, batch);
+	else
+		VECTOR_EACH (patch, &batch->plan.patches)
+			patch->is_written = false;
+	return is_all_written(batch);
+}
+
 struct installation {
 	bool has_leftovers;
 	size_t written;
@@ -246,11 +311,8 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 			!installation->has_leftovers || is_clear_of_leftovers(any->tid, patch);
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		visit_signal_frames(task, demote_jump, &demotion);
-	/* A trampoline works without its jump, so threads move first in case we are killed. */
 	rewrite_batch(any->tid, batch, PASS_CHECK);
-	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
-		move_into_trampoline(task, batch);
-	rewrite_batch(any->tid, batch, PASS_INSTALL);
+	write_checked(supervisor, any, batch);
 	if (batch_is_present(any->tid, batch))
 		change_semaphores(any->tid, batch, 1);
 
@@ -290,7 +352,7 @@ static int install_batches(struct supervisor *supervisor, const struct task *any
 }
 
 /* An earlier supervisor that was killed leaves the register pointing at its agent's memory. */
-static bool uses_agent_register(const struct task *task)
+bool uses_agent_register(const struct task *task)
 {
 	struct registers registers;
 	uint32_t magic = 0;

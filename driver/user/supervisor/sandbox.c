@@ -132,7 +132,7 @@ static void work_out(struct supervisor *supervisor, const struct task *task, uin
 }
 
 /* False if the question must wait until every thread is being parked. */
-static bool answer_task(struct supervisor *supervisor, const struct task *task)
+static bool answer_task(struct supervisor *supervisor, struct task *task)
 {
 	struct sandbox *sandbox = &supervisor->sandbox;
 	const struct overlay *overlay = task->process->overlay;
@@ -146,7 +146,9 @@ static bool answer_task(struct supervisor *supervisor, const struct task *task)
 		return true;
 	if (talk.question.kind == QUESTION_CONFINE && !is_being_parked(supervisor, task))
 		return false;
-	if (talk.question.kind != QUESTION_CONFINE && !sandbox->has_reported) {
+	if (overlay->is_for_calls) {
+		handover_answer(supervisor, task, talk.question.kind);
+	} else if (talk.question.kind != QUESTION_CONFINE && !sandbox->has_reported) {
 		sandbox->has_reported = true;
 		post_notice(supervisor,
 			    "it has installed a seccomp filter, so its probes now wait for dtrace "
@@ -162,7 +164,7 @@ static bool answer_task(struct supervisor *supervisor, const struct task *task)
 bool sandbox_answer(struct supervisor *supervisor)
 {
 	uint32_t *heard = supervisor->sandbox.bells, bells[SEGMENT_BELLS];
-	const struct task *task;
+	struct task *task;
 	bool is_done = true;
 
 	if (!supervisor->segment)
@@ -177,6 +179,7 @@ bool sandbox_answer(struct supervisor *supervisor)
 			is_done &= answer_task(supervisor, task);
 	if (is_done)
 		memcpy(heard, bells, sizeof(bells));
+	handover_end_answers(supervisor);
 	return is_done;
 }
 
@@ -184,7 +187,8 @@ uint64_t sandbox_serve(struct supervisor *supervisor)
 {
 	const struct task *task = task_alive_in(supervisor, supervisor->target);
 
-	if (((!task || !task->process->overlay) && !supervisor->arrivals.count) ||
+	if (((!task || !task->process->overlay) && !supervisor->arrivals.count &&
+	     !supervisor->calls.has_doorbell) ||
 	    supervisor->is_held)
 		return UINT64_MAX;
 	if (!sandbox_answer(supervisor)) {

@@ -142,6 +142,16 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 		exchange->error = supervisor->aside.refusal;
 		return error_prefix(&exchange->error, "failed to grab pid %d", supervisor->target);
 	}
+	if (supervisor->calls.has_doorbell &&
+	    (supervisor->staged ||
+	     memcmp(activation, exchange->payload.bytes, sizeof(*activation)) != 0)) {
+		activation->patches_calls = false;
+		park_all(supervisor);
+		if (withdraw_call_patches(supervisor, &exchange->error) != 0) {
+			unpark_all(supervisor);
+			return -1;
+		}
+	}
 	memcpy(activation, exchange->payload.bytes, sizeof(*activation));
 	sampler_start(supervisor);
 	supervisor->traces_syscalls =
@@ -362,8 +372,9 @@ static void serve(struct supervisor *supervisor, int signals)
 		waits[2].fd = aside_descriptor(supervisor);
 
 		uint64_t until_tick = min_u64(sampler_serve(supervisor), sandbox_serve(supervisor));
-		uint64_t wait =
-			min_u64(arrivals_serve(supervisor), rounds == MAX_ROUNDS ? 0 : until_tick);
+		uint64_t until_look =
+			min_u64(arrivals_serve(supervisor), handover_serve(supervisor));
+		uint64_t wait = min_u64(until_look, rounds == MAX_ROUNDS ? 0 : until_tick);
 		struct timespec timeout = { (time_t)(wait / NANOSECONDS_PER_SECOND),
 					    (long)(wait % NANOSECONDS_PER_SECOND) };
 		if (ppoll(waits, COUNT_OF(waits), wait == UINT64_MAX ? NULL : &timeout, NULL) <= 0)

@@ -195,7 +195,8 @@ static int route_signal(const struct supervisor *supervisor, struct task *task, 
 		    !(signal >= FIRST_QUEUED_SIGNAL && detour_begin(task, &registers)))
 			hold_signals(task, &registers);
 	} else if (is_our_code(task->process, registers.pc)) {
-		if (signal == SIGNAL_CANCEL) {
+		if (signal == SIGNAL_CANCEL ||
+		    (signal == SIGNAL_MUSL_CANCEL && has_call_patches(task->process))) {
 			escort_begin(task, &registers);
 			return signal;
 		}
@@ -210,12 +211,15 @@ static int route_signal(const struct supervisor *supervisor, struct task *task, 
 
 void handle_signal(struct supervisor *supervisor, struct task *task, int signal)
 {
+	handover_at_interruption(supervisor, task);
 	if (task->process->overlay)
 		signal = route_signal(supervisor, task, signal);
 	if (signal) {
 		hide_interruption(supervisor, task, signal);
 		announce_signal(supervisor, task, signal);
 	}
+	if (signal && signal != SIGSTOP && !task->is_escorted && patches_calls(supervisor))
+		handlers_expect(task);
 	task_resume(supervisor, task, signal);
 }
 
@@ -245,7 +249,7 @@ void visit_signal_frames(const struct task *task, void (*visit)(void *context, u
 			 void *context)
 {
 	struct registers registers;
-	uint64_t sp = registers_get(task->tid, &registers) ? registers.sp : 0;
+	uint64_t sp = registers_get(task->tid, &registers) ? registers.sp : task->calls.sp;
 
 	for (int i = 0; sp && i < MAX_STACKS_PER_THREAD; i++)
 		sp = scan_stack(task, sp, visit, context);

@@ -38,8 +38,11 @@ static bool should_park(const struct supervisor *supervisor, const struct task *
 static void run(struct supervisor *supervisor, struct task *task, int signal)
 {
 	enum __ptrace_request request =
-		supervisor->traces_syscalls || task->owed_handler ? PTRACE_SYSCALL : PTRACE_CONT;
+		(supervisor->traces_syscalls && !task->calls.is_served) || task->owed_handler
+			? PTRACE_SYSCALL
+			: PTRACE_CONT;
 
+	handover_before_run(supervisor, task);
 	task->is_parked = false;
 	if (task->is_escorted)
 		request = task->is_intercepted ? PTRACE_SYSEMU_SINGLESTEP : PTRACE_SINGLESTEP;
@@ -51,6 +54,8 @@ static void run(struct supervisor *supervisor, struct task *task, int signal)
 /* Any stop uses up an interrupt, so a task that is wanted gets a new one each time it goes on. */
 void task_resume(struct supervisor *supervisor, struct task *task, int signal)
 {
+	if (task->calls.is_held_back)
+		return;
 	if (should_park(supervisor, task))
 		ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
 	run(supervisor, task, signal);
@@ -75,6 +80,7 @@ void task_unpark(struct supervisor *supervisor, struct task *task)
 
 static void welcome(struct supervisor *supervisor, struct task *task)
 {
+	disinherit_for_threads(supervisor, task);
 	thread_admit(supervisor, task);
 	announce_start(supervisor, task);
 	arrival_offer_child(supervisor, task);
@@ -86,18 +92,25 @@ static void welcome(struct supervisor *supervisor, struct task *task)
 
 static void handle_event_stop(struct supervisor *supervisor, struct task *task)
 {
+	const bool may_be_woken =
+		!task->calls.is_nudged || task->is_job_stopped || supervisor->is_parking;
+
+	task->calls.is_nudged = false;
 	task->is_parked = true;
 	if (!task->process)
 		return;
+	handlers_note_start(task);
+	handover_at_interruption(supervisor, task);
 	if (task->is_new)
 		welcome(supervisor, task);
 	else if (task->is_detouring)
 		detour_continue(task);
-	else
+	else if (may_be_woken)
 		hide_interruption(supervisor, task, 0);
 	task->is_new = false;
 	announce_handler(supervisor, task);
 	take_samples(supervisor, task);
+	handover_run_errand(supervisor, task);
 
 	/* A trap of ours that is still queued would kill the task if we left now. */
 	if (should_park(supervisor, task) && has_pending_trap(task))
@@ -152,9 +165,11 @@ static void handle_birth(struct supervisor *supervisor, struct task *parent, boo
 	    waitid(P_PID, (id_t)tid, &unused, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
 		child = task_add(supervisor, tid);
 	if (child && !child->process) {
-		child->has_copied_memory =
-			supervisor->activation.following == FOLLOW_ALL && is_copying_memory(parent);
+		child->has_copied_memory = (supervisor->activation.following == FOLLOW_ALL ||
+					    patches_calls(supervisor)) &&
+					   is_copying_memory(parent);
 		adopt(supervisor, child, parent->process, is_vfork);
+		handover_at_birth(supervisor, parent, child);
 	}
 	if (child && child->is_new && !child->is_exiting && child->process == parent->process &&
 	    parent->process->overlay)
@@ -171,6 +186,7 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 	const bool is_offered =
 		is_followed(supervisor, process) && !is_foreign_program(process->pid);
 	bool had_probes = process->batches && !process->is_heir && !process->serial &&
+			  !has_call_patches(process) &&
 			  (!is_offered || supervisor->activation.has_pid_probes);
 
 	if (caller && caller != task) {
@@ -181,6 +197,7 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 	process_drop_overlay(process);
 	*process = (struct process){ .pid = process->pid, .task_count = process->task_count };
 	process_read_name(process);
+	task->calls = (struct task_calls){ .effect = EFFECT_LEAVES, .handlers.are_known = true };
 	process->roots = (struct unwind_roots){ 0 };
 	if (had_probes)
 		post_notice(supervisor,
@@ -208,6 +225,7 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 {
 	const struct process *process = task->process;
 
+	handover_at_end(supervisor, task);
 	announce_exit(supervisor, task, event_message(task));
 	task->is_exiting = true;
 	task->is_escorted = false;
@@ -269,6 +287,7 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	if (!task)
 		task = task_add(supervisor, stop.tid);
 
+	task->calls.is_nudged &= event == PTRACE_EVENT_STOP;
 	if (event == PTRACE_EVENT_STOP) {
 		task->is_job_stopped = signal != SIGTRAP;
 		handle_event_stop(supervisor, task);
@@ -390,6 +409,7 @@ void park_process(struct supervisor *supervisor, pid_t pid)
 
 	supervisor->parks_only = supervisor->is_parking ? 0 : pid;
 	supervisor->is_parking = true;
+	handover_serve(supervisor);
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (!task->is_parked && !task->is_new && task->process &&
 		    should_park(supervisor, task))

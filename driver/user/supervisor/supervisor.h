@@ -6,6 +6,7 @@
 #define DRIVER_USER_SUPERVISOR_SUPERVISOR_H
 
 #include <elf.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -24,6 +25,8 @@
 
 /* glibc cancels a thread with the first real-time signal, and unwinds from its handler. */
 #define SIGNAL_CANCEL 32
+/* musl uses the second, and looks at whether the thread is about to make a system call. */
+#define SIGNAL_MUSL_CANCEL 33
 
 #define SUPERVISOR_NAME "dt-supervisor"
 #define LIFE_FILE_NAME "dtrace-life"
@@ -48,6 +51,8 @@ struct overlay {
 	uint64_t slots[SEGMENT_SLOTS_MAX];
 	size_t slot_count;
 	uint64_t settings;
+	struct range call_entries;
+	bool is_for_calls;	  /* it serves syscall probes, and no others */
 	uint64_t seccomp_filters; /* how many the process had when these were mapped */
 	int memory;	       /* of the patched process; it works even once that is not dumpable */
 	size_t users;	       /* the patched process and its heirs */
@@ -55,6 +60,61 @@ struct overlay {
 	uint32_t confinement;  /* enum confinement */
 	uint32_t coming;       /* likewise: granted, and not yet in force */
 	bool is_exposed;       /* a signal handler has been entered from our code */
+};
+
+/* Why a process stays on system call stops, until it calls exec. */
+enum refusal {
+	REFUSAL_NONE,
+	REFUSAL_GENERATED,
+	REFUSAL_FILE,
+	REFUSAL_SANDBOX,
+	REFUSAL_REGISTER,
+	REFUSAL_SHARED,
+	REFUSAL_PRIVILEGE,
+	REFUSAL_MEMORY,
+};
+
+#define CULPRIT_SIZE 64
+
+struct process_calls {
+	uint64_t count; /* on stops */
+	enum refusal refusal;
+	char culprit[CULPRIT_SIZE]; /* the name of a file, or empty */
+	bool is_patched;
+	bool is_muted; /* its threads are to be kept out of the agent */
+};
+
+/* The frames of the signal handlers that a thread may yet return from. */
+struct handlers {
+	uint64_t frames[16];
+	size_t count;
+	bool are_known;
+};
+
+struct task_calls {
+	uint64_t count; /* on stops */
+	uint32_t wait;	/* how many more it must make there */
+	uint64_t sp;	/* these two are of the last that it began there */
+	enum call_effect effect;
+	struct handlers handlers;
+	bool is_served;				/* by the agent, so it does not stop */
+	bool is_marked;				/* its register has been seen to */
+	bool is_equipped;			/* and leads to a block with a slot */
+	bool may_have_pending, agent_has_errno; /* see struct call_state */
+	bool is_nudged;	      /* its next stop is of our making, and wakes no call */
+	bool expects_handler; /* these three concern that stop */
+	bool has_errand;
+	bool has_mapped_code;
+	bool is_held_back; /* at the entry of a call */
+};
+
+struct call_patcher {
+	struct table files; /* by struct file_version */
+	pthread_t sweeper;
+	unsigned reported; /* a bit for each refusal */
+	bool is_sweeping;
+	bool has_doorbell;
+	bool holds_back; /* some task */
 };
 
 struct process {
@@ -73,6 +133,7 @@ struct process {
 			   */
 	char execname[AGENT_NAME_SIZE];
 	struct unwind_roots roots; /* zeros until they are needed */
+	struct process_calls calls;
 };
 
 /* One thread's, for one profile probe. */
@@ -147,6 +208,8 @@ struct task {
 	bool has_postponed_call;
 	bool is_between_calls; /* and it cannot begin one without a stop */
 	bool is_interrupted;   /* for a sample, and that may still be pending */
+
+	struct task_calls calls;
 };
 
 /* A report from waitpid. */
@@ -188,6 +251,7 @@ struct supervisor {
 	struct sandbox sandbox;
 	struct arrivals arrivals;
 	struct aside aside;
+	struct call_patcher calls;
 	struct batch *staged;
 	bool block_is_taken[AGENT_BLOCK_COUNT];
 	bool has_reported_blocks;
@@ -338,6 +402,57 @@ int pack_layout(struct supervisor *supervisor, uint64_t which, struct buffer *pa
 
 /* syscalls.c */
 void handle_syscall(struct supervisor *supervisor, struct task *task);
+/* Of the call that the task is in. result is the kernel's. */
+void fire_entry(struct supervisor *supervisor, struct task *task,
+		const uint64_t arguments[SYSCALL_ARGUMENTS]);
+void fire_return(struct supervisor *supervisor, struct task *task, int64_t result);
+
+/* handover.c */
+bool patches_calls(const struct supervisor *supervisor);
+bool has_call_patches(const struct process *process);
+/* Interrupts a thread that is in no call. */
+void nudge(struct task *task);
+/* Leaves the stop to be fetched as usual. False if it does not come soon. */
+bool await_stop(const struct task *task);
+/* Afterwards, no thread of the process makes a call without a stop. */
+void recall_threads(const struct supervisor *supervisor, const struct process *process);
+/* True if the agent has fired the entry already. */
+bool handover_at_entry(struct supervisor *supervisor, struct task *task,
+		       const uint64_t arguments[SYSCALL_ARGUMENTS]);
+void handover_at_exit(struct supervisor *supervisor, struct task *task, int64_t result);
+/* At a signal, or PTRACE_EVENT_STOP. */
+void handover_at_interruption(struct supervisor *supervisor, struct task *task);
+void handover_at_birth(struct supervisor *supervisor, struct task *parent, struct task *child);
+void handover_at_end(struct supervisor *supervisor, struct task *task);
+void handover_run_errand(struct supervisor *supervisor, struct task *task);
+void handover_before_run(struct supervisor *supervisor, struct task *task);
+/* For a thread whose process has lost its overlay. */
+void handover_forget(struct task *task);
+/* For each question of the agent's, and then once they have been answered. */
+void handover_answer(const struct supervisor *supervisor, struct task *task,
+		     enum question_kind kind);
+void handover_end_answers(const struct supervisor *supervisor);
+/* Lets go of those that are held back. Returns the nanoseconds until the next look, or UINT64_MAX.
+ */
+uint64_t handover_serve(struct supervisor *supervisor);
+
+/* handlers.c: at a signal, at the PTRACE_EVENT_STOP that follows, and at rt_sigreturn. */
+void handlers_expect(struct task *task);
+void handlers_note_start(struct task *task);
+void handlers_note_end(struct task *task, uint64_t sp);
+bool handlers_are_over(struct task *task);
+/* As visit_signal_frames. */
+void handlers_visit(const struct task *task, void (*visit)(void *context, uint64_t pc),
+		    void *context);
+
+/* rewire.c */
+/* Borrows a parked thread. The process is then patched, or refused, or to be tried again. */
+void patch_calls(struct supervisor *supervisor, struct task *task);
+void refuse_calls(struct supervisor *supervisor, struct process *process, enum refusal refusal,
+		  const char *culprit);
+void report_refusal(struct supervisor *supervisor, const struct process *process);
+/* At a thread's first stop: the last chance to take a parent's patches out of a forked child. */
+void disinherit_for_threads(struct supervisor *supervisor, struct task *second);
 
 /* lifecycle.c: each fires the proc probes of an event, in the thread that is stopped at it. */
 void announce_birth(struct supervisor *supervisor, struct task *parent, pid_t tid);
@@ -402,6 +517,7 @@ void inject_end(struct injector *injector);
 
 /* overlay.c */
 int overlay_map(struct injector *injector, struct error *error);
+int overlay_map_for_calls(struct injector *injector, struct error *error);
 /* Brings the process's copy of the image up to date. Every task must be parked. */
 int overlay_copy_image(struct injector *injector, struct error *error);
 int overlay_map_batch(struct injector *injector, struct batch *batch, struct error *error);
@@ -426,6 +542,10 @@ void sandbox_intercept(struct task *task);
 /* threads.c */
 /* Points a parked thread at a block and a slot of its own or, in an heir, at none. */
 void thread_admit(struct supervisor *supervisor, struct task *task);
+/* The same where system calls are patched, and only busy threads get either. False on failure. */
+bool thread_equip(struct supervisor *supervisor, struct task *task);
+/* False if the program has its own use for the register. */
+bool thread_mute(const struct task *task);
 /* Its block; empty if it has none. */
 struct range thread_block(const struct task *task);
 void threads_unmap(struct injector *injector, const struct overlay *overlay);
@@ -439,6 +559,16 @@ uint64_t breakpoint_trampoline(const struct process *process, uint64_t address);
 /* The instruction that a place in a trampoline stands just before, or 0. */
 uint64_t original_address(const struct process *process, uint64_t pc);
 bool is_patch_start(const struct process *process, uint64_t address);
+/* Whether the program has its own use for the register that leads to an agent_thread. */
+bool uses_agent_register(const struct task *task);
+/* Takes a thread that is between the two jumps of a patch back to the first. */
+bool leave_landing(const struct process *process, struct registers *registers);
+/* Whether a signal handler will return into the middle of one of the batch's windows. */
+bool batch_is_awaited(const struct supervisor *supervisor, const struct process *process,
+		      const struct batch *batch);
+/* False unless all its patches are written. No thread may be running the module's code. */
+bool batch_install_whole(struct supervisor *supervisor, const struct task *any,
+			 struct batch *batch);
 /* These need every task parked. */
 void batch_restore(pid_t tid, const struct batch *batch);
 int install_staged(struct supervisor *supervisor, uint64_t serial, struct error *error);
@@ -458,6 +588,8 @@ void batches_prune(struct supervisor *supervisor, struct task *task);
 /* leave.c */
 /* Takes all that is ours out of a parked child that has not yet run. False if that is not safe. */
 bool disinherit(struct supervisor *supervisor, struct task *task);
+/* Takes the patches of system calls out of every process. Every task must be parked. */
+int withdraw_call_patches(struct supervisor *supervisor, struct error *error);
 /* Lets the parked tasks go for good. */
 void restore_and_detach(struct supervisor *supervisor);
 

@@ -37,12 +37,31 @@ static bool makes_code(const struct task *task, const uint64_t arguments[SYSCALL
 	       (arguments[2] & PROT_EXEC);
 }
 
+void fire_entry(struct supervisor *supervisor, struct task *task,
+		const uint64_t arguments[SYSCALL_ARGUMENTS])
+{
+	fire(supervisor, task, false, arguments);
+	announce_call(supervisor, task, arguments);
+}
+
+void fire_return(struct supervisor *supervisor, struct task *task, int64_t result)
+{
+	const int code = result < 0 && result >= -MAX_ERRNO ? (int)-result : 0;
+	uint64_t arguments[SYSCALL_ARGUMENTS] = { 0 };
+
+	task->last_errno = is_restart_code(result) ? EINTR : code;
+	arguments[0] = arguments[1] = code ? UINT64_MAX : (uint64_t)result;
+	announce_return(supervisor, task);
+	fire(supervisor, task, true, arguments);
+}
+
 void handle_syscall(struct supervisor *supervisor, struct task *task)
 {
 	struct __ptrace_syscall_info info = { 0 };
-	uint64_t arguments[SYSCALL_ARGUMENTS] = { 0 };
+	uint64_t arguments[SYSCALL_ARGUMENTS];
 
 	ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
+	task->calls.sp = info.stack_pointer;
 	if (info.op == PTRACE_SYSCALL_INFO_EXIT)
 		sample_at_exit(supervisor, task);
 	else if (sample_at_entry(supervisor, task, info.arch == machine.audit_architecture))
@@ -52,19 +71,15 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 			arguments[i] = info.entry.args[i];
 		task->syscall = (int64_t)info.entry.nr;
 		task->is_making_code = makes_code(task, arguments);
-		fire(supervisor, task, false, arguments);
-		announce_call(supervisor, task, arguments);
+		if (!handover_at_entry(supervisor, task, arguments))
+			fire_entry(supervisor, task, arguments);
 		return;
 	}
 	if (info.op == PTRACE_SYSCALL_INFO_EXIT && task->syscall >= 0) {
-		int code = info.exit.is_error ? (int)-info.exit.rval : 0;
-
-		task->last_errno = is_restart_code(-code) ? EINTR : code;
-		arguments[0] = arguments[1] = code ? UINT64_MAX : (uint64_t)info.exit.rval;
 		if (task->is_making_code)
 			task->process->is_observed = false;
-		announce_return(supervisor, task);
-		fire(supervisor, task, true, arguments);
+		fire_return(supervisor, task, info.exit.rval);
+		handover_at_exit(supervisor, task, info.exit.rval);
 	}
 	task->syscall = -1;
 }

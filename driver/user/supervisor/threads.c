@@ -98,14 +98,14 @@ static bool map_slot(struct injector *injector, struct overlay *overlay, int ind
 
 static void report_no_block(struct supervisor *supervisor, const char *cause)
 {
-	if (!supervisor->has_reported_blocks)
+	if (!supervisor->has_reported_blocks && !patches_calls(supervisor))
 		post_notice(supervisor, "some threads fire no pid probes: %s", cause);
 	supervisor->has_reported_blocks = true;
 }
 
 static void report_no_slot(struct supervisor *supervisor)
 {
-	if (!supervisor->has_reported_slots)
+	if (!supervisor->has_reported_slots && !patches_calls(supervisor))
 		post_notice(
 			supervisor,
 			"the pid probes of some threads will be dropped, for want of address "
@@ -168,10 +168,52 @@ static bool point_register(const struct task *task, uint64_t address)
 	return registers_set(task->tid, &registers);
 }
 
+/* A forked child lacks the block that it has inherited a pointer to. */
+static bool points_into_block(const struct task *task)
+{
+	const struct overlay *overlay = task->process->overlay;
+	struct registers registers;
+
+	if (!registers_get(task->tid, &registers))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(overlay->blocks); i++)
+		if (overlay->blocks[i] + AGENT_THREAD_OFFSET == registers.agent_thread)
+			return true;
+	return false;
+}
+
+bool thread_mute(const struct task *task)
+{
+	if (uses_agent_register(task) && !points_into_block(task))
+		return false;
+	point_register(task, task->process->overlay->settings);
+	return true;
+}
+
+bool thread_equip(struct supervisor *supervisor, struct task *task)
+{
+	const struct overlay *overlay = task->process->overlay;
+
+	if (task->block < 0)
+		task->block = take_block(supervisor);
+	if (task->block < 0 || !task_slot(supervisor, task) || !thread_mute(task))
+		return false;
+	map_missing(supervisor, task);
+
+	const uint64_t thread =
+		overlay->slots[task->slot] ? furnish_block(task) : overlay->settings;
+
+	return point_register(task, thread) && thread != overlay->settings;
+}
+
 void thread_admit(struct supervisor *supervisor, struct task *task)
 {
 	const struct overlay *overlay = task->process->overlay;
 
+	if (has_call_patches(task->process)) {
+		thread_mute(task);
+		return;
+	}
 	if (!overlay || !point_register(task, overlay->settings) || task->process->is_heir)
 		return;
 	if (task->block < 0)

@@ -31,6 +31,7 @@ struct instruction {
 	bool has_rex;
 	bool is_lea;
 	bool is_padding;
+	bool is_syscall;
 	bool is_pinned; /* it would not do the same in a trampoline */
 	/* An indirect branch whose operand means the same after the stack pointer has moved. */
 	bool has_plain_operand;
@@ -99,6 +100,19 @@ static inline void code_mark(struct code *code, uint64_t address, unsigned marks
 {
 	if (range_holds(code->range, address))
 		code->marks[address - code->range.start] |= (uint8_t)marks;
+}
+
+/* Go makes its system calls from assembler, in which it never parks a goroutine. */
+static inline void code_allow_window(struct code *code, uint64_t start, uint64_t end)
+{
+	for (uint64_t at = start; at < end; at++)
+		if (range_holds(code->range, at))
+			code->marks[at - code->range.start] &= (uint8_t)~MARK_OPAQUE;
+}
+
+static inline bool code_is_go(const struct code *code)
+{
+	return object_section_named(code->object, ".go.buildinfo") != NULL;
 }
 
 static inline bool falls_through(const struct instruction *instruction)

@@ -18,6 +18,7 @@ static void classify(const ZydisDecodedInstruction *decoded, struct instruction 
 {
 	bool is_relative = decoded->raw.imm[0].is_relative;
 
+	instruction->is_syscall = decoded->mnemonic == ZYDIS_MNEMONIC_SYSCALL;
 	switch (decoded->mnemonic) {
 	case ZYDIS_MNEMONIC_CALL:
 		instruction->flow = is_relative ? FLOW_CALL : FLOW_CALL_INDIRECT;

@@ -44,8 +44,7 @@ static bool has_sign(const struct section *section, uint64_t call)
 	return false;
 }
 
-/* The first candidate at or after an address, or 0. */
-static uint64_t next_in_section(const struct section *section, uint64_t from)
+uint64_t next_call_candidate(const struct section *section, uint64_t from)
 {
 	const uint64_t start = section->range.start, size = section->range.end - start;
 
@@ -68,7 +67,7 @@ static uint64_t next_in_section(const struct section *section, uint64_t from)
 bool plan_may_have_guards(const struct object *object)
 {
 	VECTOR_EACH (section, &object->sections)
-		if (next_in_section(section, 0))
+		if (next_call_candidate(section, 0))
 			return true;
 	return false;
 }
@@ -101,7 +100,7 @@ static bool search_section(const struct code *code, const struct section *sectio
 {
 	uint64_t reached = 0;
 
-	for (uint64_t at = 0; (at = next_in_section(section, at)); at++) {
+	for (uint64_t at = 0; (at = next_call_candidate(section, at)); at++) {
 		const struct range *region = code_region_at(code, at);
 
 		if (is_glibc(code->object) && !has_sign(section, at))
@@ -137,14 +136,6 @@ static void search_free(struct search *search)
 	vector_free(&search->signed_strays);
 }
 
-/* Go makes its calls from assembler, in which it never parks a goroutine. */
-static void allow_window(struct code *code, uint64_t call)
-{
-	for (uint64_t at = call - JUMP_SIZE + 1; at < call; at++)
-		if (range_holds(code->range, at))
-			code->marks[at - code->range.start] &= (uint8_t)~MARK_OPAQUE;
-}
-
 static bool add_guard(struct code *code, const struct plan_request *request, uint64_t place,
 		      site_vector *sites)
 {
@@ -152,8 +143,8 @@ static bool add_guard(struct code *code, const struct plan_request *request, uin
 
 	if (!code_decode(code, place, &before) || before.flow != FLOW_NEXT || before.is_pinned)
 		return true;
-	if (object_section_named(code->object, ".go.buildinfo"))
-		allow_window(code, before.end);
+	if (code_is_go(code))
+		code_allow_window(code, before.end - JUMP_SIZE + 1, before.end);
 	return vector_push(
 		sites, (struct site){ .address = place, .kind = SITE_GUARD, .request = request });
 }

@@ -6,6 +6,7 @@
 #include <linux/audit.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/ucontext.h>
 
 #include "driver/user/x86_64/registers.h"
 #include "object/proc.h"
@@ -134,7 +135,9 @@ size_t machine_encode_patch(const struct patch *patch, uint64_t code, uint8_t by
 
 	bytes[0] = patch->is_breakpoint ? machine.breakpoint : 0xe9;
 	memcpy(bytes + 1, &distance, sizeof(distance));
-	return patch->is_breakpoint ? 1 : PATCH_MAX_SIZE;
+	if (patch_size(patch) == HOP_SIZE)
+		memcpy(bytes, (const uint8_t[]){ 0xeb, (uint8_t)patch->hop }, HOP_SIZE);
+	return patch_size(patch);
 }
 
 void machine_relocate(struct plan *plan, uint64_t code, uint64_t agent_entry)
@@ -154,6 +157,19 @@ bool machine_is_signal_frame(const uint64_t words[SIGNAL_FRAME_WORDS], uint64_t 
 	*sp = words[0];
 	*pc = words[1];
 	return words[3] == SIGNAL_FRAME_SELECTORS;
+}
+
+/* A handler's third argument is the context, which follows its return address. */
+uint64_t machine_new_signal_frame(const struct registers *registers)
+{
+	const uint64_t context = registers->sp + sizeof(uint64_t);
+
+	return registers->native.rdx == context ? machine_ending_signal_frame(context) : 0;
+}
+
+uint64_t machine_ending_signal_frame(uint64_t sp)
+{
+	return sp + offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]);
 }
 
 const char *machine_obstacle(const char *status)

@@ -1,10 +1,12 @@
 /*
- * Works out which system calls of a function may be prctl or seccomp. It follows the function's
- * own branches, and knows of each register only whether it holds some other constant on every path.
+ * Works out which system calls of a function may be prctl or seccomp, or must be exits. It follows
+ * the function's own branches, and knows of each register only whether it holds a harmless constant
+ * on every path.
  */
 #include <sys/syscall.h>
 
 #include "base/sorted.h"
+#include "driver/user/calls.h"
 #include "driver/user/x86_64/sites.h"
 
 /* Sets of registers, as instructions number them, and the word that has just been pushed. */
@@ -38,23 +40,34 @@ static uint32_t register_set(const ZydisDecodedOperand *operand)
 		       : 0;
 }
 
-/* Whether a number with these low bits is another call, whatever its other bits are. */
-static bool is_harmless(const ZydisDecodedOperand *operand, unsigned bits)
+/* Whether a number with these low bits is harmless, whatever its other bits are. */
+typedef bool number_test(uint64_t number, unsigned bits);
+
+static bool installs_no_filter(uint64_t number, unsigned bits)
 {
 	const uint64_t mask = (1ULL << min_u64(bits, 32)) - 1;
 
-	return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-	       ((operand->imm.value.u ^ SYS_prctl) & mask) &&
-	       ((operand->imm.value.u ^ SYS_seccomp) & mask);
+	return ((number ^ SYS_prctl) & mask) && ((number ^ SYS_seccomp) & mask);
 }
 
-static void note_result(struct step *step, const ZydisDecodedInstruction *decoded,
-			const ZydisDecodedOperand *to, const ZydisDecodedOperand *from)
+static bool exits(uint64_t number, unsigned bits)
+{
+	return bits >= 32 && is_exit_number((int64_t)number);
+}
+
+static bool is_harmless(number_test *test, const ZydisDecodedOperand *operand, unsigned bits)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && test(operand->imm.value.u, bits);
+}
+
+static void note_result(struct step *step, number_test *test,
+			const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *to,
+			const ZydisDecodedOperand *from)
 {
 	const ZydisMnemonic mnemonic = decoded->mnemonic;
 	const bool is_choice = decoded->meta.category == ZYDIS_CATEGORY_CMOV;
 
-	if (mnemonic == ZYDIS_MNEMONIC_PUSH && is_harmless(to, 32))
+	if (mnemonic == ZYDIS_MNEMONIC_PUSH && is_harmless(test, to, 32))
 		step->made = PUSHED;
 	if (!register_set(to) ||
 	    (to->reg.value >= ZYDIS_REGISTER_AH && to->reg.value <= ZYDIS_REGISTER_BH))
@@ -64,13 +77,15 @@ static void note_result(struct step *step, const ZydisDecodedInstruction *decode
 	else if ((mnemonic == ZYDIS_MNEMONIC_MOV || is_choice) && to->size >= 32 &&
 		 register_set(from))
 		step->sources = register_set(from) | (is_choice ? register_set(to) : 0);
-	if (step->sources || (mnemonic == ZYDIS_MNEMONIC_MOV && is_harmless(from, to->size)) ||
+	if (step->sources ||
+	    (mnemonic == ZYDIS_MNEMONIC_MOV && is_harmless(test, from, to->size)) ||
 	    (mnemonic == ZYDIS_MNEMONIC_XOR && register_set(from) &&
-	     from->reg.value == to->reg.value))
+	     from->reg.value == to->reg.value && test(0, to->size)))
 		step->made = register_set(to);
 }
 
-static struct step describe(const ZydisDecoder *decoder, const struct instruction *instruction)
+static struct step describe(const ZydisDecoder *decoder, number_test *test,
+			    const struct instruction *instruction)
 {
 	struct step step = { instruction->address, instruction->target, instruction->flow,
 			     .spoilt = UINT32_MAX };
@@ -89,7 +104,7 @@ static struct step describe(const ZydisDecoder *decoder, const struct instructio
 		if (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 			step.spoilt |= register_set(&operands[i]);
 	if (decoded.operand_count > 1)
-		note_result(&step, &decoded, &operands[0], &operands[1]);
+		note_result(&step, test, &decoded, &operands[0], &operands[1]);
 	return step;
 }
 
@@ -161,25 +176,45 @@ static void mark_ways_to_calls(const step_vector *steps)
 	}
 }
 
-bool numbers_find_suspects(const struct code *code, struct range function, offset_vector *places)
+static bool follow_numbers(const struct code *code, struct range function, number_test *test,
+			   step_vector *steps)
 {
 	struct instruction at = { .end = function.start };
-	step_vector steps = { 0 };
 	ZydisDecoder decoder;
 	bool has_memory = true;
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	while (has_memory && at.end < function.end && code_decode(code, at.end, &at))
-		has_memory = vector_push(&steps, describe(&decoder, &at));
+		has_memory = vector_push(steps, describe(&decoder, test, &at));
 	/* What no branch leads to is entered through a table or from elsewhere, or is padding. */
-	VECTOR_EACH (step, &steps)
+	VECTOR_EACH (step, steps)
 		if (has_memory && !step->is_reached && code_decode(code, step->address, &at) &&
 		    !at.is_padding)
-			has_memory = flow_from(&steps, step);
+			has_memory = flow_from(steps, step);
+	return has_memory;
+}
+
+bool numbers_find_suspects(const struct code *code, struct range function, offset_vector *places)
+{
+	step_vector steps = { 0 };
+	bool has_memory = follow_numbers(code, function, installs_no_filter, &steps);
+
 	mark_ways_to_calls(&steps);
 	VECTOR_EACH (step, &steps)
 		if (has_memory && step->flow == FLOW_NEXT && goes_to_call(&steps, step))
 			has_memory = vector_push(places, step->address);
+	vector_free(&steps);
+	return has_memory;
+}
+
+bool numbers_find_exits(const struct code *code, struct range function, offset_vector *calls)
+{
+	step_vector steps = { 0 };
+	bool has_memory = follow_numbers(code, function, exits, &steps);
+
+	VECTOR_EACH (step, &steps)
+		if (has_memory && step->is_syscall && (step->harmless & RAX))
+			has_memory = vector_push(calls, step->address);
 	vector_free(&steps);
 	return has_memory;
 }

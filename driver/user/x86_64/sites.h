@@ -15,6 +15,8 @@ enum site_kind {
 	SITE_POSSIBLE_EXIT, /* an indirect jump, which is an exit if it leaves the function */
 	SITE_LOOP,  /* a jump back to the first instruction, which must not fire entry again */
 	SITE_GUARD, /* fires after its instruction, which a system call follows */
+	SITE_CALL_RETURN, /* at the instruction after a system call */
+	SITE_CALL, /* placed as a guard is. For these two, function is the call's instruction */
 };
 
 struct site {
@@ -35,6 +37,11 @@ bool sites_find(struct code *code, const struct plan_request *request, site_vect
 bool guards_find(struct code *code, const struct plan_request *request, site_vector *sites);
 /* Adds each instruction of a function after which such a call may come, with only jumps between. */
 bool numbers_find_suspects(const struct code *code, struct range function, offset_vector *places);
+
+/* Adds the system calls of a function that can only be exits. */
+bool numbers_find_exits(const struct code *code, struct range function, offset_vector *calls);
+/* The first bytes of a system call at or after an address, or 0. A signal's return is left out. */
+uint64_t next_call_candidate(const struct section *section, uint64_t from);
 
 /* What plans for one file have in common. */
 struct analysis {
@@ -58,8 +65,17 @@ struct window {
 	struct range range;
 	const struct site *sites;
 	size_t site_count;
+	uint64_t landing; /* padding for the jump, if the range is too short for it; else 0 */
 	bool is_breakpoint;
 };
+
+typedef VECTOR(struct window) window_vector;
+
+/* For the sites of system calls. One with no room gets no window, or one that needs a landing. */
+bool windows_place(const struct code *code, const site_vector *sites, window_vector *windows);
+/* Fills a plan. Both are false when memory runs out. */
+bool windows_emit(struct plan *plan, const struct code *code, uint64_t bias,
+		  const window_vector *windows);
 
 /* Adds a window's trampoline and patch. Windows come in address order. False without memory. */
 bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,

@@ -263,7 +263,7 @@ static bool sweep_all(struct sweep *sweep)
 			return false;
 	vector_sort(&code->switches);
 	/* Go parks a preempted goroutine at any instruction, on a stack that we cannot find. */
-	if (object_section_named(code->object, ".go.buildinfo"))
+	if (code_is_go(code))
 		make_opaque(code, code->range);
 	return true;
 }

@@ -185,6 +185,7 @@ static bool emit_instruction(struct emitter *emitter, const struct instruction *
 	struct moved moved = { .address = instruction->address + emitter->bias,
 			       .probes = here(emitter) };
 
+	emit_firings(emitter, instruction, SITE_CALL_RETURN);
 	emit_firings(emitter, instruction, SITE_ENTRY);
 	moved.repeat = here(emitter);
 	emit_firings(emitter, instruction, SITE_OFFSET);
@@ -209,6 +210,7 @@ static bool emit_instruction(struct emitter *emitter, const struct instruction *
 	default:
 		emit_copy(emitter, instruction, 0);
 		emit_firings(emitter, instruction, SITE_GUARD);
+		emit_firings(emitter, instruction, SITE_CALL);
 		return falls_through(instruction);
 	}
 }
@@ -267,18 +269,29 @@ static void emit_records(struct emitter *emitter)
 	}
 }
 
-static void note_vicinity(struct patch *patch, const struct code *code, struct range window)
+static void note_original(struct patch *patch, const struct code *code, struct range window)
 {
 	const struct range *region = code_region_at(code, window.start);
 	uint64_t look_back = region ? min_u64(window.start - region->start, PATCH_LOOK_BACK) : 0;
 	uint64_t size = look_back + window.end - window.start;
 	const uint8_t *bytes = object_bytes(code->object, window.start - look_back, size);
 
+	for (size_t i = 0; i < patch_size(patch); i++)
+		patch->original[i] = *object_bytes(code->object, window.start + i, 1);
 	if (!bytes || size > UINT16_MAX)
 		return;
 	patch->look_back = (uint16_t)look_back;
 	patch->vicinity_size = (uint16_t)size;
 	patch->vicinity_hash = hash_bytes(bytes, size);
+}
+
+static bool add_landing(struct plan *plan, const struct code *code, struct patch patch,
+			uint64_t landing)
+{
+	patch.address += (uint64_t)(HOP_SIZE + patch.hop);
+	patch.is_landing = true;
+	note_original(&patch, code, (struct range){ landing, landing + JUMP_SIZE });
+	return vector_push(&plan->patches, patch);
 }
 
 bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
@@ -290,14 +303,13 @@ bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
 			       .is_guard =
 				       window->sites[window->site_count - 1].kind == SITE_GUARD };
 	struct instruction at = { .end = window->range.start };
-	size_t size = window->is_breakpoint ? 1 : JUMP_SIZE;
 	bool runs_on = true;
 
-	for (size_t i = 0; i < size; i++)
-		patch.original[i] = *object_bytes(code->object, window->range.start + i, 1);
+	if (window->landing)
+		patch.hop = (int8_t)(window->landing - (window->range.start + HOP_SIZE));
 	patch.is_hook = window->site_count == 1 &&
 			(patch.is_guard || window->sites->request->entry == LOADER_HOOK_ENTRY);
-	note_vicinity(&patch, code, window->range);
+	note_original(&patch, code, window->range);
 	emit_records(&emitter);
 	patch.trampoline = here(&emitter);
 	while (runs_on && at.end < window->range.end && code_decode(code, at.end, &at))
@@ -306,5 +318,7 @@ bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
 		EMIT(&emitter, 0xe9);
 		emit_distance(&emitter, window->range.end, 0);
 	}
-	return !emitter.failed && vector_push(&plan->patches, patch);
+	if (emitter.failed || !vector_push(&plan->patches, patch))
+		return false;
+	return !window->landing || add_landing(plan, code, patch, window->landing);
 }

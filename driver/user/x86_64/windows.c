@@ -10,8 +10,8 @@
 
 struct planner {
 	const struct code *code;
-	VECTOR(struct window) windows;
-	struct plan_report *report;
+	window_vector windows;
+	struct plan_report *report; /* NULL for system calls, which never get a breakpoint */
 };
 
 static bool is_long_enough(struct range range)
@@ -99,7 +99,8 @@ static bool place(struct planner *planner, const struct site *site)
 		return true;
 	}
 	if (!code_decode(code, site->address, &instruction) || instruction.is_pinned) {
-		plan_fall_short(&planner->report->skipped, site->request);
+		if (planner->report)
+			plan_fall_short(&planner->report->skipped, site->request);
 		return true;
 	}
 
@@ -111,6 +112,10 @@ static bool place(struct planner *planner, const struct site *site)
 		grow_backwards(planner, &window);
 	}
 	if (!is_clear || !is_long_enough(window.range)) {
+		if (!planner->report)
+			return !is_clear || site->kind != SITE_CALL ||
+			       window.range.end - window.range.start < HOP_SIZE ||
+			       vector_push(&planner->windows, window);
 		/* Nobody has asked for the hook, so it is not worth a breakpoint's risk. */
 		if (site->request->entry == LOADER_HOOK_ENTRY) {
 			planner->report->lacks_hook = true;
@@ -125,6 +130,30 @@ static bool place(struct planner *planner, const struct site *site)
 		plan_fall_short(&planner->report->breakpoints, site->request);
 	}
 	return vector_push(&planner->windows, window);
+}
+
+bool windows_place(const struct code *code, const site_vector *sites, window_vector *windows)
+{
+	struct planner planner = { .code = code };
+	bool has_memory = true;
+
+	VECTOR_EACH (site, sites)
+		has_memory = has_memory && place(&planner, site);
+	*windows = planner.windows;
+	return has_memory;
+}
+
+bool windows_emit(struct plan *plan, const struct code *code, uint64_t bias,
+		  const window_vector *windows)
+{
+	const struct range extent = code->object->extent;
+	bool has_memory = true;
+
+	plan->module = (struct range){ extent.start + bias, extent.end + bias };
+	buffer_repeat(&plan->code, 0, sizeof(uint64_t));
+	VECTOR_EACH (window, windows)
+		has_memory = has_memory && trampoline_emit(plan, code, bias, window);
+	return has_memory && !plan->code.failed;
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -256,14 +285,11 @@ bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object 
 	VECTOR_EACH (site, &sites)
 		has_memory = has_memory && place(&planner, site);
 
-	plan->module = (struct range){ object->extent.start + bias, object->extent.end + bias };
-	buffer_repeat(&plan->code, 0, sizeof(uint64_t));
-	VECTOR_EACH (window, &planner.windows)
-		has_memory = has_memory && trampoline_emit(plan, code, bias, window);
+	has_memory = has_memory && windows_emit(plan, code, bias, &planner.windows);
 
 	vector_free(&planner.windows);
 	vector_free(&sites);
-	return has_memory && !plan->code.failed;
+	return has_memory;
 }
 
 bool plan_build(struct plan *plan, struct object *object, uint64_t bias,

@@ -1,14 +1,12 @@
 /* Puts questions to the supervisor, and warns it of a seccomp filter that is about to come. */
 #include "driver/user/x86_64/agent/ask.h"
 
-#include <linux/prctl.h>
-#include <linux/seccomp.h>
-
 #include "driver/runtime/system_call.h"
 
 /* There may be no clock to read. A pause takes from 3 to 50 nanoseconds, by the processor. */
 #define PATIENCE_PAUSES (1U << 27)
 #define NAP_NANOSECONDS 500000
+#define SLEEP_NANOSECONDS 10000000
 
 static struct conversation *conversation_of(struct agent_thread *thread)
 {
@@ -30,6 +28,23 @@ static void post(const struct agent_settings *settings, struct agent_thread *thr
 	SHARED_ADD(segment->bells[(uint32_t)thread->tid % SEGMENT_BELLS], 1);
 }
 
+/* In place of a stop, so with no limit. */
+static void ring_and_sleep(const struct agent_settings *settings, const struct agent_thread *thread)
+{
+	struct segment *segment = (struct segment *)settings->segment;
+	const long sleep[2] = { 0, SLEEP_NANOSECONDS };
+
+	SHARED_ADD(segment->doorbell, 1);
+	system_call(SYS_futex, (long)&segment->doorbell, FUTEX_WAKE, INT32_MAX, 0);
+	for (;;) {
+		const uint32_t answers = SHARED_LOAD(segment->answers);
+
+		if (is_answered(thread) || !supervisor_lives(settings))
+			return;
+		system_call(SYS_futex, (long)&segment->answers, FUTEX_WAIT, answers, (long)sleep);
+	}
+}
+
 bool ask(const struct agent_settings *settings, struct agent_thread *thread,
 	 struct question question, void *bytes, uint64_t *answer)
 {
@@ -41,6 +56,8 @@ bool ask(const struct agent_settings *settings, struct agent_thread *thread,
 	if (question.kind == QUESTION_WRITE)
 		__builtin_memcpy(conversation->bytes, bytes, question.size);
 	post(settings, thread, question);
+	if (settings->call_entries)
+		ring_and_sleep(settings, thread);
 	for (uint32_t pauses = 0; !is_answered(thread); pauses++) {
 		if (pauses == PATIENCE_PAUSES || !supervisor_lives(settings))
 			return false;
@@ -50,26 +67,6 @@ bool ask(const struct agent_settings *settings, struct agent_thread *thread,
 	if (question.kind == QUESTION_READ || question.kind == QUESTION_DESCRIBE)
 		__builtin_memcpy(bytes, conversation->bytes, min_u64(*answer, question.size));
 	return true;
-}
-
-/* Programs find out what the kernel supports with calls that are bound to fail; those give 0. */
-static uint32_t confinement_by(uint64_t number, const uint64_t *arguments)
-{
-	const uint32_t operation = (uint32_t)arguments[0], detail = (uint32_t)arguments[1];
-	const bool has_filter = arguments[2] != 0;
-
-	if ((uint32_t)number == SYS_prctl && operation == PR_SET_SECCOMP) {
-		if (detail == SECCOMP_MODE_STRICT)
-			return CONFINED | CONFINED_STRICTLY;
-		return has_filter ? CONFINED : 0;
-	}
-	if ((uint32_t)number != SYS_seccomp)
-		return 0;
-	if (operation == SECCOMP_SET_MODE_STRICT && detail == 0)
-		return CONFINED | CONFINED_STRICTLY;
-	if (operation == SECCOMP_SET_MODE_FILTER && has_filter)
-		return CONFINED | (detail & SECCOMP_FILTER_FLAG_TSYNC ? CONFINED_ALL_THREADS : 0);
-	return 0;
 }
 
 /* With no limit, since to go on unheard could be fatal. */

@@ -8,6 +8,7 @@
 #include "driver/runtime/system_call.h"
 #include "driver/runtime/text.h"
 #include "driver/user/x86_64/agent/ask.h"
+#include "driver/user/x86_64/agent/calls.h"
 #include "driver/user/x86_64/registers.h"
 
 #define REGISTER_ARGUMENTS 6
@@ -15,6 +16,7 @@
 #define CLOCK_MONOTONIC 1
 #define SIGNAL_COUNT 64
 #define OVERFLOW_FLAG_BIT 11
+#define INTERRUPT_FLAG 0x200
 
 /* What a trampoline and entry.S leave on the thread's own stack. */
 struct agent_call {
@@ -53,6 +55,11 @@ struct io_span {
 
 void agent_hit(struct saved_registers *saved, const struct agent_settings *settings,
 	       uint64_t resumption, uint64_t timestamp);
+
+static bool is_system_call(const struct agent_site *site)
+{
+	return site->entry >= LONE_CALL_ENTRY && site->entry <= CALL_ENTRY;
+}
 
 static long own_tid(struct hit *hit)
 {
@@ -148,6 +155,23 @@ static uint64_t user_register(const struct hit *hit, enum ureg which)
 	}
 }
 
+/* As ptrace shows them: the instruction has run, and the kernel has no result yet. */
+static uint64_t register_in_call(const struct hit *hit, enum ureg which)
+{
+	if (which == UREG_RIP || which == UREG_RCX)
+		return hit->site->function + hit->site->function_size;
+	if (which == UREG_FLAGS || which == UREG_R11)
+		return user_register(hit, UREG_FLAGS) | INTERRUPT_FLAG;
+	if (which == UREG_RAX && hit->site->entry != CALL_RETURN_ENTRY)
+		return (uint64_t)-ENOSYS;
+	return user_register(hit, which);
+}
+
+static uint64_t shown_register(const struct hit *hit, enum ureg which)
+{
+	return is_system_call(hit->site) ? register_in_call(hit, which) : user_register(hit, which);
+}
+
 static uint64_t operand_register(const struct hit *hit, unsigned int number)
 {
 	return number < DWARF_PC ? user_register(hit, ureg_from_dwarf(number)) : 0;
@@ -205,10 +229,14 @@ static uint64_t read_clock(struct hit *hit, enum host_value which)
 	uint64_t now[2] = { 0 };
 	long failure = -1;
 
-	if (vdso)
+	if (vdso) {
+		/* The vDSO may fall back on a system call, whose patches must not lead in here. */
+		SHARED_STORE(hit->saved->thread.magic, AGENT_MUTE_MAGIC);
 		failure = ((int (*)(int, void *))vdso)(clock, now);
-	else if (!is_confined(hit->settings))
+		SHARED_STORE(hit->saved->thread.magic, AGENT_THREAD_MAGIC);
+	} else if (!is_confined(hit->settings)) {
 		failure = system_call(SYS_clock_gettime, clock, (long)now, 0, 0);
+	}
 	if (failure)
 		return ask_value(hit, which, 0);
 	return now[0] * 1000000000 + now[1];
@@ -225,11 +253,19 @@ static uint64_t current_cpu(const struct agent_settings *settings)
 	return cpu;
 }
 
+/* A syscall probe opens nothing in the process, and sees it from outside, as it does at a stop. */
+static bool must_ask(const struct hit *hit)
+{
+	return is_confined(hit->settings) || is_system_call(hit->site);
+}
+
 /* If the gate is shut meanwhile, what came through it may be only part of the answer. */
 static uint64_t kernel_value(struct hit *hit, enum host_value which, uint64_t index)
 {
 	uint64_t known = 0;
 
+	if (is_system_call(hit->site) && which != HOST_VTIMESTAMP)
+		return ask_value(hit, which, index);
 	if (!is_confined(hit->settings))
 		known = lineage_value(hit->settings->lineage, 0, 0, which, index);
 	return is_confined(hit->settings) ? ask_value(hit, which, index) : known;
@@ -238,9 +274,9 @@ static uint64_t kernel_value(struct hit *hit, enum host_value which, uint64_t in
 static void kernel_describe(struct hit *hit, enum host_object which, uint64_t index, void *to,
 			    size_t size)
 {
-	if (!is_confined(hit->settings))
+	if (!must_ask(hit))
 		lineage_describe(hit->settings->lineage, 0, 0, which, index, to, size);
-	if (is_confined(hit->settings))
+	if (must_ask(hit))
 		ask_for(hit,
 			(struct question){ QUESTION_DESCRIBE, which, index,
 					   min_u64(size, QUESTION_BYTES) },
@@ -264,9 +300,11 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 	case HOST_ARGUMENT:
 		if (hit->site->is_static)
 			return static_argument(hit, index);
-		return hit->site->is_return ? 0 : stack_word(hit, index - REGISTER_ARGUMENTS + 1);
+		return hit->site->is_return || is_system_call(hit->site)
+			       ? 0
+			       : stack_word(hit, index - REGISTER_ARGUMENTS + 1);
 	case HOST_USER_REGISTER:
-		return user_register(hit, ureg_from_subscript(index));
+		return shown_register(hit, ureg_from_subscript(index));
 	case HOST_TIMESTAMP:
 	case HOST_WALLTIMESTAMP:
 		return read_clock(hit, which);
@@ -279,6 +317,8 @@ static uint64_t value(struct firing *firing, enum host_value which, uint64_t ind
 	case HOST_TID:
 		return (uint64_t)hit->saved->thread.tid;
 	case HOST_ERRNO:
+		return (uint64_t)hit->saved->thread.calls.last_errno;
+	case HOST_RANDOM:
 	case HOST_OVERRIDE:
 		return 0;
 	default:
@@ -291,12 +331,13 @@ static void read_stack(struct hit *hit, uint64_t *frames, size_t count)
 	struct unwind unwind;
 
 	unwind.firing = &hit->firing;
-	unwind.is_in_call = unwind.lacks_red_zone = false;
+	unwind.is_in_call = is_system_call(hit->site);
+	unwind.lacks_red_zone = false;
 	unwind.roots = &hit->settings->roots;
 	unwind.cache = (struct unwind_cache *)((char *)&hit->saved->thread - AGENT_THREAD_OFFSET);
 	unwind.is_at_boundary = hit->site->is_return || hit->site->address == hit->site->function;
 	for (unsigned int i = 0; i < DWARF_REGISTER_COUNT; i++)
-		unwind.registers[i] = user_register(hit, ureg_from_dwarf(i));
+		unwind.registers[i] = shown_register(hit, ureg_from_dwarf(i));
 	unwind_stack(&unwind, frames, count);
 }
 
@@ -322,6 +363,17 @@ static bool stays_within(const struct agent_site *site, uint64_t destination)
 	       destination - site->fragment < site->fragment_size;
 }
 
+static uint32_t entry_of_call(struct saved_registers *saved, const struct agent_settings *settings,
+			      const struct agent_site *site, uint64_t *arguments)
+{
+	const struct patched_call call = { saved->call->rax, (uint64_t)(saved->call + 1), arguments,
+					   site->entry == LONE_CALL_ENTRY };
+
+	arguments[3] = saved->general[UREG_R10];
+	return site->entry == CALL_RETURN_ENTRY ? call_end(settings, &saved->thread, &call)
+						: call_begin(settings, &saved->thread, &call);
+}
+
 void agent_hit(struct saved_registers *saved, const struct agent_settings *settings,
 	       uint64_t resumption, uint64_t timestamp)
 {
@@ -331,6 +383,7 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 		general[UREG_RDI], general[UREG_RSI], general[UREG_RDX],
 		general[UREG_RCX], general[UREG_R8],  general[UREG_R9],
 	};
+	uint32_t entry = site->entry;
 	struct host host;
 
 	if (site->entry == LOADER_HOOK_ENTRY) {
@@ -341,6 +394,8 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 		watch_call(settings, &saved->thread, saved->call->rax, arguments);
 		return;
 	}
+	if (is_system_call(site) && !(entry = entry_of_call(saved, settings, site, arguments)))
+		return;
 	if (site->checks_destination && stays_within(site, saved->call->destination))
 		return;
 	if (site->is_return) {
@@ -364,7 +419,7 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 			.arguments = arguments,
 			/* At a return, arg2 is %rdx: the second half of a wide result. */
 			.argument_count = site->is_static ? 0 : site->is_return ? 3 : REGISTER_ARGUMENTS,
-			.entry = site->entry,
+			.entry = entry,
 			.resumption = resumption,
 			.timestamp = timestamp,
 		},
