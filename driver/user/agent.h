@@ -66,6 +66,7 @@ struct agent_exports {
 	uint32_t release_start, release_end;
 	/* The instruction that makes its other system calls, and one to put in its place. */
 	uint32_t gate, shut_gate;
+	uint32_t native_return; /* from the code that has been compiled for a site */
 };
 
 /* A thread whose register points here, rather than at an agent_thread, fires nothing. */

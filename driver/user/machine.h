@@ -94,7 +94,7 @@ struct sequel {
 extern const uint8_t machine_sequel_code[SEQUEL_CODE_SIZE];
 
 /* Changes the registers of a thread on the agent's stack to those that it will leave it with. */
-bool machine_leave_firing(pid_t tid, struct registers *registers);
+bool machine_leave_firing(pid_t tid, uint64_t native_return, struct registers *registers);
 /* Writes what the agent must pop to arrive with a handler's registers. Returns where, or 0. */
 uint64_t machine_write_detour(pid_t tid, const struct registers *handler);
 

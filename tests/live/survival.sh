@@ -40,6 +40,10 @@ finish_server 'and not early'
 run trace "$count"' END { printa("%@d\n", @calls); }' "$PROGRAMS/survivor queued"
 calls=${stdout##*$'\n'}
 is 'queued signals keep their order, values and masks' "$stdout$stderr" "1200 $calls"$'\nok\n'"$calls"
+run trace 'pid$target::work:entry { self->time = timestamp; @calls = count(); }
+	END { printa("%@d\n", @calls); }' "$PROGRAMS/survivor queued"
+calls=${stdout##*$'\n'}
+is 'also when they find a probe reading the clock' "$stdout$stderr" "1200 $calls"$'\nok\n'"$calls"
 run trace "$count"' proc:::signal-handle /args[0] == 34/ { @handled = count(); }
 	END { printa("%@d\n", @handled); printa("%@d\n", @calls); }' "$PROGRAMS/survivor queued"
 calls=${stdout##*$'\n'}

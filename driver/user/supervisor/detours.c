@@ -19,7 +19,10 @@ bool detour_begin(struct task *task, const struct registers *firing)
 	struct registers outside = *firing;
 
 	outside.pc = departure(task);
-	if (!machine_leave_firing(task->tid, &outside) || !registers_set(task->tid, &outside))
+	if (!machine_leave_firing(
+		    task->tid, task->process->overlay->agent.start + agent_exports()->native_return,
+		    &outside) ||
+	    !registers_set(task->tid, &outside))
 		return false;
 	task->firing = *firing;
 	task->is_detouring = true;

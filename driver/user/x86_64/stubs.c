@@ -99,20 +99,58 @@ void machine_encode_loan(uint8_t code[LOAN_CODE_SIZE], struct registers home, ui
 	put(code, &signal_mask, sizeof(signal_mask));
 }
 
-/* Being pushed or being popped, a register is on the agent's stack or else still in its place. */
-bool machine_leave_firing(pid_t tid, struct registers *registers)
+/* Compiled code starts by pushing the registers that it uses. Returns how many, or -1. */
+static int read_prologue(pid_t tid, uint64_t call, uint8_t *numbers)
 {
+	enum { REX_B = 0x41, PUSH = 0x50 };
+	uint8_t code[2 * SAVED_WORDS], *at = code;
+	uint64_t resume_and_distance[2];
+	struct agent_site site;
+	int count = 0;
+
+	if (proc_peek(tid, call + AGENT_CALL_RESUME, resume_and_distance,
+		      sizeof(resume_and_distance)) != sizeof(resume_and_distance))
+		return -1;
+
+	const uint64_t record = resume_and_distance[0] + resume_and_distance[1];
+
+	if (proc_peek(tid, record, &site, sizeof(site)) != sizeof(site) ||
+	    proc_peek(tid, record + (uint64_t)(int64_t)site.native, code, sizeof(code)) !=
+		    sizeof(code))
+		return -1;
+	for (; count < SAVED_WORDS - 2 && (at[*at == REX_B] & ~7) == PUSH; at += 1 + (*at == REX_B))
+		numbers[count++] = *at == REX_B ? 8 + (at[1] & 7) : *at & 7;
+	return count;
+}
+
+/* Being pushed or being popped, a register is on the agent's stack or else still in its place. */
+bool machine_leave_firing(pid_t tid, uint64_t native_return, struct registers *registers)
+{
+	enum { RETURN_ADDRESS = 2, NOT_A_REGISTER = 4 };
 	struct user_regs_struct *r = &registers->native;
-	unsigned long long *const pushed[SAVED_WORDS] = {
-		&r->rax, &r->rcx, &r->rdx, &r->rbx, &r->rbp, &r->rsi, &r->rdi, &r->r8,
-		&r->r9,	 &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15,
+	unsigned long long unused;
+	unsigned long long *const by_number[] = {
+		&r->rax, &r->rcx, &r->rdx, &r->rbx, &unused, &r->rbp, &r->rsi, &r->rdi,
+		&r->r8,	 &r->r9,  &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15,
 	};
-	uint64_t words[SAVED_WORDS], top = registers->agent_thread;
+	uint8_t pushed[SAVED_WORDS + 1] = { 0, 1, 2, 3, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+	uint64_t words[SAVED_WORDS + 1], top = registers->agent_thread;
+	const uint64_t *first = words + SAVED_WORDS;
+	size_t count = SAVED_WORDS;
 
 	if (proc_peek(tid, top - sizeof(words), words, sizeof(words)) != sizeof(words))
 		return false;
-	for (size_t i = 0; i < SAVED_WORDS && registers->sp < top - i * sizeof(*words); i++)
-		*pushed[i] = words[SAVED_WORDS - 1 - i];
+	if (registers->sp < top - RETURN_ADDRESS * sizeof(*words) &&
+	    first[-RETURN_ADDRESS] == native_return) {
+		const int saved = read_prologue(tid, *first, pushed + RETURN_ADDRESS + 1);
+
+		if (saved < 0)
+			return false;
+		pushed[RETURN_ADDRESS] = NOT_A_REGISTER;
+		count = RETURN_ADDRESS + 1 + (size_t)saved;
+	}
+	for (size_t i = 0; i < count && registers->sp < top - i * sizeof(*words); i++)
+		*by_number[pushed[i]] = *(first - i);
 	registers->sp = r->rax;
 	r->orig_rax = UINT64_MAX;
 	return true;

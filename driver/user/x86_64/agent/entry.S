@@ -18,6 +18,7 @@ exports:
 	.long departure_start - exports, departure_end - exports
 	.long release_signals - exports, release_end - exports
 	.long gate - exports, shut_gate - exports
+	.long native_return - exports
 
 entry:
 	push %rax
@@ -43,6 +44,7 @@ arrival_end:
 	jz interpret_all
 	add %rcx, %rax
 	call *%rax
+native_return:
 	test %rax, %rax
 	jns interpret
 fired:

@@ -41,6 +41,10 @@ static void call_clock(struct compiler *compiler)
 	struct buffer *code = compiler->code;
 	struct jump_target done = { 0 };
 
+	/* The vDSO may have any register in use when a signal's frame has to be built. */
+	for (unsigned int which = RDX; which <= R15; which++)
+		if (which != RSP)
+			use(compiler, which);
 	encode_with_number(code, WITH_NUMBER, NUMBER_SUBTRACT, in_register(RSP), LOCALS_SIZE);
 	for (size_t i = 0; i < sizeof(clobbered); i++)
 		encode_push(code, clobbered[i]);
