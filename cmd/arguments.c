@@ -16,6 +16,7 @@ enum {
 	LONG_EMIT_DOF = 256,
 	LONG_DUMP_DOF,
 	LONG_HELP,
+	LONG_LIST_OPTIONS,
 	LONG_LOAD_DOF,
 	LONG_RECORD,
 	LONG_SIM,
@@ -33,6 +34,7 @@ static const struct option long_flags[] = {
 	{ "dump-dof", required_argument, NULL, LONG_DUMP_DOF },
 	{ "emit-dof", required_argument, NULL, LONG_EMIT_DOF },
 	{ "help", no_argument, NULL, LONG_HELP },
+	{ "list-options", no_argument, NULL, LONG_LIST_OPTIONS },
 	{ "load-dof", required_argument, NULL, LONG_LOAD_DOF },
 	{ "record", required_argument, NULL, LONG_RECORD },
 	{ "sim", required_argument, NULL, LONG_SIM },
@@ -121,6 +123,8 @@ static enum status take_setting(struct arguments *arguments, int letter, char *v
 		return choose_mode(arguments, MODE_VERSION);
 	case LONG_VERSION:
 		return choose_mode(arguments, MODE_RELEASE);
+	case LONG_LIST_OPTIONS:
+		return choose_mode(arguments, MODE_OPTIONS);
 	case LONG_HELP:
 		arguments->mode = MODE_HELP;
 		break;

@@ -52,6 +52,9 @@ static int run(const struct arguments *arguments)
 	case MODE_RELEASE:
 		printf("dtrace %s (%s)\n", DTRACE_RELEASE, _dtrace_version);
 		break;
+	case MODE_OPTIONS:
+		print_options(stdout);
+		break;
 	case MODE_HELP:
 		print_usage(stdout);
 		break;

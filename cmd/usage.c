@@ -1,5 +1,7 @@
-/* The text of --help. */
+/* The text of --help and --list-options. The bash completion reads both. */
 #include "cmd/usage.h"
+
+#include <dtrace/ext.h>
 
 void print_usage(FILE *out)
 {
@@ -9,8 +11,10 @@ void print_usage(FILE *out)
 	      "What to run (each may be repeated):\n"
 	      "  -s FILE          a script; - is standard input\n"
 	      "  -n CLAUSE        [[[provider:]module:]function:]name [/predicate/] [{ actions }]\n"
-	      "  -f, -m, -P CLAUSE  the same, ending at the function, the module or the provider\n"
-	      "  -i CLAUSE        the same, with a probe's number\n"
+	      "  -f CLAUSE        the same, with a description that ends at the function\n"
+	      "  -m CLAUSE        at the module\n"
+	      "  -P CLAUSE        at the provider\n"
+	      "  -i CLAUSE        with a probe's number\n"
 	      "  --load-dof FILE  a DOF image, in place of all these\n"
 	      "\n"
 	      "What to trace (the first is $target):\n"
@@ -28,6 +32,7 @@ void print_usage(FILE *out)
 	      "  -e               only compile\n"
 	      "  --emit-dof FILE  compile, and write the DOF image\n"
 	      "  --dump-dof FILE  describe the DOF in a raw, ELF or Mach-O file\n"
+	      "  --list-options   list the options of -x, with the values that each takes\n"
 	      "  -V, --version    show the version of D, or of this toolchain\n"
 	      "  --help           show this text\n"
 	      "\n"
@@ -45,16 +50,33 @@ void print_usage(FILE *out)
 	      "\n"
 	      "Compiling:\n"
 	      "  -C               run the C preprocessor first\n"
-	      "  -D NAME[=VALUE], -U NAME, -I DIR, -H, -X a|c|s|t  for the preprocessor\n"
+	      "  -D NAME[=VALUE]  with -C, define a macro\n"
+	      "  -U NAME          with -C, undefine one\n"
+	      "  -I DIR           with -C, look for headers in DIR\n"
+	      "  -H               with -C, name each header that is read\n"
+	      "  -X a|c|s|t       with -C, the dialect: s is traditional C, the rest ISO C\n"
 	      "  -L DIR           load the D libraries in DIR\n"
 	      "  -Z               allow descriptions that match no probe\n"
-	      "  -64              compile for 64 bits, as always\n"
 	      "\n"
 	      "Running:\n"
 	      "  -b SIZE          the size of each trace buffer\n"
 	      "  -w               allow destructive actions\n"
 	      "  -x NAME[=VALUE]  set an option, such as engine=sim or strsize=1k\n"
 	      "\n"
-	      "The status is 0, or what exit() gave; 1 after a failure; 2 for wrong usage.\n",
+	      "The status is 0, or what exit() gave; 1 after a failure; 2 for wrong usage.\n"
+	      "\n"
+	      "Count the system calls of a command, with no privilege:\n"
+	      "  dtrace -n 'syscall:::entry /pid == $target/ { @[probefunc] = count(); }' -c ls\n"
+	      "The manual page dtrace(1) has more.\n",
 	      out);
+}
+
+static int print_option(const char *name, const char *form, void *out)
+{
+	return fprintf(out, "%s%s%s\n", name, form ? "=" : "", form ? form : "") < 0;
+}
+
+void print_options(FILE *out)
+{
+	dtrace_option_iter(print_option, out);
 }

@@ -5,5 +5,6 @@
 #include <stdio.h>
 
 void print_usage(FILE *out);
+void print_options(FILE *out);
 
 #endif

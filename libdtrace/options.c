@@ -124,6 +124,7 @@ typedef int option_setter(dtrace_hdl_t *dtp, const struct option *option, const 
 
 struct option {
 	const char *name;
+	const char *form; /* of its value, as dtrace_option_iter() gives it */
 	option_setter *set;
 	bool (*parse)(const char *text, dtrace_optval_t *value); /* for set_number */
 	size_t flag_offset; /* for set_flag: of a bool in struct settings */
@@ -234,64 +235,68 @@ static int refuse(dtrace_hdl_t *dtp, const struct option *option, const char *te
 /* ---- The table ---- */
 
 /* clang-format off */
-#define FIXED(name, number, parse) { name, set_number, parse, 0, DTRACEOPT_##number, false }
-#define DYNAMIC(name, number, parse) { name, set_number, parse, 0, DTRACEOPT_##number, true }
-#define REFUSED(name, number) { name, refuse, NULL, 0, DTRACEOPT_##number, false }
-#define FLAG(name, flag) { name, set_flag, NULL, offsetof(struct settings, flag), NO_NUMBER, false }
-#define OTHER(name, set) { name, set, NULL, 0, NO_NUMBER, false }
+#define FIXED(name, form, number, parse) { name, form, set_number, parse, 0, DTRACEOPT_##number, false }
+#define DYNAMIC(name, form, number, parse) { name, form, set_number, parse, 0, DTRACEOPT_##number, true }
+#define REFUSED(name, number) { name, NULL, refuse, NULL, 0, DTRACEOPT_##number, false }
+#define FLAG(name, flag) { name, NULL, set_flag, NULL, offsetof(struct settings, flag), NO_NUMBER, false }
+#define OTHER(name, form, set) { name, form, set, NULL, 0, NO_NUMBER, false }
+/* The engine is the judge of when it is too late for one of these. */
+#define ENGINE(name, form) { name, form, set_in_driver, NULL, 0, NO_NUMBER, true }
 /* clang-format on */
 
 static const struct option options[] = {
-	DYNAMIC("agghist", AGGHIST, parse_plain),
-	DYNAMIC("aggpack", AGGPACK, parse_plain),
+	DYNAMIC("agghist", NULL, AGGHIST, parse_plain),
+	DYNAMIC("aggpack", NULL, AGGPACK, parse_plain),
 	FLAG("aggpercpu", per_cpu_aggregations),
-	DYNAMIC("aggrate", AGGRATE, parse_rate),
-	FIXED("aggsize", AGGSIZE, parse_size),
-	DYNAMIC("aggsortkey", AGGSORTKEY, parse_plain),
-	DYNAMIC("aggsortkeypos", AGGSORTKEYPOS, parse_plain),
-	DYNAMIC("aggsortpos", AGGSORTPOS, parse_plain),
-	DYNAMIC("aggsortrev", AGGSORTREV, parse_plain),
-	DYNAMIC("aggzoom", AGGZOOM, parse_plain),
-	FIXED("bufpolicy", BUFPOLICY, parse_policy),
-	FIXED("bufresize", BUFRESIZE, parse_resize),
-	FIXED("bufsize", BUFSIZE, parse_size),
-	OTHER("buildid", set_in_driver),
-	FIXED("cleanrate", CLEANRATE, parse_rate),
-	OTHER("core", refuse),
-	FIXED("cpu", CPU, parse_plain),
-	OTHER("ctypes", refuse),
-	OTHER("debug", refuse),
-	FIXED("destructive", DESTRUCTIVE, parse_plain),
-	OTHER("device", set_in_driver),
-	OTHER("dialect", set_in_driver),
+	DYNAMIC("aggrate", "RATE", AGGRATE, parse_rate),
+	FIXED("aggsize", "SIZE", AGGSIZE, parse_size),
+	DYNAMIC("aggsortkey", NULL, AGGSORTKEY, parse_plain),
+	DYNAMIC("aggsortkeypos", "COUNT", AGGSORTKEYPOS, parse_plain),
+	DYNAMIC("aggsortpos", "COUNT", AGGSORTPOS, parse_plain),
+	DYNAMIC("aggsortrev", NULL, AGGSORTREV, parse_plain),
+	DYNAMIC("aggzoom", NULL, AGGZOOM, parse_plain),
+	ENGINE("bpflog", "FILE"),
+	FIXED("bufpolicy", "switch|fill|ring", BUFPOLICY, parse_policy),
+	FIXED("bufresize", "auto|manual", BUFRESIZE, parse_resize),
+	FIXED("bufsize", "SIZE", BUFSIZE, parse_size),
+	OTHER("buildid", "MODULE:ID", set_in_driver),
+	FIXED("cleanrate", "RATE", CLEANRATE, parse_rate),
+	OTHER("core", NULL, refuse),
+	FIXED("cpu", "COUNT", CPU, parse_plain),
+	OTHER("debug", NULL, refuse),
+	ENGINE("debugdir", "DIR"),
+	FIXED("destructive", NULL, DESTRUCTIVE, parse_plain),
+	OTHER("device", "FILE", set_in_driver),
+	OTHER("dialect", "illumos|freebsd", set_in_driver),
 	FLAG("droptags", drop_tags),
-	OTHER("dtypes", refuse),
-	FIXED("dynvarsize", DYNVARSIZE, parse_size),
-	OTHER("encoding", set_encoding),
-	OTHER("engine", set_in_driver),
-	OTHER("evaltime", set_in_driver),
-	DYNAMIC("flowindent", FLOWINDENT, parse_plain),
+	FIXED("dynvarsize", "SIZE", DYNVARSIZE, parse_size),
+	OTHER("encoding", "ascii|utf8", set_encoding),
+	OTHER("engine", "sim|user|bpf|dev", set_in_driver),
+	OTHER("evaltime", "exec|preinit|postinit|main", set_in_driver),
+	DYNAMIC("flowindent", NULL, FLOWINDENT, parse_plain),
 	REFUSED("grabanon", GRABANON),
-	FIXED("jstackframes", JSTACKFRAMES, parse_plain),
-	FIXED("jstackstrsize", JSTACKSTRSIZE, parse_size),
-	OTHER("kernelid", set_in_driver),
-	OTHER("moduledir", set_in_driver),
-	FIXED("nspec", NSPEC, parse_plain),
-	OTHER("oformat", set_output_format),
-	OTHER("pgmax", set_unneeded),
-	DYNAMIC("quiet", QUIET, parse_plain),
-	DYNAMIC("rawbytes", RAWBYTES, parse_plain),
+	FIXED("jstackframes", "COUNT", JSTACKFRAMES, parse_plain),
+	FIXED("jstackstrsize", "SIZE", JSTACKSTRSIZE, parse_size),
+	OTHER("kernelid", "MODULE:ID", set_in_driver),
+	OTHER("moduledir", "DIR", set_in_driver),
+	ENGINE("nobreakpoints", NULL),
+	ENGINE("nojit", NULL),
+	FIXED("nspec", "COUNT", NSPEC, parse_plain),
+	OTHER("oformat", "FORMAT", set_output_format),
+	OTHER("pgmax", "COUNT", set_unneeded),
+	DYNAMIC("quiet", NULL, QUIET, parse_plain),
+	DYNAMIC("rawbytes", NULL, RAWBYTES, parse_plain),
 	FLAG("rawsystem", raw_system),
-	OTHER("setenv", set_environment),
-	FIXED("specsize", SPECSIZE, parse_size),
-	FIXED("stackframes", STACKFRAMES, parse_plain),
-	DYNAMIC("stackindent", STACKINDENT, parse_plain),
-	FIXED("statusrate", STATUSRATE, parse_rate),
-	FIXED("strsize", STRSIZE, parse_string_size),
-	DYNAMIC("switchrate", SWITCHRATE, parse_rate),
-	FIXED("temporal", TEMPORAL, parse_plain),
-	OTHER("unsetenv", set_environment),
-	FIXED("ustackframes", USTACKFRAMES, parse_plain),
+	OTHER("setenv", "NAME=VALUE", set_environment),
+	FIXED("specsize", "SIZE", SPECSIZE, parse_size),
+	FIXED("stackframes", "COUNT", STACKFRAMES, parse_plain),
+	DYNAMIC("stackindent", "COUNT", STACKINDENT, parse_plain),
+	FIXED("statusrate", "RATE", STATUSRATE, parse_rate),
+	FIXED("strsize", "SIZE", STRSIZE, parse_string_size),
+	DYNAMIC("switchrate", "RATE", SWITCHRATE, parse_rate),
+	FIXED("temporal", NULL, TEMPORAL, parse_plain),
+	OTHER("unsetenv", "NAME", set_environment),
+	FIXED("ustackframes", "COUNT", USTACKFRAMES, parse_plain),
 	REFUSED("zone", ZONE),
 };
 
@@ -307,6 +312,23 @@ static const struct option *find_option(const char *name)
 const char *option_name(size_t index)
 {
 	return index < COUNT_OF(options) ? options[index].name : NULL;
+}
+
+int dtrace_option_iter(dtrace_option_f *func, void *arg)
+{
+	char formats[RENDERER_NAMES_SIZE];
+	int result = 0;
+
+	renderer_names(formats);
+	for (size_t i = 0; i < COUNT_OF(options) && result == 0; i++) {
+		const struct option *option = &options[i];
+
+		if (option->set != refuse && option->set != set_unneeded)
+			result = func(option->name,
+				      option->set == set_output_format ? formats : option->form,
+				      arg);
+	}
+	return result != 0 ? result : each_compile_option(func, arg);
 }
 
 const char *option_name_of(uint32_t number)
@@ -368,8 +390,8 @@ int dtrace_setopt(dtrace_hdl_t *dtp, const char *name, const char *value)
 	if (result <= 0)
 		return result;
 
-	/* An engine may have options that the table does not list. */
-	const struct option unlisted = OTHER(name, set_in_driver);
+	/* The driver has settings that are for programs, not people, and that no table lists. */
+	const struct option unlisted = ENGINE(name, NULL);
 	const struct option *option = find_option(name);
 
 	if (option && dtp->run.is_active && !option->is_dynamic)

@@ -99,6 +99,14 @@ enum {
 /* Writes a type's name as snprintf would, and returns text. */
 char *dtrace_type_name(dtrace_hdl_t *dtp, const dtrace_typeinfo_t *type, char *text, size_t size);
 
+/*
+ * form is NULL for an option that needs no value, the choices with '|' between them, or a kind of
+ * value in capitals, such as SIZE or FILE. A result other than 0 ends the walk, and is returned.
+ */
+typedef int dtrace_option_f(const char *name, const char *form, void *arg);
+/* Each option of dtrace_setopt() that has an effect. */
+int dtrace_option_iter(dtrace_option_f *func, void *arg);
+
 typedef enum { DTRACE_PROC_LIVE, DTRACE_PROC_EXITED, DTRACE_PROC_KILLED } dtrace_procstate_t;
 
 typedef struct dtrace_procinfo {

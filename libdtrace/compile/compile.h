@@ -2,7 +2,7 @@
 #ifndef LIBDTRACE_COMPILE_COMPILE_H
 #define LIBDTRACE_COMPILE_COMPILE_H
 
-#include <dtrace.h>
+#include <dtrace/ext.h>
 #include <stdbool.h>
 
 #include "base/spelling.h"
@@ -22,6 +22,8 @@ bool compiler_is_busy(const struct compiler *compiler);
 bool compiler_has_default_arguments(const struct compiler *compiler);
 /* Fails as compiling would if one of the program's descriptions matches no probe. */
 int require_matches(struct compiler *compiler, const struct dof_program *program);
+/* The compile-time part of dtrace_option_iter(). */
+int each_compile_option(dtrace_option_f *func, void *arg);
 /* Names the options of every kind that are spelt most like name. */
 void advise_option(const char *name, char advice[SPELLING_ADVICE_SIZE]);
 

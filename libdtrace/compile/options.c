@@ -12,8 +12,8 @@ struct compile_option {
 	int (*set)(struct compiler *compiler, const struct compile_option *option,
 		   const char *value);
 	unsigned int flag;
-	const char *text; /* a preprocessor flag, or the values that are allowed */
-	bool takes_value;
+	const char *form; /* of its value, if it takes one: see dtrace_option_iter() */
+	const char *cpp_flag;
 	bool precedes_source; /* a #pragma comes too late for it */
 };
 
@@ -40,7 +40,7 @@ static int add_cpp_argument(struct compiler *compiler, const struct compile_opti
 		return EDT_BADOPTVAL;
 
 	const char *argument =
-		arena_printf(&compiler->arena, "%s%s", option->text, value ? value : "");
+		arena_printf(&compiler->arena, "%s%s", option->cpp_flag, value ? value : "");
 
 	return argument && arena_push(&compiler->arena, &compiler->cpp_arguments, argument)
 		       ? 0
@@ -62,8 +62,8 @@ static bool is_listed(const char *list, const char *value)
 {
 	const size_t length = strlen(value);
 
-	for (; *list != '\0'; list += strspn(list, " ")) {
-		const size_t item_length = strcspn(list, " ");
+	for (; *list != '\0'; list += strspn(list, "|")) {
+		const size_t item_length = strcspn(list, "|");
 
 		if (item_length == length && strncmp(list, value, length) == 0)
 			return true;
@@ -76,7 +76,7 @@ static bool is_listed(const char *list, const char *value)
 static int set_c_dialect(struct compiler *compiler, const struct compile_option *option,
 			 const char *value)
 {
-	if (!is_listed(option->text, value))
+	if (!is_listed(option->form, value))
 		return EDT_BADOPTVAL;
 	if (value[0] != 's')
 		return 0;
@@ -139,7 +139,7 @@ static int set_version(struct compiler *compiler, const struct compile_option *o
 		return EDT_VERSINVAL;
 	snprintf(text, sizeof(text), version & 0xfff ? "%u.%u.%u" : "%u.%u", version >> 24,
 		 version >> 12 & 0xfff, version & 0xfff);
-	if (!is_listed(option->text, text))
+	if (!is_listed(option->form, text))
 		return EDT_VERSUNDEF;
 	if (version > compiler->settings.version)
 		return EDT_VERSREDUCED;
@@ -157,7 +157,7 @@ static int set_building(struct compiler *compiler, const struct compile_option *
 static int set_link_bits(struct compiler *compiler, const struct compile_option *option,
 			 const char *value)
 {
-	if (!is_listed(option->text, value))
+	if (!is_listed(option->form, value))
 		return EDT_BADOPTVAL;
 	compiler->link_bits = value[0] == '3' ? 32 : 64;
 	return 0;
@@ -167,17 +167,19 @@ static int set_link_bits(struct compiler *compiler, const struct compile_option 
 static int tolerate(struct compiler *compiler, const struct compile_option *option,
 		    const char *value)
 {
+	const bool is_choice = option->form && strchr(option->form, '|');
+
 	(void)compiler;
-	return !option->text || is_listed(option->text, value) ? 0 : EDT_BADOPTVAL;
+	return !is_choice || is_listed(option->form, value) ? 0 : EDT_BADOPTVAL;
 }
 
 #define FLAG(word, bit)                                                                            \
 	{                                                                                          \
 		.name = (word), .set = set_flag, .flag = DTRACE_C_##bit                            \
 	}
-#define VALUE(word, setter, ...)                                                                   \
+#define VALUE(word, shape, setter, ...)                                                            \
 	{                                                                                          \
-		.name = (word), .set = (setter), .takes_value = true, __VA_ARGS__                  \
+		.name = (word), .set = (setter), .form = (shape), __VA_ARGS__                      \
 	}
 
 static const struct compile_option options[] = {
@@ -194,40 +196,40 @@ static const struct compile_option options[] = {
 	FLAG("zdefs", ZDEFS),
 	{ .name = "kdefs", .set = clear_flag, .flag = DTRACE_C_KNODEF },
 	{ .name = "udefs", .set = clear_flag, .flag = DTRACE_C_UNODEF },
-	VALUE("amin", set_minimum_attributes, .flag = DTRACE_C_EATTR),
-	VALUE("cpppath", set_cpp_path, .precedes_source = true),
-	VALUE("define", add_cpp_argument, .text = "-D", .precedes_source = true),
-	VALUE("incdir", add_cpp_argument, .text = "-I", .precedes_source = true),
-	VALUE("undef", add_cpp_argument, .text = "-U", .precedes_source = true),
-	VALUE("stdc", set_c_dialect, .text = "a c s t", .precedes_source = true),
-	{ .name = "cpphdrs", .set = add_cpp_argument, .text = "-H", .precedes_source = true },
+	VALUE("amin", "ATTRIBUTES", set_minimum_attributes, .flag = DTRACE_C_EATTR),
+	VALUE("cpppath", "FILE", set_cpp_path, .precedes_source = true),
+	VALUE("define", "NAME=VALUE", add_cpp_argument, .cpp_flag = "-D", .precedes_source = true),
+	VALUE("incdir", "DIR", add_cpp_argument, .cpp_flag = "-I", .precedes_source = true),
+	VALUE("undef", "NAME", add_cpp_argument, .cpp_flag = "-U", .precedes_source = true),
+	VALUE("stdc", "a|c|s|t", set_c_dialect, .precedes_source = true),
+	{ .name = "cpphdrs", .set = add_cpp_argument, .cpp_flag = "-H", .precedes_source = true },
 	{ .name = "buildprobes",
 	  .set = set_building,
 	  .flag = DTRACE_C_EMPTY | DTRACE_C_ZDEFS,
 	  .precedes_source = true },
-	VALUE("linkbits", set_link_bits, .text = "32 64"),
-	VALUE("libdir", add_library_directory, ),
-	VALUE("syslibdir", add_library_directory, ),
-	VALUE("iregs", set_registers, ),
-	VALUE("tregs", set_tuple_registers, ),
-	VALUE("version", set_version,
-	      .text = "1.0 1.1 1.2 1.2.1 1.2.2 1.3 1.4 1.4.1 1.5 1.6 1.6.1 1.6.2 1.6.3 1.7 1.7.1 "
-		      "1.8 1.8.1 "
-		      "1.9 1.9.1 1.10 1.11 1.12 1.12.1 1.13 1.14"),
-	VALUE("ctypes", tolerate, ),
-	VALUE("dtypes", tolerate, ),
-	VALUE("late", tolerate, .text = "dynamic static"),
-	VALUE("ldpath", tolerate, ),
-	VALUE("linkmode", tolerate, .text = "kernel primary dynamic static"),
-	VALUE("linktype", tolerate, .text = "elf dof"),
-	VALUE("tree", tolerate, ),
+	VALUE("linkbits", "32|64", set_link_bits, ),
+	VALUE("libdir", "DIR", add_library_directory, ),
+	VALUE("syslibdir", "DIR", add_library_directory, ),
+	VALUE("iregs", "COUNT", set_registers, ),
+	VALUE("tregs", "COUNT", set_tuple_registers, ),
+	VALUE("version",
+	      "1.0|1.1|1.2|1.2.1|1.2.2|1.3|1.4|1.4.1|1.5|1.6|1.6.1|1.6.2|1.6.3|1.7|1.7.1|"
+	      "1.8|1.8.1|1.9|1.9.1|1.10|1.11|1.12|1.12.1|1.13|1.14",
+	      set_version, ),
+	VALUE("ctypes", "FILE", tolerate, ),
+	VALUE("dtypes", "FILE", tolerate, ),
+	VALUE("late", "dynamic|static", tolerate, ),
+	VALUE("ldpath", "FILE", tolerate, ),
+	VALUE("linkmode", "kernel|primary|dynamic|static", tolerate, ),
+	VALUE("linktype", "elf|dof", tolerate, ),
+	VALUE("tree", "COUNT", tolerate, ),
 	{ .name = "lazyload", .set = tolerate },
 	{ .name = "strip", .set = tolerate },
 };
 
 static int set(struct compiler *compiler, const struct compile_option *option, const char *value)
 {
-	if (option->takes_value != (value != NULL))
+	if ((option->form != NULL) != (value != NULL))
 		return EDT_BADOPTVAL;
 	if (option->precedes_source && compiler->is_busy)
 		return EDT_BADOPTCTX;
@@ -245,6 +247,17 @@ int compiler_set_option(struct compiler *compiler, const char *name, const char 
 		}
 	}
 	return 1;
+}
+
+int each_compile_option(dtrace_option_f *func, void *arg)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < COUNT_OF(options) && result == 0; i++) {
+		if (options[i].set != tolerate)
+			result = func(options[i].name, options[i].form, arg);
+	}
+	return result;
 }
 
 void advise_option(const char *name, char advice[SPELLING_ADVICE_SIZE])

@@ -19,6 +19,15 @@ const struct renderer *renderer_find(const char *name)
 	return NULL;
 }
 
+void renderer_names(char names[RENDERER_NAMES_SIZE])
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i < COUNT_OF(renderers) && length < RENDERER_NAMES_SIZE; i++)
+		length += (size_t)snprintf(names + length, RENDERER_NAMES_SIZE - length, "%s%s",
+					   i > 0 ? "|" : "", renderers[i]->name);
+}
+
 void output_begin(dtrace_hdl_t *dtp, FILE *stream, dtrace_probedata_t *firing)
 {
 	buffer_truncate(&dtp->output.text, 0);

@@ -34,6 +34,11 @@ extern const struct renderer text_renderer;
 /* NULL for an unknown name. */
 const struct renderer *renderer_find(const char *name);
 
+enum { RENDERER_NAMES_SIZE = 128 };
+
+/* Writes them all, with '|' between. */
+void renderer_names(char names[RENDERER_NAMES_SIZE]);
+
 struct output {
 	struct buffer text;
 	FILE *stream;
