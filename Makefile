@@ -4,7 +4,9 @@
 #   make check      run the tests                     make demo     trace a real command
 #   make lint       check the sources                 make format   lay them out
 #   make bench      run the benchmarks                make clean    remove $(BUILD)
-#   make check-vm   test the bpf engine under QEMU
+#   make install    under $(DESTDIR)$(prefix)         make uninstall   take that away
+#   make dist       a tarball of the sources          make deb      a Debian package
+#   make check-vm   test the bpf engine under QEMU    make check-install   test these four
 #
 # V=1 shows each command. BUILD=DIR keeps a variant apart. A build directory remembers the CC,
 # CPPFLAGS, CFLAGS, LDFLAGS and CONFIGURE_FLAGS (such as --disable-live) that it was first made with.
@@ -134,16 +136,13 @@ $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/gen/exports.map
 $(BUILD)/lib/libdtrace.so: $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(BUILD)/lib/pkgconfig/dtrace.pc: libdtrace/dtrace.pc.in include/dtrace/ext.h $(CONFIG)
-	$(call step,GEN)
-	sed -e 's|@LIBDIR@|$(abspath $(BUILD)/lib)|; s|@INCLUDEDIR@|$(CURDIR)/include|; s|@LIBS@|$(LIBS)|' \
-		-e "s|@RELEASE@|$$(sed -n 's/.*DTRACE_RELEASE "\(.*\)"/\1/p' $(word 2,$^))|" $< >$@
-
 $(BUILD)/bin/dtrace: $(COMMAND_OBJECTS) $(BUILD)/lib/libdtrace.a
 	$(link)
 
 demo: $(BUILD)/bin/dtrace
 	tools/demo $<
+
+include packaging/build.mk
 
 # ---- Tests ----
 
@@ -209,7 +208,7 @@ SOURCE_FOLDERS = $(LAYERS) cmd include tests bench examples
 C_SOURCES = $(call find,$(SOURCE_FOLDERS),*.c)
 FORMATTED = $(C_SOURCES) $(call find,$(SOURCE_FOLDERS),*.h) $(call find,$(SOURCE_FOLDERS),*.cc)
 SHELL_SCRIPTS = $(shell grep -rlE '^(\#!/bin/(ba)?sh|\# shellcheck shell)' \
-	$(wildcard .ci tools $(SOURCE_FOLDERS)))
+	$(wildcard .ci tools packaging $(SOURCE_FOLDERS)))
 
 lint: lint-format lint-shell lint-manual lint-tidy
 

@@ -20,11 +20,12 @@ m4_define([LOOK_FOR], [AC_MSG_CHECKING([for $3])
 m4_define([FIND_PROGRAM], [LOOK_FOR([$1], [$2], [$3], [command -v $3])])
 m4_define([FIND_HEADER], [LOOK_FOR([$1], [$2], [$3], [$CC $CPPFLAGS -E -include $3 -xc /dev/null])])
 
-dnl Each takes the Debian package first. What is only wanted is for the tests.
+dnl Each takes the Debian package first. What is only wanted is for the tests and "make deb".
 m4_define([NEED_PROGRAM], [FIND_PROGRAM([needed], $@)])
 m4_define([NEED_HEADER], [FIND_HEADER([needed], $@)])
 m4_define([WANT_PROGRAM], [FIND_PROGRAM([wanted], $@)])
 m4_define([WANT_HEADER], [FIND_HEADER([wanted], $@)])
+m4_define([WANT_FILE], [LOOK_FOR([wanted], [$1], [$2], [test -e $2])])
 needed=
 wanted=
 
@@ -41,6 +42,8 @@ NEED_HEADER([libjson-c-dev], [json-c/json_object.h])
 WANT_PROGRAM([jq], [jq])
 WANT_PROGRAM([pkgconf], [pkg-config])
 WANT_HEADER([check], [check.h])
+WANT_PROGRAM([dpkg-dev], [dpkg-shlibdeps])
+WANT_FILE([bash-completion], [/usr/share/bash-completion/bash_completion])
 libraries='-ldw -lelf -liberty -lz -ljson-c -lpthread -lm'
 
 AC_MSG_CHECKING([whether to trace real processes])
