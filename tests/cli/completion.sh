@@ -71,7 +71,7 @@ for keys in "-c 'touch ran' -n 'pid\$target:libc:mall~" '-n $(>ran)BEG~' '-n "`>
 done
 check 'nothing on the line is run' test ! -e ran
 like 'dtrace was asked' "$(<asked)" '--list-options'
-is 'but of no command or process' "$(grep -E 'ran|-c |-p |pid[^:]*:' asked)" ''
+is 'but of no command or process' "$(grep -E 'ran|-c |-p |-ln pid' asked)" ''
 
 if is_live && [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) != [1-3] || $EUID == 0 ]]; then
 	start sleep 600

@@ -18,8 +18,8 @@ real_flags() {
 		$(sed -nE 's/^\s*\{ "([a-z-]+)", \w+_argument,.*/--\1/p' "$ROOT/cmd/arguments.c"); do
 		case $(sim "$flag") in
 		*'illegal option'* | *' is not supported: '[^D]*) ;;
-		*'requires an argument'*) echo "$flag=" ;;
-		*) echo "$flag" ;;
+		*'requires an argument'*) printf '%s=\n' "$flag" ;;
+		*) printf '%s\n' "$flag" ;;
 		esac
 	done
 }
