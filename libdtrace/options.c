@@ -283,6 +283,7 @@ static const struct option options[] = {
 	ENGINE("nojit", NULL),
 	FIXED("nspec", "COUNT", NSPEC, parse_plain),
 	OTHER("oformat", "FORMAT", set_output_format),
+	ENGINE("patchafter", "COUNT"),
 	OTHER("pgmax", "COUNT", set_unneeded),
 	DYNAMIC("quiet", NULL, QUIET, parse_plain),
 	DYNAMIC("rawbytes", NULL, RAWBYTES, parse_plain),

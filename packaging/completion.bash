@@ -150,7 +150,7 @@ _dtrace_probe() {
 	local before=${2%"$typed"}
 
 	# Within actions or a predicate, or after a character that no description holds.
-	[[ ${before##*\}} == *[{/]* || $before == *[^[:space:],\}] ]] && return
+	[[ ${before##*\}} == *[\{/]* || $before == *[^[:space:],\}] ]] && return
 	IFS=: read -ra fields <<<"$typed:"
 	((${#fields[@]} <= last + 1)) || return
 	# The fields count from the provider if that matches, or else from the end, or from between.

@@ -6,7 +6,7 @@ page=$ROOT/docs/man/dtrace.1
 guide=$ROOT/docs/options.md
 
 sim() {
-	"$DTRACE" -x engine=sim "$@" 2>&1 >/dev/null
+	{ "$DTRACE" -x engine=sim "$@" >/dev/null; } 2>&1
 }
 
 # ---- Flags. One that must have a value ends in "=". ----

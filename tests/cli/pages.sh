@@ -28,7 +28,7 @@ is 'the README lists every page' \
 make() {
 	local goal
 	for goal; do
-		grep -qE "^[^#]*\\bmake( [^ ]+)* $goal( |\$)" "$ROOT"/.ci/* ||
+		grep -qE "^[^#]*\\bmake( [^ ]+)* $goal( |\$)" "$ROOT"/.ci/* "$ROOT/tools/check-install" ||
 			{ echo "no script in .ci runs make $goal" && return 1; }
 	done
 }
