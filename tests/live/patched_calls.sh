@@ -158,7 +158,19 @@ for ((round = 0; round < rounds; round++)); do
 	interrupt
 done
 is "$rounds detaches from busy threads leave nothing" "$(snapshot "$server")" "$before"
-finish_server 'and do no harm'
+
+attach -p "$server" -x patchafter=0 -n "$(counting getsid)"
+for round in 1 2 3; do
+	say "job$round" >/dev/null
+	kill -STOP "$server"
+	wait_for is_stopped "$server"
+	((round == 3)) || kill -CONT "$server"
+done
+interrupt
+is 'job control loses no calls' "$(grep getsid tracer.out)" 'getsid 300 300'
+check 'and a job stays stopped after a detach' wait_for grep -q '^State:.T' "/proc/$server/status"
+kill -CONT "$server"
+finish_server 'and none of that does harm'
 
 harmed=()
 for ((round = 0; round < 2 * rounds; round++)); do

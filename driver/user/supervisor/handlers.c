@@ -71,7 +71,7 @@ void handlers_visit(const struct task *task, void (*visit)(void *context, uint64
 	for (size_t i = 0; i < handlers->count; i++)
 		if (read_frame(task, handlers->frames[i], &pc))
 			visit(context, pc);
-	if (!handlers->are_known)
+	if (!handlers->are_known || task->calls.expects_handler)
 		visit_signal_frames(task, visit, context);
 }
 

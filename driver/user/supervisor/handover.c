@@ -387,10 +387,3 @@ void handover_at_birth(struct supervisor *supervisor, struct task *parent, struc
 	refuse_calls(supervisor, process, REFUSAL_SHARED, "");
 	refuse_calls(supervisor, parent->process, REFUSAL_SHARED, "");
 }
-
-void handover_forget(struct task *task)
-{
-	task->calls = (struct task_calls){ .handlers = task->calls.handlers,
-					   .effect = task->calls.effect,
-					   .sp = task->calls.sp };
-}

@@ -1,5 +1,4 @@
 /* Lets every process go as it was: code restored, threads out of ours, and our memory unmapped. */
-#include <errno.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
@@ -120,10 +119,12 @@ bool disinherit(struct supervisor *supervisor, struct task *task)
 	return true;
 }
 
-static void restore_and_see_out(struct supervisor *supervisor)
+void restore_and_detach(struct supervisor *supervisor)
 {
 	struct task *task;
 
+	if (supervisor->life)
+		*supervisor->life = 0;
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (speaks_for_process(supervisor, task))
 			restore_code(task);
@@ -136,11 +137,6 @@ static void restore_and_see_out(struct supervisor *supervisor)
 		handle_stops_for(supervisor, wait);
 		park_all(supervisor);
 	}
-}
-
-static void unmap_all(struct supervisor *supervisor)
-{
-	struct task *task;
 
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (is_patched(task))
@@ -148,43 +144,6 @@ static void unmap_all(struct supervisor *supervisor)
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (speaks_for_process(supervisor, task))
 			overlay_unmap(supervisor, task, needs_our_code(supervisor, task->process));
-}
-
-int withdraw_call_patches(struct supervisor *supervisor, struct error *error)
-{
-	bool is_patched_for_calls = false;
-	struct task *task;
-
-	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
-		is_patched_for_calls |= task->process && has_call_patches(task->process);
-	if (!is_patched_for_calls)
-		return 0;
-	restore_and_see_out(supervisor);
-	if (needs_our_code(supervisor, NULL))
-		return error_set(error, EBUSY,
-				 "cannot enable more probes while a signal handler that has "
-				 "interrupted a syscall probe is running");
-	supervisor->is_leaving = true;
-	unmap_all(supervisor);
-	supervisor->is_leaving = false;
-	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
-		if (!task->process)
-			continue;
-		process_drop_overlay(task->process);
-		task->process->calls.is_patched = false;
-		handover_forget(task);
-	}
-	return 0;
-}
-
-void restore_and_detach(struct supervisor *supervisor)
-{
-	struct task *task;
-
-	if (supervisor->life)
-		*supervisor->life = 0;
-	restore_and_see_out(supervisor);
-	unmap_all(supervisor);
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor)); cursor = 0) {
 		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
 		task_remove(supervisor, task);

@@ -381,6 +381,8 @@ static const char *find_obstacle(const struct supervisor *supervisor, const stru
 	const char *obstacle = NULL;
 	const struct task *task;
 
+	if (has_call_patches(any->process))
+		return "its system calls have been patched; use -x patchafter=never";
 	if (is_sandboxed(supervisor, any->process))
 		return "its seccomp filter could kill it for the system calls that probes need; "
 		       "start it with -c, or use syscall probes, which are safe";

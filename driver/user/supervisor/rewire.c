@@ -375,7 +375,7 @@ void disinherit_for_threads(struct supervisor *supervisor, struct task *second)
 		return;
 	registers.agent_thread = 0;
 	registers_set(first->tid, &registers);
-	handover_forget(first);
+	first->calls.is_marked = false;
 }
 
 static bool may_begin(struct supervisor *supervisor, struct task *task)

@@ -142,16 +142,6 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 		exchange->error = supervisor->aside.refusal;
 		return error_prefix(&exchange->error, "failed to grab pid %d", supervisor->target);
 	}
-	if (supervisor->calls.has_doorbell &&
-	    (supervisor->staged ||
-	     memcmp(activation, exchange->payload.bytes, sizeof(*activation)) != 0)) {
-		activation->patches_calls = false;
-		park_all(supervisor);
-		if (withdraw_call_patches(supervisor, &exchange->error) != 0) {
-			unpark_all(supervisor);
-			return -1;
-		}
-	}
 	memcpy(activation, exchange->payload.bytes, sizeof(*activation));
 	sampler_start(supervisor);
 	supervisor->traces_syscalls =

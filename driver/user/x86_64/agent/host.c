@@ -264,6 +264,8 @@ static uint64_t kernel_value(struct hit *hit, enum host_value which, uint64_t in
 {
 	uint64_t known = 0;
 
+	if (which == HOST_PROGENY_OF && index == (uint64_t)hit->settings->pid)
+		return 1;
 	if (is_system_call(hit->site) && which != HOST_VTIMESTAMP)
 		return ask_value(hit, which, index);
 	if (!is_confined(hit->settings))
