@@ -14,7 +14,7 @@ counting() {
 		echo "syscall::$name:entry { @in[probefunc] = count(); }"
 		echo "syscall::$name:return { @out[probefunc] = count(); }"
 	done
-	echo 'END { printa("%s %@d %@d\n", @in, @out); }'
+	printf '%s' 'END { printa("%s %@d %@d\n", @in, @out); }'
 }
 
 # both NAME SCRIPT COMMAND STDOUT [CAUSE]: STDOUT is that with patches.
@@ -132,8 +132,7 @@ is 'and leaves code, mappings and descriptors as they were' "$(snapshot "$server
 attach -p "$server" -x patchafter=0 -n "$(counting getppid)"
 kill -STOP "$tracer"
 is 'a process is patched while dtrace is stopped' "$(say stopped)" patches
-kill -KILL "$tracer"
-wait "$tracer" 2>/dev/null
+{ kill -KILL "$tracer" && wait "$tracer"; } 2>/dev/null
 wait_for is_untraced "$server"
 is 'and restored if dtrace is killed' "$(snapshot "$server")" "$before"
 
