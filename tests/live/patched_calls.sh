@@ -63,9 +63,11 @@ alike 'arguments, registers, stacks and the facts of the process' '
 both "the loader's calls, and a library's own" "$(counting getppid readv)"'
 	syscall::openat:entry /basename(copyinstr(arg1)) == "libraw.so"/ { printf("opened\n"); }' \
 	"$caller library $PROGRAMS/libraw.so" $'patches\npatches\npatches\nok\nopened\nopened\ngetppid 601 601\nreadv 2 2'
-both 'a library with no room for a patch' "$(counting getppid readv)" \
-	"$caller library $PROGRAMS/libraw-cramped.so" $'patches\nstops\nstops\nok\ngetppid 601 601\nreadv 2 2' \
-	'not all of them can be patched in libraw-cramped.so'
+for kind in cramped bare; do
+	both "a library whose call is too $kind to patch" "$(counting getppid readv)" \
+		"$caller library $PROGRAMS/libraw-$kind.so" $'patches\nstops\nstops\nok\ngetppid 601 601\nreadv 2 2' \
+		"not all of them can be patched in libraw-$kind.so"
+done
 for how in '' writable; do
 	both "generated code${how:+ that is $how}" "$(counting getppid readv)" "$caller generated $how" \
 		$'patches\nstops\nok\ngetppid 301 301\nreadv 1 1' "it has executable memory that is not a file's"

@@ -77,7 +77,8 @@ $(BUILD)/tests/programs/libplugin-unoptimised.so: tests/programs/libplugin.c $(P
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -O0 -shared -fPIC
 
-TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(addprefix $(BUILD)/tests/programs/,caller-static libraw-cramped.so))
+RAW_VARIANTS = $(addprefix $(BUILD)/tests/programs/libraw-,cramped.so bare.so)
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/caller-static $(RAW_VARIANTS))
 
 $(BUILD)/tests/programs/caller: PROGRAM_FLAGS += -fexceptions
 
@@ -85,6 +86,9 @@ $(BUILD)/tests/programs/caller-static: tests/programs/caller.c $(PROGRAM_HEADERS
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -fexceptions -static -DSTATIC
 
-$(BUILD)/tests/programs/libraw-cramped.so: tests/programs/libraw.c $(PROGRAM_HEADERS) $(CONFIG)
+$(BUILD)/tests/programs/libraw-cramped.so: PROGRAM_FLAGS += -DCRAMPED
+$(BUILD)/tests/programs/libraw-bare.so: PROGRAM_FLAGS += -DBARE
+
+$(RAW_VARIANTS): tests/programs/libraw.c $(PROGRAM_HEADERS) $(CONFIG)
 	$(call step,CC)
-	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -shared -fPIC -DCRAMPED
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -shared -fPIC $(PROGRAM_FLAGS)

@@ -457,9 +457,9 @@ static void sandbox(void)
 
 static void *churn_on(void *unused)
 {
-	while (!step) {
+	for (unsigned i = 0; !step; i++) {
 		REQUIRE(getppid() == parent && narrow_call(0, SYS_getppid) == parent);
-		if (rand() % 1000 == 0)
+		if (i % 1000 == 0)
 			REQUIRE(lone_getppid() == parent && raise(SIGUSR1) == 0);
 	}
 	return unused;
@@ -468,12 +468,13 @@ static void *churn_on(void *unused)
 /* For each line of its input, says the line and how the calls of its first thread are served. */
 static void serve(void)
 {
+	const int count = arguments[2] ? 2 : 0;
 	pthread_t all[2];
 	char line[64];
 
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	set_handler(SIGUSR1, note_signal, 0);
-	for (int i = 0; arguments[2] && i < 2; i++)
+	for (int i = 0; i < count; i++)
 		all[i] = start(churn_on);
 	puts("ready");
 	while (fgets(line, sizeof(line), stdin)) {
@@ -482,7 +483,7 @@ static void serve(void)
 		tell_mode();
 	}
 	step = 1;
-	for (int i = 0; arguments[2] && i < 2; i++)
+	for (int i = 0; i < count; i++)
 		pthread_join(all[i], NULL);
 }
 
