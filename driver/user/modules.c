@@ -158,6 +158,9 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 		    bias == module->bias) {
 			if (!module->is_mapped)
 				module->code = found.code;
+			/* It may have been away at each matching since it was first found. */
+			if (module->counted_at)
+				module->counted_at = ++survey->user->module_count;
 			module->is_mapped = true;
 			return true;
 		}
@@ -169,7 +172,7 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 	if (!object_bias(found.object, mapping->start, mapping->offset, &found.bias))
 		return true;
 
-	survey->user->module_count++;
+	found.counted_at = ++survey->user->module_count;
 	found.is_program = holds_program(survey, mapping);
 	found.is_loader = survey->loader ? found.bias == survey->loader : found.is_program;
 	if (found.is_program && !(found.alias = started_name(survey)))
@@ -212,8 +215,12 @@ static bool look_again(struct user *user, struct module_list *list)
 		survey.entry = proc_auxiliary_value(survey.tid, AT_ENTRY);
 		survey.loader = proc_auxiliary_value(survey.tid, AT_BASE);
 	}
-	VECTOR_EACH (module, &list->modules)
+	VECTOR_EACH (module, &list->modules) {
+		if ((*module)->is_mapped &&
+		    (*module)->counted_at <= user->load_watch.modules_matched)
+			(*module)->counted_at = 0;
 		(*module)->is_mapped = false;
+	}
 	for (const char *line = buffer_text(&maps); has_memory && mapping_next(&line, &mapping);)
 		if ((mapping.is_executable && mapping.inode && *mapping.path == '/') ||
 		    mapping_is_named(&mapping, VDSO_NAME))

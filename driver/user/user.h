@@ -22,6 +22,7 @@ struct module {
 	struct file_place file;
 	uint64_t version;      /* when the file was last written, or 0 */
 	size_t probes_in_vain; /* how many of the target's probes are known to give it no patch */
+	size_t counted_at; /* the module_count that it last made; 0 once a matching has seen it */
 	bool is_program;
 	bool is_vdso;	      /* it has no file, and no pattern matches it */
 	bool is_loader;	      /* a static program is its own */
@@ -116,7 +117,7 @@ struct user {
 	struct table objects;	   /* by inode and path */
 	uint64_t generation;	   /* grows whenever processes may have changed their mappings */
 	int poller;		   /* of the targets' event sockets, or -1 */
-	size_t module_count;
+	size_t module_count; /* grows each time that a look finds one that no matching has seen */
 	struct names names;
 	struct load_watch load_watch;
 	struct delegate delegate;
