@@ -3,32 +3,7 @@
 
 #include <string.h>
 
-/* The length of the character at text, by RFC 3629, or 0 if the bytes there are not one. */
-static size_t character_length(const char *text, size_t available)
-{
-	static const struct {
-		uint8_t last_lead, length, lowest_second, highest_second;
-	} forms[] = {
-		{ 0x7f, 1, 0, 0 },	 { 0xc1, 0, 0, 0 },	  { 0xdf, 2, 0x80, 0xbf },
-		{ 0xe0, 3, 0xa0, 0xbf }, { 0xec, 3, 0x80, 0xbf }, { 0xed, 3, 0x80, 0x9f },
-		{ 0xef, 3, 0x80, 0xbf }, { 0xf0, 4, 0x90, 0xbf }, { 0xf3, 4, 0x80, 0xbf },
-		{ 0xf4, 4, 0x80, 0x8f }, { 0xff, 0, 0, 0 },
-	};
-	const uint8_t *bytes = (const uint8_t *)text;
-	const __typeof__(*forms) *form = forms;
-
-	while (bytes[0] > form->last_lead)
-		form++;
-	if (form->length > available)
-		return 0;
-	if (form->length > 1 && (bytes[1] < form->lowest_second || bytes[1] > form->highest_second))
-		return 0;
-	for (size_t i = 2; i < form->length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-	}
-	return form->length;
-}
+#include "base/characters.h"
 
 bool is_utf8(const char *text)
 {
@@ -64,7 +39,7 @@ void escape_as_utf8(struct buffer *out, const char *text, size_t length)
 		const uint8_t lead = (uint8_t)text[i];
 		const size_t width = character_length(text + i, length - i);
 
-		if (!width || lead == 0x7f || (lead == 0xc2 && (uint8_t)text[i + 1] < 0xa0)) {
+		if (!width || (lead >= ' ' && is_control(text + i))) {
 			buffer_printf(out, "\\%03o", lead);
 			i++;
 		} else {

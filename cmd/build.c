@@ -126,6 +126,5 @@ int build_probes(struct session *session)
 		return usage_error("the file to be written is one of the scripts");
 	if (arguments->compile_only)
 		return STATUS_SUCCESS;
-	survive_size_limit();
 	return (int)(is_header ? write_header : write_object)(session, path);
 }

@@ -60,7 +60,20 @@ void *read_file(const char *path, size_t *size)
 	return bytes;
 }
 
-void survive_size_limit(void)
+static void do_nothing(int number)
 {
-	signal(SIGXFSZ, SIG_IGN);
+	(void)number;
+}
+
+/* The signals are caught, not ignored, so that the commands which are run do not inherit that. */
+void survive_failed_writes(void)
+{
+	static const int numbers[] = { SIGPIPE, SIGXFSZ };
+	const struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
+	struct sigaction before;
+
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++) {
+		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+			sigaction(numbers[i], &action, NULL);
+	}
 }

@@ -12,7 +12,7 @@ bool read_first_line(const char *path, char *line, int size);
 /* The bytes and a NUL, which the caller frees; or NULL with errno set, to EFBIG past 256 MiB. */
 void *read_file(const char *path, size_t *size);
 void *read_stream(FILE *file, size_t *size);
-/* Past the limit on file size, a write is to fail so that replace_file can tidy up. */
-void survive_size_limit(void);
+/* Makes a closed pipe, or a limit on the size of files, an error from write() and no signal. */
+void survive_failed_writes(void);
 
 #endif

@@ -1,10 +1,12 @@
 /* dtrace -l, and the stability reports of -v. */
+#include <errno.h>
+
 #include "cmd/messages.h"
 #include "cmd/session.h"
 
 struct listing {
 	dtrace_id_t last; /* that was printed */
-	const struct session *session;
+	struct session *session;
 	const dtrace_ecbdesc_t *previous;
 	enum status status;
 };
@@ -17,7 +19,8 @@ void print_attributes(FILE *out, const char *title, dtrace_attribute_t attribute
 	fprintf(out, "\t\tDependency Class: %s\n", dtrace_class_name(attributes.dtat_class));
 }
 
-static void print_details(dtrace_hdl_t *dtp, FILE *out, const dtrace_probeinfo_t *info)
+static void print_details(dtrace_hdl_t *dtp, FILE *out, bool is_terminal,
+			  const dtrace_probeinfo_t *info)
 {
 	char name[DTRACE_ARGTYPELEN];
 
@@ -25,22 +28,24 @@ static void print_details(dtrace_hdl_t *dtp, FILE *out, const dtrace_probeinfo_t
 	print_attributes(out, "Argument", info->dtp_arga);
 	fputs("\n\tArgument Types\n", out);
 	for (int i = 0; i < info->dtp_argc; i++)
-		fprintf(out, "\t\targs[%d]: %s\n", i,
-			dtrace_type_name(dtp, &info->dtp_argv[i], name, sizeof(name)));
+		print_names(out, is_terminal, "\t\targs[%d]: %s\n", i,
+			    dtrace_type_name(dtp, &info->dtp_argv[i], name, sizeof(name)));
 	fputs(info->dtp_argc == 0 ? "\t\tNone\n\n" : "\n", out);
 }
 
 static int print_probe(dtrace_hdl_t *dtp, const dtrace_probedesc_t *probe, void *argument)
 {
 	struct listing *listing = argument;
-	const struct session *session = listing->session;
+	struct session *session = listing->session;
 	dtrace_probeinfo_t info;
 
 	listing->last = probe->dtpd_id;
-	fprintf(session->out, "%5u %10s %17s %33s %s\n", probe->dtpd_id, probe->dtpd_provider,
-		probe->dtpd_mod, probe->dtpd_func, probe->dtpd_name);
+	print_names(session->out, session->is_terminal, "%5u %10s %17s %33s %s\n", probe->dtpd_id,
+		    probe->dtpd_provider, probe->dtpd_mod, probe->dtpd_func, probe->dtpd_name);
 	if (session->arguments->is_verbose && dtrace_probe_info(dtp, probe, &info) == 0)
-		print_details(dtp, session->out, &info);
+		print_details(dtp, session->out, session->is_terminal, &info);
+	if (ferror(session->out) && !session->write_error)
+		session->write_error = errno;
 	return ferror(session->out);
 }
 

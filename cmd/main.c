@@ -23,7 +23,6 @@ static int emit_dof(struct session *session)
 	if (!image)
 		return fail_with_handle(session->dtp, "failed to create DOF image for '%s'",
 					arguments->dof_path);
-	survive_size_limit();
 	if (strcmp(arguments->dof_path, "-") == 0)
 		fwrite(image, 1, image->dofh_filesz, session->out);
 	else if (replace_file(arguments->dof_path, image, image->dofh_filesz) < 0)
@@ -61,7 +60,8 @@ static int run(const struct arguments *arguments)
 	default:
 		return session_run(arguments, trace);
 	}
-	return fflush(stdout) == 0 ? STATUS_SUCCESS : fail_with_errno("failed to write output");
+	return fflush(stdout) == 0 && !ferror(stdout) ? STATUS_SUCCESS
+						      : fail_with_errno("failed to write output");
 }
 
 int main(int argc, char **argv)
@@ -69,6 +69,7 @@ int main(int argc, char **argv)
 	struct arguments arguments = { 0 };
 	int status = arguments_read(&arguments, argc, argv);
 
+	survive_failed_writes();
 	if (status == STATUS_SUCCESS)
 		status = run(&arguments);
 	arguments_free(&arguments);

@@ -3,13 +3,49 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "base/characters.h"
+
+static int write_formatted(FILE *out, bool is_terminal, const char *format, va_list arguments)
+{
+	char *text;
+
+	if (!is_terminal)
+		return vfprintf(out, format, arguments);
+
+	const int length = vasprintf(&text, format, arguments);
+
+	if (length < 0)
+		return fprintf(out, "(out of memory)");
+	write_inertly(out, true, text, (size_t)length);
+	free(text);
+	return length;
+}
+
+int print_names(FILE *out, bool is_terminal, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	const int length = write_formatted(out, is_terminal, format, arguments);
+
+	va_end(arguments);
+	return length;
+}
 
 static void say(const char *cause, const char *format, va_list arguments)
 {
+	const bool is_terminal = isatty(STDERR_FILENO);
+
 	fputs("dtrace: ", stderr);
-	vfprintf(stderr, format, arguments);
-	fprintf(stderr, "%s%s\n", cause ? ": " : "", cause ? cause : "");
+	write_formatted(stderr, is_terminal, format, arguments);
+	if (cause)
+		print_names(stderr, is_terminal, ": %s", cause);
+	fputc('\n', stderr);
 }
 
 #define SAY(cause, format)                                                                         \
@@ -30,6 +66,11 @@ bool option_is_on(dtrace_hdl_t *dtp, const char *name)
 	dtrace_optval_t value;
 
 	return dtrace_getopt(dtp, name, &value) == 0 && value != DTRACEOPT_UNSET;
+}
+
+bool prints_text(dtrace_hdl_t *dtp)
+{
+	return strcmp(dtrace_output_format(dtp), "text") == 0;
 }
 
 void remark(dtrace_hdl_t *dtp, const char *format, ...)

@@ -3,6 +3,7 @@
 #define CMD_MESSAGES_H
 
 #include <dtrace.h>
+#include <dtrace/ext.h>
 
 #include "cmd/arguments.h"
 
@@ -17,6 +18,11 @@ enum status fail_with_handle(dtrace_hdl_t *dtp, const char *format, ...) MESSAGE
 /* Adds where to find the usage, and returns STATUS_USAGE. */
 enum status usage_error(const char *format, ...) MESSAGE_FORMAT(1);
 
+/* As fprintf(), for names that a traced program chose: they cannot drive a terminal. */
+int print_names(FILE *out, bool is_terminal, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+bool prints_text(dtrace_hdl_t *dtp);
 bool option_is_on(dtrace_hdl_t *dtp, const char *name);
 
 #endif

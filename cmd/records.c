@@ -4,7 +4,9 @@
 #include <dtrace/ext.h>
 #include <stddef.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/characters.h"
 #include "cmd/messages.h"
 
 /* The library's messages come with their newline. What was traced before them is shown first. */
@@ -52,8 +54,10 @@ static void on_process(struct ps_prochandle *process, const char *message, void 
 
 static void read_options(struct records *records)
 {
-	records->is_quiet = option_is_on(records->dtp, "quiet");
-	records->shows_flow = option_is_on(records->dtp, "flowindent");
+	const bool is_text = prints_text(records->dtp);
+
+	records->is_quiet = !is_text || option_is_on(records->dtp, "quiet");
+	records->shows_flow = is_text && option_is_on(records->dtp, "flowindent");
 }
 
 static int on_option(const dtrace_setoptdata_t *data, void *records)
@@ -84,14 +88,14 @@ static void print_heading(const struct records *records)
 		fprintf(records->out, "%3s %6s %32s\n", "CPU", "ID", "FUNCTION:NAME");
 }
 
-static void print_flow(FILE *out, const dtrace_probedata_t *data)
+static void print_flow(FILE *out, bool is_terminal, const dtrace_probedata_t *data)
 {
 	enum { COLUMN_END = 45 };
 	const dtrace_probedesc_t *probe = data->dtpda_pdesc;
 	const bool shows_name = data->dtpda_flow == DTRACEFLOW_NONE;
-	const int width = fprintf(out, "%3d %*s%s%s%s%s", data->dtpda_cpu, data->dtpda_indent, "",
-				  data->dtpda_prefix, probe->dtpd_func, shows_name ? ":" : "",
-				  shows_name ? probe->dtpd_name : "");
+	const int width = print_names(out, is_terminal, "%3d %*s%s%s%s%s", data->dtpda_cpu,
+				      data->dtpda_indent, "", data->dtpda_prefix, probe->dtpd_func,
+				      shows_name ? ":" : "", shows_name ? probe->dtpd_name : "");
 
 	fprintf(out, "%*s ", width < COLUMN_END ? COLUMN_END - width : 0, "");
 }
@@ -118,7 +122,7 @@ static char *widen(char *start, char *end, ptrdiff_t width)
 }
 
 /* As "%3d %6u %32s " would, which takes longer than all else that a short record needs. */
-static void print_probe(FILE *out, const dtrace_probedata_t *data)
+static void print_probe(FILE *out, bool is_terminal, const dtrace_probedata_t *data)
 {
 	enum { CPU_WIDTH = 3, ID_WIDTH = 6, NAME_WIDTH = 32 };
 	const dtrace_probedesc_t *probe = data->dtpda_pdesc;
@@ -133,7 +137,7 @@ static void print_probe(FILE *out, const dtrace_probedata_t *data)
 	start = widen(put_text(start, probe->dtpd_func, DTRACE_FUNCNAMELEN), end - 1, NAME_WIDTH);
 	start = widen(put_number(start - 1, probe->dtpd_id), start - 1, ID_WIDTH);
 	start = widen(put_number(start - 1, (unsigned int)data->dtpda_cpu), start - 1, CPU_WIDTH);
-	fwrite(start, 1, (size_t)(end - start), out);
+	write_inertly(out, is_terminal, start, (size_t)(end - start));
 }
 
 int records_begin_firing(const dtrace_probedata_t *data, void *argument)
@@ -142,13 +146,16 @@ int records_begin_firing(const dtrace_probedata_t *data, void *argument)
 
 	if (*records->interruptions > 1)
 		return DTRACE_CONSUME_ABORT;
+	if (records->may_have_moved)
+		records->is_terminal = isatty(fileno(records->out));
+	records->may_have_moved = false;
 	if (!records->has_heading)
 		print_heading(records);
 	records->has_heading = true;
 	if (records->shows_flow)
-		print_flow(records->out, data);
+		print_flow(records->out, records->is_terminal, data);
 	else if (!records->is_quiet)
-		print_probe(records->out, data);
+		print_probe(records->out, records->is_terminal, data);
 	return DTRACE_CONSUME_THIS;
 }
 
@@ -162,6 +169,7 @@ int records_take_record(const dtrace_probedata_t *data, const dtrace_recdesc_t *
 			fputc('\n', records->out);
 		return DTRACE_CONSUME_NEXT;
 	}
+	records->may_have_moved |= record->dtrd_action == DTRACEACT_FREOPEN;
 	if (record->dtrd_action != DTRACEACT_EXIT)
 		return DTRACE_CONSUME_THIS;
 	memcpy(&records->exit_status, data->dtpda_data, sizeof(records->exit_status));

@@ -10,6 +10,8 @@ struct records {
 	dtrace_hdl_t *dtp;
 	FILE *out;
 	const volatile sig_atomic_t *interruptions;
+	bool is_terminal;
+	bool may_have_moved; /* by freopen(), since is_terminal was set */
 	bool is_quiet;
 	bool shows_flow;
 	bool has_heading;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cmd/build.h"
+#include "cmd/destination.h"
 #include "cmd/files.h"
 #include "cmd/messages.h"
 #include "cmd/words.h"
@@ -212,15 +213,6 @@ static enum status open_handle(struct session *session)
 	return builds_probes(session->arguments) ? prepare_to_build(session) : STATUS_SUCCESS;
 }
 
-/* A write() for every 4 KB would be a good part of the cost of a busy trace. */
-static void widen_output(struct session *session)
-{
-	enum { SIZE = 64 * 1024 };
-
-	if (!isatty(fileno(session->out)) && (session->out_buffer = malloc(SIZE)))
-		setvbuf(session->out, session->out_buffer, _IOFBF, SIZE);
-}
-
 static enum status session_open(struct session *session)
 {
 	const struct arguments *arguments = session->arguments;
@@ -229,44 +221,23 @@ static enum status session_open(struct session *session)
 	session->programs = calloc(arguments->programs.count + 1, sizeof(dtrace_prog_t *));
 	if (!session->processes || !session->programs)
 		return fail_with_errno("failed to initialize dtrace");
-	if (open_handle(session) != STATUS_SUCCESS || take_processes(session) != STATUS_SUCCESS ||
+	if (open_handle(session) != STATUS_SUCCESS ||
+	    destination_reserve(session) != STATUS_SUCCESS ||
+	    take_processes(session) != STATUS_SUCCESS ||
 	    compile_programs(session) != STATUS_SUCCESS)
 		return STATUS_FAILURE;
-	if (builds_probes(arguments))
-		return STATUS_SUCCESS;
-	session->out = arguments->output_path ? fopen(arguments->output_path, "ae") : stdout;
-	if (!session->out)
-		return fail_with_errno("failed to open output file '%s'", arguments->output_path);
-	widen_output(session);
-	return STATUS_SUCCESS;
-}
-
-/* Turns status into a failure if the output could not be written. */
-static int session_close(struct session *session, int status)
-{
-	if (session->dtp)
-		dtrace_close(session->dtp);
-	free(session->processes);
-	free(session->programs);
-	if (!session->out)
-		return status;
-
-	const bool failed_earlier = ferror(session->out);
-
-	errno = EIO;
-	if ((fclose(session->out) != 0 || failed_earlier) && status != STATUS_FAILURE)
-		return fail_with_errno("failed to write output");
-	return status;
+	return builds_probes(arguments) ? STATUS_SUCCESS : destination_open(session);
 }
 
 int session_run(const struct arguments *arguments, int (*job)(struct session *session))
 {
 	struct session session = { .arguments = arguments };
-	const enum status status = session_open(&session);
+	const int status =
+		session_open(&session) == STATUS_SUCCESS ? job(&session) : STATUS_FAILURE;
 
-	const int result =
-		session_close(&session, status == STATUS_SUCCESS ? job(&session) : (int)status);
-
-	free(session.out_buffer);
-	return result;
+	if (session.dtp)
+		dtrace_close(session.dtp);
+	free(session.processes);
+	free(session.programs);
+	return destination_close(&session, status);
 }

@@ -11,7 +11,11 @@ struct session {
 	const struct arguments *arguments;
 	dtrace_hdl_t *dtp;
 	FILE *out;
-	char *out_buffer;		  /* or NULL, for the C library's own */
+	char *out_buffer; /* or NULL, for the C library's own */
+	bool is_terminal;
+	int write_error; /* why a write failed, where the job has noted it */
+	char *picture;	 /* what out holds, when -o names a flame graph */
+	size_t picture_size;
 	struct ps_prochandle **processes; /* one for each of arguments->processes */
 	dtrace_prog_t **programs;	  /* one for each of arguments->programs */
 };

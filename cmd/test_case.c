@@ -213,7 +213,6 @@ static void note_difference(const struct test *test, struct text expected)
 
 static bool update(const struct test *test, struct text actual)
 {
-	survive_size_limit();
 	if (replace_file(test->expected_path, actual.bytes, actual.size) < 0) {
 		fprintf(test->notes, "failed to write %s: %s\n", test->expected_path,
 			strerror(errno));

@@ -13,14 +13,13 @@ static volatile sig_atomic_t interruptions;
 
 static void note_interruption(int number)
 {
-	if (number != SIGPIPE)
-		interruptions = interruptions + 1;
+	(void)number;
+	interruptions = interruptions + 1;
 }
 
-/* SIGPIPE is caught, not ignored, so that the commands which system() runs do not inherit that. */
 static void catch_signals(void)
 {
-	static const int numbers[] = { SIGINT, SIGTERM, SIGPIPE, SIGHUP };
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
 	const struct sigaction action = { .sa_handler = note_interruption, .sa_flags = SA_RESTART };
 	struct sigaction before;
 
@@ -68,11 +67,13 @@ static enum status enable_program(const struct session *session, size_t index,
 		*matches += info.dpi_matches;
 	}
 	if (session->arguments->is_verbose) {
-		fprintf(session->out, "\nStability attributes for %s %.*s:\n", kind_of(flag),
+		FILE *out = prints_text(session->dtp) ? session->out : stderr;
+
+		fprintf(out, "\nStability attributes for %s %.*s:\n", kind_of(flag),
 			name_length(flag), flag->value);
-		print_attributes(session->out, "Minimum Probe Description", info.dpi_descattr);
-		print_attributes(session->out, "Minimum Statement", info.dpi_stmtattr);
-		fputc('\n', session->out);
+		print_attributes(out, "Minimum Probe Description", info.dpi_descattr);
+		print_attributes(out, "Minimum Statement", info.dpi_stmtattr);
+		fputc('\n', out);
 	}
 	return STATUS_SUCCESS;
 }
@@ -174,7 +175,7 @@ static enum status consume_to_the_end(const struct session *session, struct reco
 		const bool is_interrupted = interruptions > 0;
 
 		/* The terminal has echoed ^C on the current line. A replay would not print this. */
-		if (is_interrupted && !session->arguments->recording_path)
+		if (is_interrupted && prints_text(dtp) && !session->arguments->recording_path)
 			fputc('\n', session->out);
 		if ((is_interrupted || processes_have_ended(session)) && dtrace_stop(dtp) < 0)
 			return fail_with_handle(dtp, "couldn't stop tracing");
@@ -200,6 +201,7 @@ int trace(struct session *session)
 {
 	struct records records = { .dtp = session->dtp,
 				   .out = session->out,
+				   .is_terminal = session->is_terminal,
 				   .interruptions = &interruptions };
 
 	if (enable_programs(session) != STATUS_SUCCESS)
@@ -215,7 +217,8 @@ int trace(struct session *session)
 		dtrace_proc_continue(session->dtp, session->processes[i]);
 	if (consume_to_the_end(session, &records) != STATUS_SUCCESS)
 		return STATUS_FAILURE;
-	fputc('\n', session->out);
+	if (prints_text(session->dtp))
+		fputc('\n', session->out);
 	if (interruptions <= 1 && dtrace_aggregate_print(session->dtp, session->out, NULL) < 0)
 		return fail_with_handle(session->dtp, "failed to print aggregations");
 	return records.exit_status;

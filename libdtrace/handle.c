@@ -68,6 +68,7 @@ void dtrace_close(dtrace_hdl_t *dtp)
 	if (dtp->compiler)
 		compiler_free(dtp->compiler);
 	output_free(&dtp->output);
+	formats_free(&dtp->formats);
 	aggregate_store_free(&dtp->aggregates);
 	consumer_free(&dtp->consumer);
 	programs_free(&dtp->programs);

@@ -13,6 +13,7 @@
 #include "libdtrace/aggregate/store.h"
 #include "libdtrace/consume/consume.h"
 #include "libdtrace/consume/descriptions.h"
+#include "libdtrace/formats/formats.h"
 #include "libdtrace/options.h"
 #include "libdtrace/output/output.h"
 #include "libdtrace/process.h"
@@ -48,6 +49,7 @@ struct dtrace_hdl {
 	struct consumer consumer;
 	struct aggregate_store aggregates;
 	struct output output;
+	struct formats formats;
 };
 
 /* Sends a request to the driver. Returns -1 with errno set, and leaves the handle's error alone. */

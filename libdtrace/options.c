@@ -174,6 +174,8 @@ static int set_output_format(dtrace_hdl_t *dtp, const struct option *option, con
 	(void)option;
 	if (!renderer)
 		return handle_fail_code(dtp, EDT_BADOPTVAL);
+	if (dtp->run.is_active && renderer != dtp->settings.renderer)
+		return handle_fail_code(dtp, EDT_ACTIVE);
 	dtp->settings.renderer = renderer;
 	return 0;
 }

@@ -96,6 +96,7 @@ static int report_drops(dtrace_hdl_t *dtp, int cpu, dtrace_dropkind_t kind, uint
 		snprintf(place, sizeof(place), " on CPU %d", cpu);
 	snprintf(message, sizeof(message), "%s%" PRIu64 " %s%s%s%s\n", tag, drops, words->noun,
 		 drops > 1 ? "s" : "", words->detail, place);
+	json_report_drops(dtp, &data, words->tag);
 	if (!dtp->handlers.drop ||
 	    dtp->handlers.drop(&data, dtp->handlers.drop_argument) == DTRACE_HANDLE_ABORT)
 		return handle_fail_code(dtp, EDT_DROPABORT);
@@ -140,6 +141,7 @@ static int report_error(dtrace_hdl_t *dtp, dtrace_errdata_t data, const char *wh
 		 probe->dtpd_provider, probe->dtpd_mod, probe->dtpd_func, probe->dtpd_name, what);
 	data.dteda_handle = dtp;
 	data.dteda_msg = message;
+	json_report_error(dtp, &data, what);
 	if (!dtp->handlers.error ||
 	    dtp->handlers.error(&data, dtp->handlers.error_argument) == DTRACE_HANDLE_ABORT)
 		return handle_fail_code(dtp, EDT_ERRABORT);

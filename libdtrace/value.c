@@ -71,3 +71,23 @@ bool value_stack_frame(struct value value, size_t index, struct code_address *fr
 	frame->follows_call = index > 0 && value_is_user(value);
 	return frame->address != 0;
 }
+
+struct value value_slice(struct value value, uint64_t offset, uint64_t size)
+{
+	offset = min_u64(offset, value.size);
+	value.bytes += offset;
+	value.size = (uint32_t)min_u64(size, value.size - offset);
+	return value;
+}
+
+uint64_t value_bits(struct value value, uint64_t first_bit, uint32_t bits)
+{
+	uint64_t number = 0;
+
+	for (uint64_t i = 0; i < min_u64(bits, 64); i++) {
+		const uint64_t byte = value_unsigned(value_slice(value, (first_bit + i) / 8, 1));
+
+		number |= (byte >> (first_bit + i) % 8 & 1) << i;
+	}
+	return number;
+}

@@ -67,6 +67,10 @@ static inline size_t value_text_length(struct value value)
 	return strnlen(value.bytes, value.size);
 }
 
+/* As much of the size bytes at offset as the value holds. */
+struct value value_slice(struct value value, uint64_t offset, uint64_t size);
+/* Bits count from the least significant of the lowest byte, as on a little-endian machine. */
+uint64_t value_bits(struct value value, uint64_t first_bit, uint32_t bits);
 /* A float, a double or a long double, by its size; anything else is 0. */
 long double value_floating(struct value value);
 

@@ -118,6 +118,9 @@ typedef struct dtrace_procinfo {
 /* What was known of the process when dtrace_sleep() last returned. */
 const dtrace_procinfo_t *dtrace_proc_info(const struct ps_prochandle *process);
 
+/* The value of the oformat option. In any but "text", a consumer adds nothing to the output. */
+const char *dtrace_output_format(dtrace_hdl_t *dtp);
+
 /* Called from dtrace_sleep() with remarks that concern no created or grabbed process. */
 typedef void dtrace_handle_notice_f(const char *message, void *arg);
 int dtrace_handle_notice(dtrace_hdl_t *dtp, dtrace_handle_notice_f *func, void *arg);

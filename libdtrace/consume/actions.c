@@ -69,8 +69,15 @@ static int change_entries(dtrace_hdl_t *dtp, struct value id, const struct order
 	return aggregate_walk(dtp, &variable, order, change, &argument);
 }
 
+static void announce_clearing(dtrace_hdl_t *dtp, struct value id)
+{
+	if (dtp->settings.renderer->cleared)
+		dtp->settings.renderer->cleared(dtp, value_signed(id));
+}
+
 static int act_clear(dtrace_hdl_t *dtp, const struct value *values)
 {
+	announce_clearing(dtp, values[0]);
 	return change_entries(dtp, values[0], NULL, aggregate_clear_entry, 0);
 }
 
@@ -94,6 +101,8 @@ static int act_trunc(dtrace_hdl_t *dtp, const struct value *values)
 	const int64_t count = value_signed(values[1]);
 	const struct order order = { .is_reversed = count > 0 };
 
+	if (count == 0)
+		announce_clearing(dtp, values[0]);
 	return change_entries(dtp, values[0], count ? &order : NULL, keep_or_remove_entry,
 			      count < 0 ? -(uint64_t)count : (uint64_t)count);
 }

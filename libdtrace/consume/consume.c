@@ -244,7 +244,10 @@ int dtrace_consume(dtrace_hdl_t *dtp, FILE *fp, dtrace_consume_probe_f *pfunc,
 	do
 		has_more = consume_pass(dtp, &audience);
 	while (has_more > 0 && dtp->run.is_stopped);
-	return has_more < 0 ? -1 : 0;
+	if (has_more < 0)
+		return -1;
+	output_begin(dtp, fp, NULL);
+	return output_end(dtp, dtp->settings.renderer->end_pass);
 }
 
 void consumer_free(struct consumer *consumer)

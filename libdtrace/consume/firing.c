@@ -140,6 +140,20 @@ static int consume_records(dtrace_hdl_t *dtp, const struct audience *audience,
 	return 0;
 }
 
+/* For a renderer that shows the firing itself, which in text is left to the consumer. */
+static int consume_and_end(dtrace_hdl_t *dtp, const struct audience *audience,
+			   dtrace_probedata_t *firing)
+{
+	dtrace_rechdr_t header;
+
+	memcpy(&header, firing->dtpda_data, sizeof(header));
+	dtp->output.timestamp = DTRACE_RECORD_LOAD_TIMESTAMP(&header);
+	if (consume_records(dtp, audience, firing) < 0)
+		return -1;
+	output_begin(dtp, audience->stream, firing);
+	return output_end(dtp, dtp->settings.renderer->end_firing);
+}
+
 int consume_firing(dtrace_hdl_t *dtp, const struct audience *audience, int cpu, char *data,
 		   struct enabled_clause *clause, const struct enabled_clause *next)
 {
@@ -162,7 +176,8 @@ int consume_firing(dtrace_hdl_t *dtp, const struct audience *audience, int cpu, 
 		audience->on_probe ? obey(dtp, audience->on_probe(&firing, audience->argument)) : 1;
 
 	if (result > 0)
-		result = consume_records(dtp, audience, &firing);
+		result = (dtp->settings.renderer->end_firing ? consume_and_end : consume_records)(
+			dtp, audience, &firing);
 	dtp->output.firing = NULL;
 	return result;
 }

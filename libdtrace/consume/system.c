@@ -72,6 +72,22 @@ static int compose(dtrace_hdl_t *dtp, struct command *command, const struct prin
 	return 0;
 }
 
+/* What a command prints must not land among lines that a program is to read. Returns an errno. */
+static int spawn_shell(const dtrace_hdl_t *dtp, pid_t *pid, const char **argv)
+{
+	posix_spawn_file_actions_t actions;
+	int error = posix_spawn_file_actions_init(&actions);
+
+	if (error)
+		return error;
+	if (dtp->settings.renderer != &text_renderer && dtp->output.stream == stdout)
+		error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	if (!error)
+		error = posix_spawn(pid, "/bin/sh", &actions, NULL, (char *const *)argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return error;
+}
+
 /* The shell's name is given twice: the second time it is $0, and the values follow from $1. */
 static int run_shell(dtrace_hdl_t *dtp, const struct command *command)
 {
@@ -86,7 +102,7 @@ static int run_shell(dtrace_hdl_t *dtp, const struct command *command)
 	for (size_t i = 0; i < command->value_count; i++, value += strlen(value) + 1)
 		argv[COUNT_OF(start) + i] = value;
 
-	const int error = posix_spawn(&pid, "/bin/sh", NULL, NULL, (char *const *)argv, environ);
+	const int error = spawn_shell(dtp, &pid, argv);
 
 	free(argv);
 	if (error)

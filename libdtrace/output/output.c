@@ -6,9 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/characters.h"
 #include "libdtrace/handle.h"
 
-static const struct renderer *const renderers[] = { &text_renderer };
+static const struct renderer *const renderers[] = { &text_renderer, &json_renderer,
+						    &folded_renderer, &flamegraph_renderer };
 
 const struct renderer *renderer_find(const char *name)
 {
@@ -31,6 +33,8 @@ void renderer_names(char names[RENDERER_NAMES_SIZE])
 void output_begin(dtrace_hdl_t *dtp, FILE *stream, dtrace_probedata_t *firing)
 {
 	buffer_truncate(&dtp->output.text, 0);
+	if (stream != dtp->output.stream)
+		dtp->output.is_terminal = stream && isatty(fileno(stream));
 	dtp->output.stream = stream;
 	dtp->output.firing = firing;
 }
@@ -72,6 +76,40 @@ int output_flush(dtrace_hdl_t *dtp, const dtrace_recdesc_t *record,
 		result = fail_to_write(dtp);
 	buffer_truncate(text, 0);
 	return result;
+}
+
+int output_end(dtrace_hdl_t *dtp, int (*end)(dtrace_hdl_t *dtp))
+{
+	if (!end)
+		return 0;
+	return end(dtp) < 0 ? -1 : output_flush(dtp, NULL, NULL, 0);
+}
+
+void output_escape(struct output *output, size_t start)
+{
+	struct buffer *text = &output->text;
+	struct buffer rest = { 0 };
+
+	start += inert_length(buffer_text(text) + start, text->size - start);
+	if (start == text->size)
+		return;
+	buffer_append(&rest, text->bytes + start, text->size - start);
+	buffer_truncate(text, start);
+	for (size_t at = 0; at < rest.size; at++) {
+		const size_t run = inert_length(rest.bytes + at, rest.size - at);
+
+		buffer_append(text, rest.bytes + at, run);
+		at += run;
+		if (at < rest.size)
+			buffer_printf(text, "\\%03o", (uint8_t)rest.bytes[at]);
+	}
+	text->failed |= rest.failed;
+	buffer_free(&rest);
+}
+
+const char *dtrace_output_format(dtrace_hdl_t *dtp)
+{
+	return dtp->settings.renderer->name;
 }
 
 int output_sync(dtrace_hdl_t *dtp)
@@ -119,7 +157,10 @@ int output_redirect(dtrace_hdl_t *dtp, const char *path)
 	const int file = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)
 			      : output->first_file;
 
-	return file < 0 ? -1 : replace_file(output->stream, file);
+	if (file < 0 || replace_file(output->stream, file) < 0)
+		return -1;
+	output->is_terminal = isatty(fileno(output->stream));
+	return 0;
 }
 
 void output_free(struct output *output)

@@ -117,11 +117,41 @@ static void render_value(dtrace_hdl_t *dtp, struct value value)
 	else
 		print_datum(dtp, value,
 			    option_is_set(dtp, DTRACEOPT_QUIET) ? 0 : TRACED_STRING_WIDTH);
+	if (!(value.flags & DOF_VALUE_LITERAL))
+		output_guard(&dtp->output, 0);
+}
+
+/* The format and the script's own constants may still clear the screen or choose a colour. */
+static int print_for_terminal(dtrace_hdl_t *dtp, const struct print_format *format,
+			      struct arguments *arguments)
+{
+	struct buffer *text = &dtp->output.text;
+
+	VECTOR_EACH (piece, &format->pieces) {
+		buffer_append(text, piece->text, piece->text_length);
+		if (!piece->conversion)
+			continue;
+
+		const size_t start = text->size;
+
+		if (print_conversion(dtp, text, piece, arguments, NULL) < 0)
+			return -1;
+
+		const size_t position = arguments->taken - 1;
+
+		if (!strchr("cs", piece->conversion) ||
+		    !(statement_value_flags(dtp, &arguments->records[position], position) &
+		      DOF_VALUE_LITERAL))
+			output_guard(&dtp->output, start);
+	}
+	return 0;
 }
 
 static int render_formatted(dtrace_hdl_t *dtp, const struct print_format *format,
 			    struct arguments *arguments)
 {
+	if (dtp->output.is_terminal)
+		return print_for_terminal(dtp, format, arguments);
 	return print_formatted(dtp, &dtp->output.text, format, arguments);
 }
 
@@ -170,6 +200,7 @@ static int render_default_row(dtrace_hdl_t *dtp, const struct row *row)
 		const struct value key = row_key(dtp, row, i);
 
 		print_datum(dtp, key, is_chart ? CHART_KEY_WIDTH : KEY_STRING_WIDTH);
+		output_guard(&dtp->output, 0);
 		if (output_flush(dtp, key.record, row->key, DTRACE_BUFDATA_AGGKEY) < 0)
 			return -1;
 	}
@@ -204,8 +235,10 @@ static int render_formatted_row(dtrace_hdl_t *dtp, const struct row *row)
 		if (!piece->conversion)
 			continue;
 		if (output_flush(dtp, NULL, key, DTRACE_BUFDATA_AGGFORMAT) < 0 ||
-		    print_conversion(dtp, &dtp->output.text, piece, &keys, data) < 0 ||
-		    output_flush(
+		    print_conversion(dtp, &dtp->output.text, piece, &keys, data) < 0)
+			return -1;
+		output_guard(&dtp->output, 0);
+		if (output_flush(
 			    dtp, is_value ? aggregate_value(data).record : &records[keys.taken],
 			    data, is_value ? DTRACE_BUFDATA_AGGVAL : DTRACE_BUFDATA_AGGKEY) < 0)
 			return -1;

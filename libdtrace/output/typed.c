@@ -35,22 +35,11 @@ static bool is_record(const struct dof_type *type)
 	return type->kind == DOF_TYPE_STRUCT || type->kind == DOF_TYPE_UNION;
 }
 
-static bool has_room(const struct printer *printer)
+bool typed_has_room(const struct buffer *text, struct value whole)
 {
-	const uint64_t most = TEXT_MIN + (uint64_t)printer->whole.size * TEXT_PER_BYTE;
+	const uint64_t most = TEXT_MIN + (uint64_t)whole.size * TEXT_PER_BYTE;
 
-	return printer->text->size < min_u64(most, TEXT_MAX) && !printer->text->failed;
-}
-
-/* As much of the size bytes at offset as the value holds. */
-static struct value slice(const struct printer *printer, uint64_t offset, uint64_t size)
-{
-	struct value part = printer->whole;
-
-	offset = min_u64(offset, part.size);
-	part.bytes += offset;
-	part.size = (uint32_t)min_u64(size, part.size - offset);
-	return part;
+	return text->size < min_u64(most, TEXT_MAX) && !text->failed;
 }
 
 static void start_line(struct printer *printer)
@@ -123,19 +112,6 @@ static void print_scalar(struct printer *printer, const struct dof_type *type, s
 		buffer_printf(printer->text, "%#" PRIx64, value_unsigned(value));
 }
 
-/* Bits count from the least significant of the lowest byte, as on a little-endian machine. */
-static void print_bit_field(struct printer *printer, uint64_t first_bit, uint32_t bits)
-{
-	uint64_t number = 0;
-
-	for (uint64_t i = 0; i < min_u64(bits, 64); i++)
-		number |= (value_unsigned(slice(printer, (first_bit + i) / 8, 1)) >>
-				   (first_bit + i) % 8 &
-			   1)
-			  << i;
-	buffer_printf(printer->text, "%#" PRIx64, number);
-}
-
 /* ---- Arrays and records ---- */
 
 static bool holds_string(const struct dof_type *element, struct value value)
@@ -154,7 +130,8 @@ static void print_elements(struct printer *printer, const struct dof_type *type,
 	const struct dof_type *element = type_at(printer, type->element);
 
 	printer->depth += is_record(element);
-	for (uint64_t i = 0; i < type->count && has_room(printer); i++) {
+	for (uint64_t i = 0; i < type->count && typed_has_room(printer->text, printer->whole);
+	     i++) {
 		buffer_puts(printer->text, i > 0 ? ", " : "");
 		if (i > 0 && offset + i * element->size >= printer->whole.size) {
 			buffer_puts(printer->text, "...");
@@ -173,7 +150,7 @@ static void print_elements(struct printer *printer, const struct dof_type *type,
 static void print_array(struct printer *printer, const struct dof_type *type, uint64_t offset)
 {
 	const struct dof_type *element = type_at(printer, type->element);
-	const struct value value = slice(printer, offset, type->size);
+	const struct value value = value_slice(printer->whole, offset, type->size);
 
 	if (holds_string(element, value)) {
 		buffer_printf(printer->text, printer->nesting > 1 ? "[ \"%s\" ]" : "\"%s\"",
@@ -199,7 +176,9 @@ static void print_member(struct printer *printer, const struct dof_member *membe
 	if (member->name[0] || member->bits)
 		buffer_puts(printer->text, " = ");
 	if (member->bits)
-		print_bit_field(printer, offset * 8 + (uint64_t)member->value, member->bits);
+		buffer_printf(printer->text, "%#" PRIx64,
+			      value_bits(printer->whole, offset * 8 + (uint64_t)member->value,
+					 member->bits));
 	else
 		print_part(printer, type, offset + (uint64_t)member->value / 8);
 }
@@ -208,7 +187,7 @@ static void print_record(struct printer *printer, const struct dof_type *type, u
 {
 	buffer_putc(printer->text, '{');
 	printer->depth++;
-	for (uint32_t i = 0; i < type->count && has_room(printer); i++)
+	for (uint32_t i = 0; i < type->count && typed_has_room(printer->text, printer->whole); i++)
 		print_member(printer, &printer->program->members.items[type->first_member + i],
 			     offset);
 	printer->depth--;
@@ -218,7 +197,7 @@ static void print_record(struct printer *printer, const struct dof_type *type, u
 
 static void print_part(struct printer *printer, const struct dof_type *type, uint64_t offset)
 {
-	const struct value value = slice(printer, offset, type->size);
+	const struct value value = value_slice(printer->whole, offset, type->size);
 	const bool is_scalar = type->kind != DOF_TYPE_ARRAY && !is_record(type);
 
 	if (++printer->nesting > DEPTH_MAX || (is_scalar && value.size < type->size))
