@@ -24,9 +24,9 @@ is 'aggregations' "$(bodies '@a["k", -1] = sum(5); @q = quantize(5); @q = quanti
 	'{"type":"aggregation","aggregation":"a","keys":["k",-1],"statistic":"sum","value":5}
 {"type":"aggregation","aggregation":"q","keys":[],"statistic":"quantize","buckets":[{"min":-7,"max":-4,"count":1},{"min":-1,"max":-1,"count":1},{"min":4,"max":7,"count":1}]}
 {"type":"aggregation","aggregation":"l","keys":[],"statistic":"lquantize","buckets":[{"min":null,"max":-1,"count":1},{"min":5,"max":9,"count":1},{"min":10,"max":null,"count":1}]}'
-like 'the default action' "$(json '' -n BEGIN)" '^\{"type":"probe","firing":[0-9]+,"timestamp":[0-9]+,"cpu":0,"id":1,"provider":"dtrace"'
-like 'a fault' "$(json '} BEGIN { trace(*(int *)8); } BEGIN {' 2>/dev/null)" '\{"type":"error",.*"address":8,"message":"invalid address'
-like 'a drop' "$(json '} BEGIN { speculation(); speculation(); } BEGIN {' 2>/dev/null)" \
+like 'the default action' "$(sim -x oformat=json -qn "BEGIN {} BEGIN { exit(0); }")" '^\{"type":"probe","firing":[0-9]+,"timestamp":[0-9]+,"cpu":0,"id":1,"provider":"dtrace"'
+like 'a fault' "$(json 'trace(*(int *)8); } BEGIN {' 2>/dev/null)" '\{"type":"error",.*"address":8,"message":"invalid address'
+like 'a drop' "$(json 'speculation(); speculation(); } BEGIN {' 2>/dev/null)" \
 	'\{"type":"drop","kind":"DTRACEDROP_SPECUNAVAIL","count":1,"total":1\}'
 like 'the format cannot change in a run' "$(bodies 'setopt("oformat", "text"); trace(1)')" '"type":"error".*\{"type":"trace","value":1\}'
 if command -v python3 >/dev/null; then
@@ -37,8 +37,8 @@ else
 	skip 'every byte gives valid JSON' 'no python3'
 fi
 if is_live; then
-	expect 'what commands print goes to standard error' 0 '' $'shell\nchild' "$DTRACE" -x engine=user \
-		-x oformat=json -wqn 'BEGIN { system("echo shell"); }' -c 'echo child'
+	expect 'what commands print goes to standard error' 0 '' $'said\nsaid' "$DTRACE" -x engine=user \
+		-x oformat=json -wqn 'BEGIN { system("echo said"); }' -c 'echo said'
 fi
 
 cat >events.jsonl <<'EOF'
@@ -55,7 +55,7 @@ app;app`main;app`f;k`read 2' '' folded '{ @[execname, stack(), ustack()] = count
 	expect 'folded: paths merge before they are normalized' 0 'app`main;app`f 1' '' \
 		folded '{ @[ustack()] = count(); } END { normalize(@, 2); }'
 	expect 'folded: several aggregations, and other output' 0 '@a;app`main;app`f 3
-@b;app`main;app`f 2' 'dtrace: done' folded '/pid == 1/ { n += 2; @a[ustack()] = avg(n);
+@b;app`main;app`f 2' 'dtrace: done' folded '/pid == 1/ { n++; n++; @a[ustack()] = avg(n);
 		@b[ustack()] = quantize(n); } END { printf("done\n"); }'
 }
 
@@ -68,7 +68,7 @@ like 'a value that printa() shows twice is drawn once' "$(flame 'printa(@); prin
 like 'what was shown before clear() is kept' "$(flame 'printa(@); clear(@);')" '>all \(3, '
 expect_like 'a picture with nowhere to go' 1 '^$' 'failed to open output' flame '' -o absent/cpu.svg
 
-printf '%s\n' '{"probe": "p:m:f\u001b[1m:n", "execname": "\u001b[2J\u009b\r"}' >hostile.jsonl
+printf '%s\n' '{"probe": "p:m:f\u009b1m:n", "execname": "\u001b[2J\u009b\r"}' >hostile.jsonl
 cat >hostile.d <<'EOF'
 p::: { printf("\033[0m%s %c", execname, execname[0]); trace(execname); @a[execname] = count(); @b[execname] = count(); }
 END { printa("%s %@d\n", @a); }
@@ -76,7 +76,7 @@ EOF
 if command -v script >/dev/null; then
 	for flags in '' -F -l; do
 		script -qec "'$DTRACE' --sim hostile.jsonl -s hostile.d $flags" /dev/null </dev/null >shown
-		check "a terminal shows escapes as text $flags" grep -qF 'f\033[1m' shown
+		check "a terminal shows escapes as text $flags" grep -qF 'f\302\2331m' shown
 		is "and obeys only the script's $flags" "$(grep -ao $'\033...\\|\x9b' shown)" \
 			"$([[ $flags == -l ]] || printf '\033[0m')"
 	done
