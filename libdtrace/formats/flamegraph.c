@@ -115,12 +115,8 @@ static int gather(struct graph *graph, const struct profile *profile, bool is_na
 
 	if (!adds_up(profile))
 		return say_left_out(graph->dtp, profile, ", as its values do not add up");
-	if (is_named) {
-		buffer_putc(&root, '@');
-		if (profile->name[0])
-			quote_as_frame(&root, profile->name, strlen(profile->name));
-		buffer_putc(&root, ';');
-	}
+	if (is_named)
+		profile_put_root(&root, profile);
 
 	bool failed = root.failed;
 

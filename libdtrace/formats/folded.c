@@ -1,6 +1,5 @@
 /* The folded renderer: "root;...;leaf value", as tools that draw profiles read it. */
 #include "libdtrace/formats/profile.h"
-#include "libdtrace/formats/quote.h"
 #include "libdtrace/output/fields.h"
 
 /* Asked of the script, so that a line's form does not depend on what has fired so far. */
@@ -27,12 +26,8 @@ static int print_profile(dtrace_hdl_t *dtp, const struct profile *profile, bool 
 
 		if (value == 0)
 			continue;
-		if (is_named) {
-			buffer_putc(text, '@');
-			if (profile->name[0])
-				quote_as_frame(text, profile->name, strlen(profile->name));
-			buffer_putc(text, ';');
-		}
+		if (is_named)
+			profile_put_root(text, profile);
 		buffer_puts(text, (*path)->frames);
 		buffer_putc(text, ' ');
 		print_decimal(text, value, 0);

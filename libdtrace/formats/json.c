@@ -1,6 +1,4 @@
 /* The json renderer: a line for each action, row of an aggregation, drop and error. */
-#include <inttypes.h>
-
 #include "libdtrace/aggregate/statistics.h"
 #include "libdtrace/formats/json_values.h"
 #include "libdtrace/formats/quote.h"

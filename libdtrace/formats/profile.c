@@ -75,6 +75,14 @@ static void add_keys(dtrace_hdl_t *dtp, struct buffer *frames, const struct row 
 		buffer_puts(frames, "[no stack]");
 }
 
+void profile_put_root(struct buffer *text, const struct profile *profile)
+{
+	buffer_putc(text, '@');
+	if (profile->name[0])
+		quote_as_frame(text, profile->name, strlen(profile->name));
+	buffer_putc(text, ';');
+}
+
 /* ---- Paths ---- */
 
 void profile_hide_paths(struct profile *profile)

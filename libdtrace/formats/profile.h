@@ -28,6 +28,8 @@ struct profile {
 int profile_add_row(dtrace_hdl_t *dtp, const struct row *row);
 /* What the last printing showed. Of a distribution, that is how many values it holds. */
 int64_t path_value(const struct profile *profile, const struct path *path);
+/* Appends "@name;". */
+void profile_put_root(struct buffer *text, const struct profile *profile);
 void profile_hide_paths(struct profile *profile);
 void profile_forget_paths(struct profile *profile);
 

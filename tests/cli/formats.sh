@@ -59,6 +59,12 @@ app;app`main;app`f;k`read 2' '' folded '{ @[execname, stack(), ustack()] = count
 		@b[ustack()] = quantize(n); } END { printf("done\n"); }'
 }
 
+mkdir case
+cp events.jsonl case/depth.events.jsonl
+printf '%s\n' '#pragma D option oformat=folded' 'profile-97 /pid == 2/ { @[pid] = count(); }' >case/depth.d
+echo '2 1' >case/depth.out
+expect_like 'a format under --test' 0 'ok 1' '' "$DTRACE" --test case
+
 flame() { "$DTRACE" --sim events.jsonl -x oformat=flamegraph -qn "profile-97 { @[ustack()] = count(); $1 }" "${@:2}"; }
 flame '' -o cpu.svg && flame '' -o cpu.svg
 is 'a flame graph replaces the last' "$(<cpu.svg)" "$(flame '')"
