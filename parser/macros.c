@@ -106,8 +106,8 @@ static const char *expand_macro(struct parser *parser, struct position position,
 	if (!value)
 		fail(parser, position, D_PDESC_INVAL,
 		     "invalid probe description \"%s\": Undefined macro variable in probe "
-		     "description",
-		     description);
+		     "description: %s",
+		     description, macro);
 	return value;
 }
 
