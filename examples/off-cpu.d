@@ -1,10 +1,10 @@
 #!/usr/bin/env -S dtrace -s
 /*
- * Adds up the microseconds that threads spend asleep, by stack, to show what they wait for. A wait
- * counts when it ends.
+ * Adds up the microseconds that threads spend asleep, by stack, for a flame graph of what they wait
+ * for. A wait counts when it ends. Leave out -x and -o to read the stacks as text.
  *
- *	sudo dtrace -s off-cpu.d -c 'sleep 1'
- *	sudo dtrace -s off-cpu.d -p PID
+ *	sudo dtrace -s off-cpu.d -x oformat=flamegraph -o waits.svg -c 'sleep 1'
+ *	sudo dtrace -s off-cpu.d -x oformat=flamegraph -o waits.svg -p PID
  *
  * Privilege: root. With no -c or -p it sees every process.
  */

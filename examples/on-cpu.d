@@ -1,9 +1,10 @@
 #!/usr/bin/env -S dtrace -s
 /*
- * Samples the stacks that are running, 997 times a second, to show where CPU time goes.
+ * Samples the stacks that are running, 997 times a second, for a flame graph of where CPU time goes.
+ * Leave out -x and -o to read the stacks as text.
  *
- *	dtrace -s on-cpu.d -c 'du -s /usr'
- *	sudo dtrace -s on-cpu.d
+ *	dtrace -s on-cpu.d -x oformat=flamegraph -o cpu.svg -c 'sort -o /dev/null big.txt'
+ *	sudo dtrace -s on-cpu.d -x oformat=flamegraph -o cpu.svg
  *
  * Privilege: none for a command (-c) or a process (-p) and what it starts. Root for every process,
  * and for the kernel's frames.
