@@ -153,6 +153,7 @@ static bool compile_clause(struct function *function, uint32_t index)
 	return goes_on;
 }
 
+/* machine_leave_firing reads these pushes, so they come first and together. */
 static void compile_prologue(struct function *function)
 {
 	struct compiler *compiler = &function->compiler;

@@ -34,7 +34,8 @@ bool constant_variable(const struct compiler *compiler, uint64_t variable, uint6
 /* Leaves the time in RAX, or 0 if the vDSO cannot give it. */
 static void call_clock(struct compiler *compiler)
 {
-	static const uint8_t clobbered[] = { RDI, RSI, R8, R9, R10, R11 };
+	/* Of those that a call may change, only these can hold something that the frame lacks. */
+	static const uint8_t clobbered[] = { R10, SLOT };
 	const uint64_t depth =
 		SAVED_BY_ENTRY + frame_end(compiler) + LOCALS_SIZE + sizeof(clobbered) * WORD;
 	const int32_t room = (int32_t)(sizeof(struct timespec) + depth % STACK_ALIGNMENT);
