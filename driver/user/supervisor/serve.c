@@ -1,5 +1,6 @@
 /* The supervisor's life: take the target, serve requests and stops, and undo it all at the end. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -390,6 +391,9 @@ static void stand_apart(const struct supervisor *supervisor)
 		if (descriptor != low)
 			close((int)descriptor);
 	closefrom((int)high + 1);
+	/* Or else a library's last words would go into the next file that we open. */
+	for (int filler = 0; filler >= 0 && filler < STDERR_FILENO;)
+		filler = open("/dev/null", O_RDWR);
 	/* We keep a descriptor for each file that has code in a process. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });

@@ -29,8 +29,11 @@ static int go_between(void *context)
 	return 0;
 }
 
-/* In a frame of its own, so that the jump home goes up the stack. */
-static __attribute__((noinline)) int run_go_between(struct birth *birth)
+/*
+ * In a frame of its own, so that the jump home goes up the stack. That jump would leave behind the
+ * marks that AddressSanitizer puts below the array.
+ */
+static __attribute__((noinline, no_sanitize_address)) int run_go_between(struct birth *birth)
 {
 	_Alignas(16) char stack[GO_BETWEEN_STACK_SIZE];
 	pid_t pid = clone(go_between, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, birth);
