@@ -87,7 +87,8 @@ char *arena_strndup(struct arena *arena, const char *text, size_t length)
 	return copy;
 }
 
-char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+PRINTF_LIKE(2, 0)
+static char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
 	va_list measured;
 

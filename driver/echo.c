@@ -126,11 +126,6 @@ static struct trail *tidy(struct buffer *tidied, const struct trail *trail)
 	return (struct trail *)tidied->bytes;
 }
 
-static uint64_t count_losses(const struct slot *slot)
-{
-	return slot->counters[COUNT_DROPS] + slot->counters[COUNT_AGGREGATION_DROPS];
-}
-
 /* False if a user stack that the firing left to the tracer is lost. */
 static bool complete_stacks(const struct run *run, const struct trail *trail)
 {
@@ -150,7 +145,7 @@ static int echo_trail(struct driver *driver, const struct trail *given)
 	const struct run *run = &driver->run;
 	struct trail *trail =
 		complete_stacks(run, given) ? tidy(&recorder->echo.tidied, given) : NULL;
-	const uint64_t losses = count_losses(run->own_slot);
+	const uint64_t losses = slot_losses(run->own_slot);
 
 	if (!trail) {
 		recorder_lose(recorder, 1);
@@ -165,7 +160,7 @@ static int echo_trail(struct driver *driver, const struct trail *given)
 	if (run->memory.image->policy == DTRACEOPT_BUFPOLICY_SWITCH &&
 	    (needs_consumer || run->own_slot->ring.charged > run->memory.image->buffer_size / 4))
 		run->memory.segment->journal.awaits_consumer = true;
-	trail->drops += (uint32_t)(count_losses(run->own_slot) - losses);
+	trail->drops += (uint32_t)(slot_losses(run->own_slot) - losses);
 	return recorder_write_trail(driver, trail);
 }
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/sorted.h"
 #include "driver/check.h"
 #include "driver/core.h"
 
@@ -132,7 +133,7 @@ static int compare_enablings(const void *a, const void *b)
 
 	if (left->probe != right->probe)
 		return left->probe->id < right->probe->id ? -1 : 1;
-	return (left->clause > right->clause) - (left->clause < right->clause);
+	return compare_u64(left->clause, right->clause);
 }
 
 static uint32_t probe_activities(const struct probe *probe)

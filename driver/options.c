@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/interval.h"
 #include "dof/write.h"
 
-#define SECOND INT64_C(1000000000)
 #define MEBIBYTE (INT64_C(1) << 20)
 
 static const struct dof_option defaults[] = {

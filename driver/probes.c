@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "driver/core.h"
 #include "driver/registry.h"
 
@@ -157,7 +158,7 @@ static int compare_ids(const void *a, const void *b)
 	const dtrace_id_t left = (*(struct probe *const *)a)->id;
 	const dtrace_id_t right = (*(struct probe *const *)b)->id;
 
-	return (left > right) - (left < right);
+	return compare_u64(left, right);
 }
 
 static void sort_and_merge(struct probe_list *list)

@@ -96,7 +96,6 @@ bool probe_is_tick(const struct probe *probe);
 
 /* The data of a syscall probe. */
 #define SYSCALL_PROBE_DATA(number, is_return) ((uint64_t)(number) << 1 | (is_return))
-#define SYSCALL_PROBE_NUMBER(data) ((uint32_t)((data) >> 1))
 #define SYSCALL_PROBE_IS_RETURN(data) (((data)&1) != 0)
 
 /* The D type of args[index], or NULL. */

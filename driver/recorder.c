@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "driver/core.h"
 #include "driver/events/write.h"
 
@@ -35,7 +36,7 @@ static int compare_probes(const void *a, const void *b)
 	const dtrace_id_t left = (*(const struct enabling *const *)a)->probe->id;
 	const dtrace_id_t right = (*(const struct enabling *const *)b)->probe->id;
 
-	return (left > right) - (left < right);
+	return compare_u64(left, right);
 }
 
 /* A provider may have matched the probe under another name, such as a.out. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/sorted.h"
 #include "driver/core.h"
 
 struct queued_record {
@@ -262,7 +263,7 @@ static int compare_records(const void *a, const void *b)
 
 	if (left->timestamp != right->timestamp)
 		return left->timestamp < right->timestamp ? -1 : 1;
-	return (left->offset > right->offset) - (left->offset < right->offset);
+	return compare_u64(left->offset, right->offset);
 }
 
 /* The padding before a wide record reads as DTRACE_EPIDNONE. */

@@ -1,120 +1,16 @@
-/* The table of run-time options, how each one's value is written, and their exchange as DOF. */
+/* The table of run-time options, and how each is set, by a caller or from DOF. */
 #include "libdtrace/options.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 
 #include "dof/read.h"
 #include "driver/driver.h"
 #include "libdtrace/compile/compile.h"
 #include "libdtrace/handle.h"
+#include "libdtrace/option_values.h"
 
 enum { DEFAULT_STRSIZE = 256, NO_NUMBER = -1 };
-
-/* ---- Values ---- */
-
-/* The index of text in a list that ends with NULL, or -1. */
-static int find_word(const char *text, const char *const *words)
-{
-	for (int i = 0; text && words[i]; i++) {
-		if (strcasecmp(text, words[i]) == 0)
-			return i;
-	}
-	return -1;
-}
-
-/* Reads a number with no sign, and returns what follows it; NULL if there is no number. */
-static const char *parse_number(const char *text, dtrace_optval_t *number)
-{
-	char *end;
-
-	if (!text || !isdigit((unsigned char)text[0]))
-		return NULL;
-	errno = 0;
-	*number = strtoll(text, &end, 0);
-	return errno ? NULL : end;
-}
-
-/* A flag or a count. A flag that is on has the value 0. */
-static bool parse_plain(const char *text, dtrace_optval_t *value)
-{
-	static const char *const yes[] = { "yes", "enable", "enabled", "true", "on", "set", NULL };
-	static const char *const no[] = { "no",	 "disable", "disabled", "false",
-					  "off", "unset",   "",		NULL };
-
-	*value = find_word(text, no) < 0 ? 0 : DTRACEOPT_UNSET;
-	if (!text || *value == DTRACEOPT_UNSET || find_word(text, yes) >= 0)
-		return true;
-
-	const char *rest = parse_number(text, value);
-
-	return rest && *rest == '\0';
-}
-
-static bool parse_size(const char *text, dtrace_optval_t *value)
-{
-	static const char *const suffixes[] = { "", "k", "m", "g", "t", NULL };
-	const int power = find_word(parse_number(text, value), suffixes);
-
-	return power >= 0 && !__builtin_mul_overflow(*value, INT64_C(1) << (10 * power), value);
-}
-
-static bool parse_string_size(const char *text, dtrace_optval_t *value)
-{
-	return parse_size(text, value) && *value > 0 && *value <= UINT32_MAX;
-}
-
-/* A rate is kept as the nanoseconds between two events. A bare number is in hertz. */
-static bool parse_rate(const char *text, dtrace_optval_t *value)
-{
-	static const char *const hertz[] = { "", "hz", NULL };
-	static const struct {
-		const char *names[3];
-		int64_t nanoseconds;
-	} units[] = {
-		{ { "ns", "nsec" }, 1 },
-		{ { "us", "usec" }, SECOND / 1000000 },
-		{ { "ms", "msec" }, SECOND / 1000 },
-		{ { "s", "sec" }, SECOND },
-		{ { "m", "min" }, SECOND * 60 },
-		{ { "h", "hour" }, SECOND * 60 * 60 },
-		{ { "d", "day" }, SECOND * 60 * 60 * 24 },
-	};
-	const char *unit = parse_number(text, value);
-
-	if (find_word(unit, hertz) >= 0) {
-		*value = *value ? SECOND / *value : 0;
-		return true;
-	}
-	for (size_t i = 0; i < COUNT_OF(units); i++) {
-		if (find_word(unit, units[i].names) >= 0)
-			return !__builtin_mul_overflow(*value, units[i].nanoseconds, value);
-	}
-	return false;
-}
-
-static const char *const buffer_policies[] = { [DTRACEOPT_BUFPOLICY_RING] = "ring",
-					       [DTRACEOPT_BUFPOLICY_FILL] = "fill",
-					       [DTRACEOPT_BUFPOLICY_SWITCH] = "switch",
-					       NULL };
-
-static bool parse_policy(const char *text, dtrace_optval_t *value)
-{
-	*value = find_word(text, buffer_policies);
-	return *value >= 0;
-}
-
-static const char *const resize_policies[] = {
-	[DTRACEOPT_BUFRESIZE_AUTO] = "auto", [DTRACEOPT_BUFRESIZE_MANUAL] = "manual", NULL
-};
-
-static bool parse_resize(const char *text, dtrace_optval_t *value)
-{
-	*value = find_word(text, resize_policies);
-	return *value >= 0;
-}
 
 /* ---- Setters ---- */
 
@@ -126,10 +22,10 @@ struct option {
 	const char *name;
 	const char *form; /* of its value, as dtrace_option_iter() gives it */
 	option_setter *set;
-	bool (*parse)(const char *text, dtrace_optval_t *value); /* for set_number */
-	size_t flag_offset; /* for set_flag: of a bool in struct settings */
-	int number;	    /* DTRACEOPT_*, or NO_NUMBER */
-	bool is_dynamic;    /* it may change while tracing */
+	option_parser *parse; /* for set_number */
+	size_t flag_offset;   /* for set_flag: of a bool in struct settings */
+	int number;	      /* DTRACEOPT_*, or NO_NUMBER */
+	bool is_dynamic;      /* it may change while tracing */
 };
 
 static int set_number(dtrace_hdl_t *dtp, const struct option *option, const char *text)
@@ -452,23 +348,13 @@ static int take_named(dtrace_hdl_t *dtp, const char *name, const char *value)
 static int take_numbered(dtrace_hdl_t *dtp, const struct dof_option *given)
 {
 	const struct option *option = options;
-	char text[32];
+	char text[OPTION_TEXT_SIZE];
 
 	while (option < options + COUNT_OF(options) - 1 && option->number != (int)given->option)
 		option++;
 	if (option->number != (int)given->option || given->value == DTRACEOPT_UNSET)
 		return 0;
-	snprintf(text, sizeof(text), "%lld%s", (long long)given->value,
-		 option->parse == parse_rate ? "ns" : "");
-
-	const char *const *words = option->parse == parse_policy ? buffer_policies : NULL;
-
-	if (option->parse == parse_resize)
-		words = resize_policies;
-	for (dtrace_optval_t i = 0; words && words[i]; i++) {
-		if (i == given->value)
-			snprintf(text, sizeof(text), "%s", words[i]);
-	}
+	spell_option_value(option->parse, given->value, text);
 	return take_named(dtp, option->name, text);
 }
 

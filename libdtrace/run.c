@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "driver/driver.h"
 #include "libdtrace/handle.h"
 
@@ -23,12 +24,8 @@ static const int job_rates[JOB_COUNT] = {
 static uint64_t clock_now(dtrace_hdl_t *dtp)
 {
 	uint64_t now;
-	struct timespec host;
 
-	if (handle_ioctl(dtp, DRIVERIOC_CLOCK, &now) >= 0)
-		return now;
-	clock_gettime(CLOCK_MONOTONIC, &host);
-	return (uint64_t)(host.tv_sec * SECOND + host.tv_nsec);
+	return handle_ioctl(dtp, DRIVERIOC_CLOCK, &now) >= 0 ? now : read_clock(CLOCK_MONOTONIC);
 }
 
 static uint64_t job_due(const dtrace_hdl_t *dtp, enum run_job job)

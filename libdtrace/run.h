@@ -6,8 +6,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
-
-#define SECOND INT64_C(1000000000)
+#include "base/interval.h"
 
 enum run_job { JOB_STATUS, JOB_RECORDS, JOB_AGGREGATIONS, JOB_COUNT };
 

@@ -3,6 +3,7 @@
 #include <setjmp.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "object/object.h"
 
 /* Substitutions let a short name stand for an exponentially long one, which then stays mangled. */
@@ -49,7 +50,7 @@ static size_t stem_length(const char *title)
 	while (at > title && at[-1] == ']') {
 		const char *tag = memrchr(title, '[', (size_t)(at - title));
 
-		if (!tag || strncmp(tag, "[abi:", strlen("[abi:")) != 0)
+		if (!tag || !has_prefix(tag, "[abi:"))
 			break;
 		at = tag;
 	}

@@ -7,6 +7,7 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "object/notes.h"
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
@@ -117,7 +118,7 @@ static bool add_special_register(struct scan *scan)
 	} else if (word_is(scan, "fs") && accept(scan, ':')) {
 		scan->operand.adds_thread_pointer = true;
 		scan->is_indirect = true;
-	} else if (strncmp(scan->word, "xmm", strlen("xmm")) == 0 || word_is(scan, "gs")) {
+	} else if (has_prefix(scan->word, "xmm") || word_is(scan, "gs")) {
 		scan->is_unknown = true;
 	} else {
 		return false;

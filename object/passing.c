@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "object/signature.h"
 
 enum { WORD = sizeof(uint64_t), WORDS_MAX = 2, DEPTH_MAX = 32, STEPS_MAX = 100000 };
@@ -56,7 +57,7 @@ static bool is_copy_or_move_constructor(Dwarf_Die *record, Dwarf_Die *method, co
 	Dwarf_Die type;
 
 	if (!class_name || strlen(name) != strcspn(class_name, "<") ||
-	    strncmp(name, class_name, strlen(name)) != 0)
+	    !has_prefix(class_name, name))
 		return false;
 	DWARF_EACH_CHILD (child, method) {
 		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||

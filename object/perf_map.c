@@ -71,7 +71,7 @@ static int compare_codes(const void *a, const void *b)
 
 	if (left->range.start != right->range.start)
 		return left->range.start < right->range.start ? -1 : 1;
-	return (left->order > right->order) - (left->order < right->order);
+	return compare_u64(left->order, right->order);
 }
 
 /* A last line with no end may still be being written, so it is read again next time. */

@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 
 #include "base/macros.h"
+#include "base/prefix.h"
 
 #define DELETED " (deleted)"
 
@@ -77,7 +78,7 @@ bool mapping_is_nameless(const struct mapping *mapping)
 	static const char *const prefixes[] = { "/memfd:", "/dev/zero", "/SYSV" };
 
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
+		if (has_prefix(mapping->path, prefixes[i]))
 			return true;
 	return false;
 }

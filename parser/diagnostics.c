@@ -4,6 +4,14 @@
 
 #include "parser/context.h"
 
+static const char *tag_name(enum tag tag)
+{
+#define TAG_NAME(name) "D_" #name,
+	static const char *const names[] = { EACH_TAG(TAG_NAME) };
+
+	return names[tag];
+}
+
 /* How much of a long line is shown on each side of the caret. */
 enum { EXCERPT_REACH = 100 };
 
@@ -186,12 +194,4 @@ enum tag parser_tag(const struct parser *parser)
 const char *spell(struct parser *parser, const struct type *type)
 {
 	return type_name(&parser->scratch, type);
-}
-
-const char *tag_name(enum tag tag)
-{
-#define TAG_NAME(name) "D_" #name,
-	static const char *const names[] = { EACH_TAG(TAG_NAME) };
-
-	return names[tag];
 }

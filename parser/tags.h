@@ -51,7 +51,4 @@
 
 enum tag { EACH_TAG(TAG_CONSTANT) };
 
-/* "D_SYNTAX" and so on. */
-const char *tag_name(enum tag tag);
-
 #endif

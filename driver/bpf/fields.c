@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "driver/bpf/bpf.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -95,7 +96,7 @@ int kernel_constant(struct kernel_types *types, const char *symbol, uint64_t *va
 		*value = NOT_FOUND;
 	else if (!tag[length])
 		*value = btf__type_by_id(btf, id)->size;
-	else if (strncmp(symbol, "enum.", strlen("enum.")) == 0)
+	else if (has_prefix(symbol, "enum."))
 		*value = enumerator(btf, btf__type_by_id(btf, id), tag + length + 1);
 	else
 		*value = member_offset(btf, id, tag + length + 1);

@@ -163,8 +163,7 @@ static int link_name(struct linker *linker, uint32_t at, const char *name)
 static void forbid_sleep(const struct linker *linker)
 {
 	VECTOR_EACH (instruction, &linker->code)
-		if (instruction->code == (BPF_JMP | BPF_CALL) && instruction->src_reg == 0 &&
-		    instruction->imm == BPF_FUNC_copy_from_user)
+		if (is_call_of(instruction, BPF_FUNC_copy_from_user))
 			instruction->imm = BPF_FUNC_probe_read_user;
 }
 

@@ -27,10 +27,15 @@ struct linker {
 
 	VECTOR(struct bpf_insn) code;
 	VECTOR(struct placement) placements;
-	struct buffer constants; /* starts with the provider's table */
-	VECTOR(uint32_t)
-	constant_users; /* instructions that are waiting for that map's descriptor */
+	struct buffer constants;	 /* starts with the provider's table */
+	VECTOR(uint32_t) constant_users; /* instructions that wait for that map's descriptor */
 };
+
+static inline bool is_call_of(const struct bpf_insn *instruction, int32_t helper)
+{
+	return instruction->code == (BPF_JMP | BPF_CALL) && instruction->src_reg == 0 &&
+	       instruction->imm == helper;
+}
 
 int link_program(struct linker *linker, const char *entry);
 /* Describes the routines for the verifier. Returns the descriptor of that BTF. */

@@ -79,8 +79,7 @@ static bool is_helper_forbidden(int32_t helper, uint8_t buffer)
 static bool calls_helper(const struct linker *linker, int32_t helper)
 {
 	VECTOR_EACH (instruction, &linker->code)
-		if (instruction->code == (BPF_JMP | BPF_CALL) && instruction->src_reg == 0 &&
-		    instruction->imm == helper)
+		if (is_call_of(instruction, helper))
 			return true;
 	return false;
 }

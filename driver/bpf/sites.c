@@ -2,6 +2,7 @@
 #include <bpf/btf.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "driver/bpf/bpf.h"
 
 #define TRACEPOINT_PREFIX "btf_trace_"
@@ -126,7 +127,7 @@ static int offer_function(const struct offer *offer, uint32_t id, const char *na
 static int offer_tracepoint(const struct offer *offer, uint32_t id, const char *name,
 			    struct error *error)
 {
-	if (strncmp(name, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)) != 0)
+	if (!has_prefix(name, TRACEPOINT_PREFIX))
 		return 0;
 
 	const struct btf_type *pointer = bare_type(offer->module->btf, id);

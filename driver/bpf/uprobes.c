@@ -20,19 +20,6 @@
 
 enum { DESCRIPTOR_PATH_SIZE = 32 };
 
-struct probed_file {
-	const struct object *object;
-	int watch;	      /* for writes to it; or -1 */
-	struct table entries; /* of the probes that it has */
-	link_vector links;
-};
-
-struct probed_process {
-	pid_t pid;
-	struct arena arena;
-	VECTOR(struct probed_file) files;
-};
-
 /* One module of one process getting its uprobes. */
 struct placing {
 	struct uprobes *uprobes;
@@ -93,92 +80,6 @@ int uprobes_cover(struct uprobes *uprobes, struct probe *const *probes, size_t c
 				error);
 	return uprobes->program < 0 ? -1 : 0;
 }
-
-/* ---- What each process has ---- */
-
-static struct probed_process *process_of(struct uprobes *uprobes, pid_t pid)
-{
-	struct probed_process *process = table_get(&uprobes->processes, &pid, sizeof(pid));
-
-	if (process || !(process = calloc(1, sizeof(*process))))
-		return process;
-	process->pid = pid;
-	if (table_put(&uprobes->processes, &process->pid, sizeof(pid), process))
-		return process;
-	free(process);
-	return NULL;
-}
-
-static struct probed_file *file_of(struct probed_process *process, const struct module *module)
-{
-	VECTOR_EACH (file, &process->files)
-		if (file->object == module->object)
-			return file;
-	return arena_push(&process->arena, &process->files,
-			  (struct probed_file){ module->object, -1,
-						.entries = { .arena = &process->arena } })
-		       ? &process->files.items[process->files.count - 1]
-		       : NULL;
-}
-
-static bool clear_file(struct uprobes *uprobes, int watch)
-{
-	bool had_uprobes = false;
-	size_t cursor = 0;
-
-	for (const struct table_entry *entry; (entry = table_next(&uprobes->processes, &cursor));) {
-		struct probed_process *process = entry->value;
-
-		VECTOR_EACH (file, &process->files) {
-			if (file->watch != watch || file->links.count == 0)
-				continue;
-			had_uprobes = true;
-			links_close_now(uprobes, &file->links);
-			file->entries = (struct table){ .arena = &process->arena };
-		}
-	}
-	return had_uprobes;
-}
-
-/* The old uprobes would be in mid-instruction, so they must go before the file is mapped again. */
-void uprobes_clear_rewritten(struct uprobes *uprobes)
-{
-	struct inotify_event event;
-
-	while (read(uprobes->writes, &event, sizeof(event)) == sizeof(event))
-		if (event.mask & IN_MODIFY && clear_file(uprobes, event.wd))
-			driver_tell(uprobes->bpf->driver, DRIVER_NOTICE,
-				    "a probed file is being rewritten, so its uprobes have been "
-				    "removed");
-}
-
-static void free_process(struct uprobes *uprobes, struct probed_process *process)
-{
-	VECTOR_EACH (file, &process->files)
-		links_retire(uprobes, &file->links);
-	arena_free(&process->arena);
-	free(process);
-}
-
-void uprobes_forget(struct uprobes *uprobes, pid_t pid)
-{
-	struct probed_process *process = table_remove(&uprobes->processes, &pid, sizeof(pid));
-
-	if (process)
-		free_process(uprobes, process);
-}
-
-void uprobes_remove_all(struct uprobes *uprobes)
-{
-	size_t cursor = 0;
-
-	for (const struct table_entry *entry; (entry = table_next(&uprobes->processes, &cursor));)
-		free_process(uprobes, entry->value);
-	table_free(&uprobes->processes);
-	links_close_retired(uprobes);
-}
-
-/* ---- Attaching ---- */
 
 /* Some file systems give a file another number than its mappings show, so its name will do too. */
 static int open_if_module(const char *path, const struct module *module, bool trusts_name)
@@ -359,32 +260,6 @@ static int attach_requests(const struct placing *placing, const request_vector *
 	return result;
 }
 
-static bool has_entry(const struct probed_file *file, uint32_t entry)
-{
-	return table_get(&file->entries, &entry, sizeof(entry)) != NULL;
-}
-
-static bool add_entry(struct probed_file *file, uint32_t entry)
-{
-	uint32_t *key = arena_copy(file->entries.arena, &entry, sizeof(entry));
-
-	return key && table_put(&file->entries, key, sizeof(*key), key);
-}
-
-static bool keep_new(struct probed_file *file, request_vector *requests)
-{
-	size_t kept = 0;
-
-	VECTOR_EACH (request, requests)
-		if (!has_entry(file, request->entry))
-			requests->items[kept++] = *request;
-	requests->count = kept;
-	VECTOR_EACH (request, requests)
-		if (!add_entry(file, request->entry))
-			return false;
-	return true;
-}
-
 static int attach_hook(const struct placing *placing, const struct plan_request *request)
 {
 	struct uprobes *uprobes = placing->uprobes;
@@ -412,10 +287,8 @@ static int attach_hook(const struct placing *placing, const struct plan_request 
 /* A request for the hook comes last. */
 static int place_requests(struct placing *placing, request_vector *requests)
 {
-	struct probed_process *process = process_of(placing->uprobes, placing->target->pid);
-
-	placing->file = process ? file_of(process, placing->module) : NULL;
-	if (!placing->file || !keep_new(placing->file, requests))
+	placing->file = probed_file_of(placing->uprobes, placing->target->pid, placing->module);
+	if (!placing->file || !probed_file_keep_new(placing->file, requests))
 		return error_no_memory(placing->error);
 	if (requests->count > 0 &&
 	    requests->items[requests->count - 1].entry == LOADER_HOOK_ENTRY &&

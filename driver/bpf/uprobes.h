@@ -61,6 +61,23 @@ void links_retire(struct uprobes *uprobes, link_vector *links);
 void links_close_now(struct uprobes *uprobes, link_vector *links);
 void links_close_retired(struct uprobes *uprobes);
 
+/* ---- probed_files.c ---- */
+
+struct probed_file {
+	const struct object *object;
+	int watch;	      /* for writes to it; or -1 */
+	struct table entries; /* of the probes that it has */
+	link_vector links;
+};
+
+/* Makes the record if there is none. NULL when memory runs out. */
+struct probed_file *probed_file_of(struct uprobes *uprobes, pid_t pid, const struct module *module);
+/* Drops the requests that the file has had, and notes the rest. False when memory runs out. */
+bool probed_file_keep_new(struct probed_file *file, request_vector *requests);
+void uprobes_clear_rewritten(struct uprobes *uprobes);
+void uprobes_forget(struct uprobes *uprobes, pid_t pid);
+void uprobes_remove_all(struct uprobes *uprobes);
+
 /* ---- uprobes.c ---- */
 
 /* Makes sure that the program has the clauses of these probes. */
@@ -68,8 +85,5 @@ int uprobes_cover(struct uprobes *uprobes, struct probe *const *probes, size_t c
 		  struct error *error);
 /* Gives a target's modules the uprobes that they lack. self is the struct uprobes. */
 int uprobes_place(void *self, struct target *target, struct error *error);
-void uprobes_clear_rewritten(struct uprobes *uprobes);
-void uprobes_forget(struct uprobes *uprobes, pid_t pid);
-void uprobes_remove_all(struct uprobes *uprobes);
 
 #endif

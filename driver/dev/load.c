@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/table.h"
 #include "dif/opcodes.h"
 #include "dof/sharing.h"
@@ -153,7 +154,7 @@ int load_check_provider(const char *provider, struct error *error)
 {
 	static const char prefix[] = "pid";
 
-	if (strncmp(provider, prefix, strlen(prefix)) != 0)
+	if (!has_prefix(provider, prefix))
 		return 0;
 
 	const char *process = provider + strlen(prefix);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "driver/events/reader.h"
 #include "driver/events/signature.h"
 
@@ -339,9 +340,8 @@ static int read_lines(struct reader *reader, FILE *file, struct json_tokener *to
 	for (uint64_t number = 1; !feof(file); number++) {
 		const ssize_t length = next_line(file, text, reader->error);
 		/* Files that were joined end to end have a byte-order mark at the start of each. */
-		const ssize_t start = length > 0 && strncmp(text, mark, strlen(mark)) == 0
-					      ? (ssize_t)strlen(mark)
-					      : 0;
+		const ssize_t start =
+			length > 0 && has_prefix(text, mark) ? (ssize_t)strlen(mark) : 0;
 
 		if (length < 0 || (length > start && read_line(reader, tokener, text + start,
 							       (size_t)(length - start)) < 0))

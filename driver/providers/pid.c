@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "driver/user/user.h"
 
 #define PREFIX "pid"
@@ -164,7 +165,7 @@ static int provide_for(struct search *search, struct target *target, struct erro
 
 pid_t named_pid(const char *provider)
 {
-	if (strncmp(provider, PREFIX, strlen(PREFIX)) != 0)
+	if (!has_prefix(provider, PREFIX))
 		return 0;
 
 	const char *digits = provider + strlen(PREFIX);

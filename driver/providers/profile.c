@@ -2,36 +2,15 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/interval.h"
+#include "base/prefix.h"
 #include "driver/provider.h"
-
-#define SECOND UINT64_C(1000000000)
 
 #define INTERVAL_MIN (SECOND / 5000)
 
 static const char tick_prefix[] = "tick-";
 static const char profile_prefix[] = "profile-";
-
-static const struct unit {
-	const char *short_name;
-	const char *long_name;
-	uint64_t nanoseconds; /* 0 for a frequency */
-} units[] = {
-	{ "", "hz", 0 },
-	{ "ns", "nsec", 1 },
-	{ "us", "usec", SECOND / 1000000 },
-	{ "ms", "msec", SECOND / 1000 },
-	{ "s", "sec", SECOND },
-	{ "m", "min", SECOND * 60 },
-	{ "h", "hour", SECOND * 60 * 60 },
-	{ "d", "day", SECOND * 60 * 60 * 24 },
-};
-
-static bool has_prefix(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 bool probe_is_tick(const struct probe *probe)
 {
@@ -44,18 +23,9 @@ static uint64_t parse_interval(const char *text)
 {
 	char *suffix = NULL;
 	const uint64_t number = isdigit((unsigned char)text[0]) ? strtoull(text, &suffix, 10) : 0;
+	const int64_t interval = number > 0 ? interval_of(number, suffix) : 0;
 
-	for (size_t i = 0; number > 0 && i < COUNT_OF(units); i++) {
-		const struct unit *unit = &units[i];
-
-		if (strcasecmp(suffix, unit->short_name) != 0 &&
-		    strcasecmp(suffix, unit->long_name) != 0)
-			continue;
-		if (unit->nanoseconds == 0)
-			return SECOND / number;
-		return number <= INT64_MAX / unit->nanoseconds ? number * unit->nanoseconds : 0;
-	}
-	return 0;
+	return interval > 0 ? (uint64_t)interval : 0;
 }
 
 static int offer(struct probe_table *table, const char *name, struct error *error)

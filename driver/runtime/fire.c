@@ -270,13 +270,6 @@ static void prepare_scratch(struct context *context)
 	}
 }
 
-static bool may_fire(const struct context *context)
-{
-	const uint32_t activity = SHARED_LOAD(context->segment->activity);
-
-	return activity < ACTIVITY_STOPPED && (context->probe->activities >> activity & 1);
-}
-
 static void fire_error(struct context *context, uint32_t action)
 {
 	const uint64_t arguments[ERROR_ARGUMENT_COUNT] = {
@@ -329,7 +322,7 @@ void fire_clauses(struct firing *firing)
 	context.known = firing->timestamp ? KNOWN_TIMESTAMP : 0;
 	context.timestamp = firing->timestamp;
 
-	if (!firing->entry || !may_fire(&context))
+	if (!firing->entry || !probe_may_fire(context.segment, context.probe))
 		return;
 	if (image->only_cpu != IMAGE_ANY_CPU && builtin_cpu(&context) != (uint32_t)image->only_cpu)
 		return;
@@ -338,7 +331,8 @@ void fire_clauses(struct firing *firing)
 		return;
 	}
 	for (uint32_t i = (uint32_t)(firing->resumption >> 32), step = (uint32_t)firing->resumption;
-	     i < probe->enabling_count && may_fire(&context); i++, step = 0) {
+	     i < probe->enabling_count && probe_may_fire(context.segment, context.probe);
+	     i++, step = 0) {
 		prepare_scratch(&context);
 
 		const uint32_t action = run_clause(&context, &probe->enablings[i], step);

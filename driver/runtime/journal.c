@@ -229,16 +229,11 @@ static uint64_t trail_position(const struct journal *journal)
 	return journal_place(align_up(SHARED_LOAD(journal->head), sizeof(uint64_t)));
 }
 
-static uint64_t count_losses(const struct slot *slot)
-{
-	return slot->counters[COUNT_DROPS] + slot->counters[COUNT_AGGREGATION_DROPS];
-}
-
 static void fire_and_write(struct firing *firing, const struct image_probe *probe, uint32_t tid)
 {
 	struct journal *journal = &firing->segment->journal;
 	const uint64_t position = trail_position(journal);
-	const uint64_t losses = count_losses(firing->slot);
+	const uint64_t losses = slot_losses(firing->slot);
 	struct scribe scribe = {
 		.firing = *firing,
 		.original = firing,
@@ -272,7 +267,7 @@ static void fire_and_write(struct firing *firing, const struct image_probe *prob
 		    firing->window->bytes);
 	fire_clauses(&scribe.firing);
 	scribe.trail->drops =
-		(uint32_t)(count_losses(firing->slot) - losses) + scribe.has_overflowed;
+		(uint32_t)(slot_losses(firing->slot) - losses) + scribe.has_overflowed;
 	scribe.trail->size = (uint32_t)scribe.size;
 	if (scribe.has_overflowed)
 		SHARED_ADD(journal->overflows, 1);
@@ -283,20 +278,13 @@ static void fire_and_write(struct firing *firing, const struct image_probe *prob
 		SHARED_STORE(journal->awaits_consumer, 1);
 }
 
-static bool is_open(const struct firing *firing, const struct image_probe *probe)
-{
-	const uint32_t activity = SHARED_LOAD(firing->segment->activity);
-
-	return activity < ACTIVITY_STOPPED && (probe->activities >> activity & 1);
-}
-
 void fire_recorded(struct firing *firing)
 {
 	const struct image_probe *probe =
 		IMAGE_AT(firing->image, struct image_probe, firing->entry);
 	struct journal *journal = &firing->segment->journal;
 
-	if (!firing->entry || !is_open(firing, probe))
+	if (!firing->entry || !probe_may_fire(firing->segment, probe))
 		return;
 
 	const uint32_t tid = (uint32_t)ask(firing, HOST_TID, 0);
@@ -305,7 +293,7 @@ void fire_recorded(struct firing *firing)
 		SHARED_ADD(journal->skipped, 1);
 		return;
 	}
-	if (is_open(firing, probe))
+	if (probe_may_fire(firing->segment, probe))
 		fire_and_write(firing, probe, tid);
 	SHARED_STORE(journal->holder, 0);
 }

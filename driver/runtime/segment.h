@@ -82,6 +82,13 @@ struct segment {
 	uint32_t slot_taken[SEGMENT_SLOTS_MAX];
 };
 
+static inline bool probe_may_fire(const struct segment *segment, const struct image_probe *probe)
+{
+	const uint32_t activity = SHARED_LOAD(segment->activity);
+
+	return activity < ACTIVITY_STOPPED && (probe->activities >> activity & 1);
+}
+
 enum counter {
 	COUNT_DROPS,
 	COUNT_ERRORS,
@@ -175,6 +182,11 @@ struct slot {
 	uint64_t counters[COUNTER_COUNT]; /* these only grow */
 	struct ring ring;
 };
+
+static inline uint64_t slot_losses(const struct slot *slot)
+{
+	return slot->counters[COUNT_DROPS] + slot->counters[COUNT_AGGREGATION_DROPS];
+}
 
 /* Never 0. The slot tells whom to free the turn of, and the tid whom to help. */
 static inline uint64_t journal_holder(const struct slot *slot, uint32_t tid)

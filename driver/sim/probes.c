@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "driver/core.h"
 #include "driver/registry.h"
 
@@ -160,8 +161,7 @@ static bool is_module_called(const struct sim *sim, const struct probe *probe, c
 
 	if (strcmp(name, main_module) == 0)
 		return table_get(&sim->programs, probe->fields, 2 * sizeof(*probe->fields)) != NULL;
-	return name[0] != '\0' && strncmp(module, name, strlen(name)) == 0 &&
-	       module[strlen(name)] == '.';
+	return name[0] != '\0' && has_prefix(module, name) && module[strlen(name)] == '.';
 }
 
 static bool matches_field(const char *pattern, const char *own, const char *other)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "driver/core.h"
 
 /* Each named function gets a stretch of addresses that no real program or kernel has. */
@@ -93,7 +94,7 @@ static int compare_starts(const void *a, const void *b)
 
 	if (left->pid != right->pid)
 		return left->pid < right->pid ? -1 : 1;
-	return (left->start > right->start) - (left->start < right->start);
+	return compare_u64(left->start, right->start);
 }
 
 void sim_sort_symbols(struct sim *sim)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/signature.h"
 #include "driver/driver.h"
 #include "libdtrace/compile/compiler.h"
@@ -256,7 +257,7 @@ int probe_arguments(void *context, const struct probe_name *probe,
 				 "args[ ] may not be referenced because probe description "
 				 "%s:%s:%s:%s matches no probe yet%s",
 				 probe->provider, probe->module, probe->function, probe->name,
-				 strncmp(probe->provider, "pid", strlen("pid")) == 0
+				 has_prefix(probe->provider, "pid")
 					 ? ": name the library and the function in full, and give "
 					   "the library's directory with -x moduledir"
 					 : "");

@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/prefix.h"
+
 #define VARIABLE "dtrace_value_%zu"
 /* Ends a here-document whose own delimiter was quoted; see open_document(). */
 #define PLAIN_DELIMITER "DTRACE_END_OF_DOCUMENT"
@@ -50,7 +52,7 @@ struct scanner {
 
 static bool sees(const struct scanner *scanner, const char *text)
 {
-	return strncmp(scanner->at, text, strlen(text)) == 0;
+	return has_prefix(scanner->at, text);
 }
 
 static bool gap_follows(const struct scanner *scanner)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "object/notes.h"
 
 struct note_list {
@@ -61,7 +62,7 @@ static int compare_addresses(const void *a, const void *b)
 	const uint64_t one = (*(const struct note *const *)a)->address;
 	const uint64_t other = (*(const struct note *const *)b)->address;
 
-	return (one > other) - (one < other);
+	return compare_u64(one, other);
 }
 
 static bool add_sites(struct sites *sites, struct probe_list *out, dtrace_dof_probe_t probe,

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/prefix.h"
 #include "base/replace.h"
 #include "libdtrace/compile/compiler.h"
 #include "libdtrace/usdt/usdt.h"
@@ -32,8 +33,7 @@ static bool exports_semaphores(const struct compiler *compiler)
 	static const char flag[] = "-DSTAP_SDT_V2";
 
 	VECTOR_EACH (argument, &compiler->cpp_arguments) {
-		if (strcspn(*argument, "=") == strlen(flag) &&
-		    strncmp(*argument, flag, strlen(flag)) == 0)
+		if (strcspn(*argument, "=") == strlen(flag) && has_prefix(*argument, flag))
 			return true;
 	}
 	return false;

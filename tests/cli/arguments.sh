@@ -3,9 +3,6 @@
 # shellcheck disable=SC2016 # the dollar signs are D's
 source "$(dirname "$0")/../support/tap.sh"
 
-sim() {
-	"$DTRACE" -x engine=sim "$@"
-}
 hello='BEGIN { printf("hello\n"); exit(0); }'
 
 expect 'hello' 0 hello '' sim -qn "$hello"

@@ -3,10 +3,6 @@
 # shellcheck disable=SC2016 # the dollar signs are D's
 source "$(dirname "$0")/../support/tap.sh"
 
-sim() {
-	"$DTRACE" -x engine=sim "$@"
-}
-
 echo 'pid$target:a.out::entry /pid == $target/ { self->n++; }' >flow.d
 expect_like '-S lists the DIF' 0 '^$' 'OFF OPCODE.*ldgs.*setx.*ret.*\$target.*ldts.*add.*stts' sim -S -e -s flow.d
 expect '--emit-dof needs no process' 0 '' '' sim --emit-dof flow.dof -s flow.d -n 'END { printf("the end"); }'

@@ -2,7 +2,6 @@
 # The json and folded formats, strings on a terminal, and writes that fail.
 source "$(dirname "$0")/../support/tap.sh"
 
-sim() { "$DTRACE" -x engine=sim "$@"; }
 json() { "$DTRACE" -x engine="${engine:-sim}" -x oformat=json -qn "BEGIN { $1; exit(0); }" "${@:2}"; }
 # What is particular to each line, with every digit as it was written.
 bodies() { json "$@" 2>/dev/null | sed -E 's/,"firing":.*"name":"BEGIN"//'; }

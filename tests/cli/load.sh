@@ -3,10 +3,6 @@
 # shellcheck disable=SC2016 # the dollar signs are D's
 source "$(dirname "$0")/../support/tap.sh"
 
-sim() {
-	"$DTRACE" -x engine=sim "$@"
-}
-
 for image in "$ROOT"/tests/images/*.dof; do
 	expect "$(basename "$image") still runs" 0 "$(<"${image%.dof}.out")" '' sim -p 77 --load-dof "$image"
 done

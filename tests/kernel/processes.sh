@@ -24,13 +24,6 @@ expect 'a library has its probes before its initialisers run, wherever it is loa
 	$'ready\nplugin_start 3\nplugin_work 3' '' \
 	trace "$plugin" "$PROGRAMS/plugins ./libplugin.so" -Z <<<'load unload load unload squat load'
 
-# steps WORD...: has the server "plugins" take them, and waits until it has.
-steps() {
-	echo "$* mark$((++marks))" >&7
-	wait_for grep -qsx "mark$marks" server.out
-}
-marks=0
-
 serve "$PROGRAMS/plugins" ./libplugin.so
 steps load
 attach -n "$plugin" -p "$server"

@@ -53,11 +53,6 @@ kill -KILL "$started"
 wait "$started" 2>/dev/null
 finish_server 'the server ends well'
 
-attempt=0
-has_probe() {
-	attempt=$((attempt + 1))
-	[[ $(say "try$attempt") == 1 ]]
-}
 attach -Zn "shop*$tally"
 serve "$marked" serve
 check 'a process that starts later gets its probes' wait_for has_probe

@@ -12,13 +12,6 @@ counts() {
 	printf 'plugin_start %d\nplugin_work %d' "$1" "$1"
 }
 
-# steps WORD...: has the server take them, and waits until it has.
-steps() {
-	echo "$* mark$((++marks))" >&7
-	wait_for grep -qsx "mark$marks" server.out
-}
-marks=0
-
 expect 'probes are in before the initialisers run' 0 $'ready\n'"$(counts 1)" '' \
 	trace "$count" "${host[*]}" -Z <<<load
 expect 'each time, and wherever it is loaded' 0 $'ready\n'"$(counts 4)" '' \

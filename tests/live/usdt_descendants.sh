@@ -74,11 +74,6 @@ kill -STOP "$tracer"
 fork_child
 is 'a child goes on without probes while dtrace is stopped' "$(say sugar)" 0
 kill -CONT "$tracer"
-attempt=0
-has_probe() {
-	attempt=$((attempt + 1))
-	[[ $(say "try$attempt") == 1 ]]
-}
 check 'and gets them afterwards' wait_for has_probe
 interrupt
 like 'dtrace says so' "$(cat tracer.err)" 'a new process waited 5 seconds'

@@ -145,6 +145,11 @@ has_ended() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
+# dtrace on the simulator. A script whose runs all take more flags defines its own.
+sim() {
+	"$DTRACE" -x engine=sim "$@"
+}
+
 # For a dtrace that is itself traced: LeakSanitizer needs ptrace, so it cannot work there.
 no_leak_check() {
 	ASAN_OPTIONS+=:detect_leaks=0

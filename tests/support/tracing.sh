@@ -37,6 +37,19 @@ say() {
 	sed -n "s/^$1 //p" server.out
 }
 
+# has_probe: whether that server's probe is enabled by now.
+has_probe() {
+	probe_attempts=$((${probe_attempts-0} + 1))
+	[[ $(say "try$probe_attempts") == 1 ]]
+}
+
+# steps STEP...: has the server "plugins" take them, and waits until it has.
+steps() {
+	step_marks=$((${step_marks-0} + 1))
+	echo "$* mark$step_marks" >&7
+	wait_for grep -qsx "mark$step_marks" server.out
+}
+
 # attach ARGUMENT...: starts dtrace in the background and waits until it is tracing. Sets tracer to
 # its pid; its output goes to tracer.out and tracer.err.
 attach() {

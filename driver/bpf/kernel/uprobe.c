@@ -1,7 +1,7 @@
 /* Fires pid and static probes. Each instruction has one uprobe, and a chain of sites. */
 #include <asm/ptrace.h>
 
-#include "driver/bpf/kernel/firing.h"
+#include "driver/bpf/kernel/calls.h"
 #include "driver/bpf/uprobe_abi.h"
 #include "driver/user/x86_64/registers.h"
 
@@ -11,11 +11,6 @@ enum { CARRY = 0, PARITY = 2, ZERO = 6, SIGN = 7, OVERFLOW = 11 };
 enum arrival { ARRIVAL_UNKNOWN, ARRIVAL_BY_CALL, ARRIVAL_BY_LOOP };
 
 uint64_t variable_uregs(struct workspace *work, uint64_t subscript);
-
-static const struct pt_regs *registers_now(void)
-{
-	return (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
-}
 
 static const struct uprobe_site *site_of(const struct workspace *work)
 {
@@ -45,10 +40,10 @@ static uint64_t operand_value(struct workspace *work, uint64_t index)
 	uint64_t sum = operand->displacement + uprobe_register(work, operand->base);
 
 	if (operand->kind == OPERAND_UNKNOWN)
-		return fault(work, DTRACEFLT_BADADDR, registers_now()->rip);
+		return fault(work, DTRACEFLT_BADADDR, user_registers()->rip);
 	sum += uprobe_register(work, operand->index) * operand->scale;
 	if (operand->adds_bias)
-		sum += registers_now()->rip - site_of(work)->address;
+		sum += user_registers()->rip - site_of(work)->address;
 	if (operand->adds_thread_pointer)
 		sum += KERNEL_U64(bpf_get_current_task(), task_struct, thread.fsbase);
 	return operand_narrow(operand, operand->kind == OPERAND_MEMORY
@@ -67,7 +62,7 @@ ROUTINE uint64_t uprobe_argument(struct workspace *work, uint64_t index)
 		return 0;
 	bpf_copy_from_user(
 		&work->word, WORD,
-		(const void *)(registers_now()->rsp + (index - REGISTER_ARGUMENTS + 1) * WORD));
+		(const void *)(user_registers()->rsp + (index - REGISTER_ARGUMENTS + 1) * WORD));
 	return READ(work->word);
 }
 
@@ -87,7 +82,7 @@ static bool leaves_function(struct workspace *work)
 {
 	const uint64_t target = operand_value(work, 0);
 	const struct uprobe_site *site = site_of(work);
-	const uint64_t destination = target - (registers_now()->rip - site->address);
+	const uint64_t destination = target - (user_registers()->rip - site->address);
 
 	return (destination == site->function ||
 		destination - site->function >= site->function_size) &&
@@ -97,7 +92,7 @@ static bool leaves_function(struct workspace *work)
 /* The stack pointer tells the jump from a call that a signal handler makes just after it. */
 static uint64_t loop_mark(const struct workspace *work)
 {
-	return work->ids << 32 | (uint32_t)registers_now()->rsp;
+	return work->ids << 32 | (uint32_t)user_registers()->rsp;
 }
 
 /* Changes one of the slots that this thread may use. False if none holds the old value. */
@@ -132,7 +127,7 @@ static bool is_looping(struct workspace *work)
 
 static void take_arguments(struct workspace *work, const struct uprobe_site *site)
 {
-	const struct pt_regs *registers = registers_now();
+	const struct pt_regs *registers = user_registers();
 	const bool is_exit = site->role > UPROBE_STATIC;
 
 	work->arguments[0] = is_exit ? site->address - site->function : registers->rdi;
@@ -150,7 +145,7 @@ ROUTINE uint64_t uprobe_prepare(struct workspace *work)
 {
 	const struct uprobe_site *site = site_of(work);
 
-	if (!is_taken(site->condition, registers_now()->eflags))
+	if (!is_taken(site->condition, user_registers()->eflags))
 		return 0;
 	if (site->role == UPROBE_LOOP) {
 		mark_loop(work);

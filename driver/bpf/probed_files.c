@@ -1,0 +1,124 @@
+/* Remembers which uprobes each process has in each file, and takes them out again. */
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "driver/bpf/uprobes.h"
+#include "driver/core.h"
+
+struct probed_process {
+	pid_t pid;
+	struct arena arena;
+	VECTOR(struct probed_file) files;
+};
+
+static struct probed_process *process_of(struct uprobes *uprobes, pid_t pid)
+{
+	struct probed_process *process = table_get(&uprobes->processes, &pid, sizeof(pid));
+
+	if (process || !(process = calloc(1, sizeof(*process))))
+		return process;
+	process->pid = pid;
+	if (table_put(&uprobes->processes, &process->pid, sizeof(pid), process))
+		return process;
+	free(process);
+	return NULL;
+}
+
+struct probed_file *probed_file_of(struct uprobes *uprobes, pid_t pid, const struct module *module)
+{
+	struct probed_process *process = process_of(uprobes, pid);
+
+	if (!process)
+		return NULL;
+	VECTOR_EACH (file, &process->files)
+		if (file->object == module->object)
+			return file;
+	return arena_push(&process->arena, &process->files,
+			  (struct probed_file){ module->object, -1,
+						.entries = { .arena = &process->arena } })
+		       ? &process->files.items[process->files.count - 1]
+		       : NULL;
+}
+
+static bool has_entry(const struct probed_file *file, uint32_t entry)
+{
+	return table_get(&file->entries, &entry, sizeof(entry)) != NULL;
+}
+
+static bool add_entry(struct probed_file *file, uint32_t entry)
+{
+	uint32_t *key = arena_copy(file->entries.arena, &entry, sizeof(entry));
+
+	return key && table_put(&file->entries, key, sizeof(*key), key);
+}
+
+bool probed_file_keep_new(struct probed_file *file, request_vector *requests)
+{
+	size_t kept = 0;
+
+	VECTOR_EACH (request, requests)
+		if (!has_entry(file, request->entry))
+			requests->items[kept++] = *request;
+	requests->count = kept;
+	VECTOR_EACH (request, requests)
+		if (!add_entry(file, request->entry))
+			return false;
+	return true;
+}
+
+static bool clear_file(struct uprobes *uprobes, int watch)
+{
+	bool had_uprobes = false;
+	size_t cursor = 0;
+
+	for (const struct table_entry *entry; (entry = table_next(&uprobes->processes, &cursor));) {
+		struct probed_process *process = entry->value;
+
+		VECTOR_EACH (file, &process->files) {
+			if (file->watch != watch || file->links.count == 0)
+				continue;
+			had_uprobes = true;
+			links_close_now(uprobes, &file->links);
+			file->entries = (struct table){ .arena = &process->arena };
+		}
+	}
+	return had_uprobes;
+}
+
+/* The old uprobes would be in mid-instruction, so they must go before the file is mapped again. */
+void uprobes_clear_rewritten(struct uprobes *uprobes)
+{
+	struct inotify_event event;
+
+	while (read(uprobes->writes, &event, sizeof(event)) == sizeof(event))
+		if (event.mask & IN_MODIFY && clear_file(uprobes, event.wd))
+			driver_tell(uprobes->bpf->driver, DRIVER_NOTICE,
+				    "a probed file is being rewritten, so its uprobes have been "
+				    "removed");
+}
+
+static void free_process(struct uprobes *uprobes, struct probed_process *process)
+{
+	VECTOR_EACH (file, &process->files)
+		links_retire(uprobes, &file->links);
+	arena_free(&process->arena);
+	free(process);
+}
+
+void uprobes_forget(struct uprobes *uprobes, pid_t pid)
+{
+	struct probed_process *process = table_remove(&uprobes->processes, &pid, sizeof(pid));
+
+	if (process)
+		free_process(uprobes, process);
+}
+
+void uprobes_remove_all(struct uprobes *uprobes)
+{
+	size_t cursor = 0;
+
+	for (const struct table_entry *entry; (entry = table_next(&uprobes->processes, &cursor));)
+		free_process(uprobes, entry->value);
+	table_free(&uprobes->processes);
+	links_close_retired(uprobes);
+}
