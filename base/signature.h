@@ -12,7 +12,8 @@
 #include "base/arena.h"
 #include "base/vector.h"
 
-/* Past these, what a pointer leads to is left incomplete. They keep a recording's line in bounds.
+/*
+ * Past these, what a pointer leads to is left incomplete. They keep a recording's line in bounds.
  */
 enum { SIGNATURE_TYPES_MAX = 4000, SIGNATURE_MEMBERS_MAX = 15000, SIGNATURE_NAME_MAX = 127 };
 

@@ -57,7 +57,8 @@ int dof_verify_object(struct dof_reader *reader, const struct dof_section *secti
 int dof_read_notes(struct dof_reader *reader, const struct dof_section *section);
 int dof_read_compiler(struct dof_reader *reader, const struct dof_section *section);
 
-/* Finds or makes the statement of a run of actions that share a dofa_uarg, and points them to it.
+/*
+ * Finds or makes the statement of a run of actions that share a dofa_uarg, and points them to it.
  */
 int dof_assign_statement(struct dof_reader *reader, struct dof_action *actions, uint32_t count,
 			 uint64_t uarg);

@@ -97,7 +97,8 @@ static int visit_section(struct object *object, uint64_t at)
 	char name[2 * NAME_SIZE + 2];
 
 	object->section_count++;
-	/* A file of debugging symbols keeps the headers of sections that it lacks, with offset 0.
+	/*
+	 * A file of debugging symbols keeps the headers of sections that it lacks, with offset 0.
 	 */
 	if (!offset || type == ZEROS || type == LARGE_ZEROS || type == THREAD_ZEROS)
 		return 0;

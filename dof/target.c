@@ -1,4 +1,5 @@
-/* Finds and binds $target, in probe patterns and in integer tables; and $pid and its kin in those.
+/*
+ * Finds and binds $target, in probe patterns and in integer tables; and $pid and its kin in those.
  */
 #include <string.h>
 

@@ -73,7 +73,8 @@ static int check_probe(struct driver *driver, const struct enabling *enabling)
 	return 0;
 }
 
-/* Probes that are a process's own, and those that the tracer fires, cost least without the kernel.
+/*
+ * Probes that are a process's own, and those that the tracer fires, cost least without the kernel.
  */
 static bool wants_kernel(const struct driver *driver)
 {

@@ -174,7 +174,8 @@ static int lay_out_record(const struct builder *builder, struct image_clause *cl
 			action->kind == DTRACEACT_PRINTA || action->kind == DTRACEACT_LIBACT;
 	}
 
-	/* A header alone is the default action: that of an empty clause, or of speculate() alone.
+	/*
+	 * A header alone is the default action: that of an empty clause, or of speculate() alone.
 	 */
 	if (size > sizeof(dtrace_rechdr_t) || clause->action_count == clause->speculates)
 		clause->record_size = (uint32_t)align_up(size, sizeof(dtrace_epid_t));

@@ -128,8 +128,10 @@ void run_status(const struct run *run, dtrace_status_t *status);
 uint32_t run_wake_reasons(struct driver *driver, uint32_t wanted);
 /* A ring or fill buffer is read only after STOP. */
 bool run_can_snapshot(const struct driver *driver);
-/* Has a kernel's runtime complete the user stacks of the actions that have a role, in a record or
- * an aggregation's entry. False if one is lost. */
+/*
+ * Has a kernel's runtime complete the user stacks of the actions that have a role, in a record or
+ * an aggregation's entry. False if one is lost.
+ */
 bool run_complete_stacks(const struct run *run, const struct image_action *first,
 			 const struct image_action *end, enum action_role role, char *record);
 void run_free(struct run *run);

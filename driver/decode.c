@@ -20,7 +20,8 @@ struct variable {
 struct decoder {
 	struct builder *builder;
 	const dtrace_difo_t *code;
-	/* To bound the size of keys: the constants in registers, and the room of each tuple entry.
+	/*
+	 * To bound the size of keys: the constants in registers, and the room of each tuple entry.
 	 */
 	uint64_t constants[DIF_DIR_NREGS];
 	uint64_t key_rooms[DIF_DTR_NREGS];

@@ -1,4 +1,5 @@
-/* Tells the consumer how to read records. It says how many it has room for, and learns the total.
+/*
+ * Tells the consumer how to read records. It says how many it has room for, and learns the total.
  */
 #include <errno.h>
 #include <string.h>

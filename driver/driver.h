@@ -132,8 +132,10 @@ struct driver_symbol {
 	uint64_t size;	    /* out */
 	uint32_t layout;    /* of the process when the address was taken, or DRIVER_LATEST_LAYOUT */
 	bool follows_call;  /* a return address, which may lie just past the end of its function */
-	/* Counts snapshots, or is 0. Addresses with the same number were all taken before any was
-	 * asked about. */
+	/*
+	 * Counts snapshots, or is 0. Addresses with the same number were all taken before any was
+	 * asked about.
+	 */
 	uint64_t snapshot;
 };
 

@@ -204,8 +204,10 @@ int echo_trails(struct driver *driver, size_t most)
 		return 0;
 	if (!has_trail_until(echo, echo->gathered_at)) {
 		gather(driver);
-		/* Threads that raced on a variable may have led the kernel to an exit() that the
-		 * echo misses. */
+		/*
+		 * Threads that raced on a variable may have led the kernel to an exit() that the
+		 * echo misses.
+		 */
 		if (has_kernel_exited && echo->waiting.count == 0 &&
 		    !driver->run.witness->has_records(driver->run.kernel_self))
 			segment->activity = ACTIVITY_DRAINING;

@@ -42,8 +42,10 @@ struct kernel_runtime {
 	bool (*gather_records)(void *self);
 	/* Calls tallies_take. False when memory runs out. */
 	bool (*gather_tallies)(void *self);
-	/* Fills in a user stack's frames, if the firing left that to the tracer. False if it is
-	 * lost. */
+	/*
+	 * Fills in a user stack's frames, if the firing left that to the tracer. False if it is
+	 * lost.
+	 */
 	bool (*complete_stack)(void *self, uint64_t *frames, size_t count);
 	void (*add_counters)(const void *self, uint64_t *totals); /* by enum counter */
 };
@@ -86,8 +88,10 @@ struct engine {
 	bool (*is_trusted)(void *self);
 	/* Optional. True if the bpf engine can do for its processes what it cannot. */
 	bool (*needs_kernel)(void *self);
-	/* Optional. An engine that has it leaves spawn, grab, resume and release to the user
-	 * engine. */
+	/*
+	 * Optional. An engine that has it leaves spawn, grab, resume and release to the user
+	 * engine.
+	 */
 	const struct kernel_runtime *runtime;
 
 	/*

@@ -1,4 +1,5 @@
-/* What a script may ask of the running kernel: its probes, its types and its variables' addresses.
+/*
+ * What a script may ask of the running kernel: its probes, its types and its variables' addresses.
  */
 #include <errno.h>
 #include <string.h>

@@ -50,11 +50,13 @@ struct provider {
 	 */
 	int (*provide)(struct driver *driver, struct probe_table *table,
 		       const struct dof_probe_pattern *pattern, struct error *error);
-	/* Optional. Sets cause, as ENODATA, to why a pattern has matched nothing; or returns false.
+	/*
+	 * Optional. Sets cause, as ENODATA, to why a pattern has matched nothing; or returns false.
 	 */
 	bool (*explain)(struct driver *driver, const struct dof_probe_pattern *pattern,
 			struct error *cause);
-	/* Optional, in place of attributes, if each of its names has its own. NULL if it has none.
+	/*
+	 * Optional, in place of attributes, if each of its names has its own. NULL if it has none.
 	 */
 	const dtrace_pattr_t *(*attributes_of)(const struct probe *probe);
 	/* Optional. The D type of args[index], or NULL past the last. */

@@ -1,4 +1,5 @@
-/* The tracer's side of recording. The journal is shared memory, so a trail is copied, then judged.
+/*
+ * The tracer's side of recording. The journal is shared memory, so a trail is copied, then judged.
  */
 #include "driver/recorder.h"
 

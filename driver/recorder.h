@@ -31,8 +31,10 @@ struct recorder {
 int recorder_set(struct driver *driver, const char *path);
 /* Once the image and segment exist, and before anything fires. */
 int recorder_start(struct driver *driver);
-/* Writes at most so many trails; true if there were any. A failure to write ends the run, through a
- * DRIVER_FAILURE. */
+/*
+ * Writes at most so many trails; true if there were any. A failure to write ends the run, through a
+ * DRIVER_FAILURE.
+ */
 bool recorder_drain(struct driver *driver, size_t most);
 bool recorder_awaits_consumer(const struct driver *driver);
 /* Around each DRIVERIOC_WAIT: between two of those, the consumer has looked at every record. */
@@ -40,7 +42,8 @@ void recorder_before_wait(struct driver *driver);
 void recorder_after_wait(struct driver *driver);
 /* After END. */
 void recorder_finish(struct driver *driver);
-/* DRIVERIOC_SYMBOL while the file is open. An address keeps its first name, as it will in a replay.
+/*
+ * DRIVERIOC_SYMBOL while the file is open. An address keeps its first name, as it will in a replay.
  */
 int recorder_find_symbol(struct driver *driver, struct driver_symbol *symbol);
 void recorder_free(struct recorder *recorder);

@@ -1,4 +1,5 @@
-/* The reader's side of the principal buffers: gathers the threads' records, and bins them by CPU.
+/*
+ * The reader's side of the principal buffers: gathers the threads' records, and bins them by CPU.
  */
 #ifndef DRIVER_RECORDS_H
 #define DRIVER_RECORDS_H

@@ -8,7 +8,8 @@
 extern const struct provider *const providers[];
 extern const size_t provider_count;
 
-/* Their probes take time to find, so they are asked only when no other has a match. NULL ends it.
+/*
+ * Their probes take time to find, so they are asked only when no other has a match. NULL ends it.
  */
 extern const struct provider *const kernel_providers[];
 

@@ -174,8 +174,10 @@ static int take_own_probes(struct driver *driver, struct probe_list *probes)
 		const struct probe *probe = *item;
 		const bool is_timer = needs_timer(driver, probe);
 
-		/* The timer owns its list once it runs, and all ticks that clauses name exist by
-		 * then. */
+		/*
+		 * The timer owns its list once it runs, and all ticks that clauses name exist by
+		 * then.
+		 */
 		if (is_timer && driver->phase != PHASE_RUNNING &&
 		    !vector_push(&driver->ticks, (struct tick){ probe, 0 }))
 			return error_no_memory(&driver->error);

@@ -1,5 +1,7 @@
-/* The driver takes formats and library actions as they are, so a bad one would show only in
- * mid-run. */
+/*
+ * The driver takes formats and library actions as they are, so a bad one would show only in
+ * mid-run.
+ */
 #include "libdtrace/image.h"
 
 #include <errno.h>

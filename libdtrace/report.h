@@ -32,7 +32,8 @@ int report_status(dtrace_hdl_t *dtp, const dtrace_status_t *status);
 int report_fault(dtrace_hdl_t *dtp, const dtrace_probedata_t *firing);
 /* The action at hand, which the consumer could not carry out. */
 int report_action_failure(dtrace_hdl_t *dtp, const char *format, ...) PRINTF_LIKE(2, 3);
-/* A destructive action that a simulation leaves undone: "would WHAT TEXT". This needs no handler.
+/*
+ * A destructive action that a simulation leaves undone: "would WHAT TEXT". This needs no handler.
  */
 int report_simulated(dtrace_hdl_t *dtp, const char *what, const struct buffer *text);
 

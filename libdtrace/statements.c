@@ -1,4 +1,5 @@
-/* Shows a program as illumos's linked statement, enabling and action descriptions, and adds to it.
+/*
+ * Shows a program as illumos's linked statement, enabling and action descriptions, and adds to it.
  */
 #include <errno.h>
 
@@ -149,7 +150,8 @@ dtrace_actdesc_t *dtrace_stmt_action(dtrace_hdl_t *dtp, dtrace_stmtdesc_t *stmt)
 	return stmt->dtsd_action_last = action;
 }
 
-/* Its memory is the handle's. Emptied, the statement is refused by the functions above and below.
+/*
+ * Its memory is the handle's. Emptied, the statement is refused by the functions above and below.
  */
 void dtrace_stmt_destroy(dtrace_hdl_t *dtp, dtrace_stmtdesc_t *stmt)
 {

@@ -84,7 +84,8 @@ static uint64_t first_seen(dtrace_hdl_t *dtp, const char *text, uint64_t number)
 	return number;
 }
 
-/* The driver gives a function's start in place of its module's, so the first address seen serves.
+/*
+ * The driver gives a function's start in place of its module's, so the first address seen serves.
  */
 static uint64_t module_representative(dtrace_hdl_t *dtp, struct code_address place,
 				      const char *module)

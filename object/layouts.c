@@ -60,8 +60,10 @@ bool file_version_at(const char *path, struct file_version *version)
 
 /* ---- Files ---- */
 
-/* O_PATH, because the process chooses the path and it may lead to a device. Half of our descriptors
- * are left for other uses. */
+/*
+ * O_PATH, because the process chooses the path and it may lead to a device. Half of our descriptors
+ * are left for other uses.
+ */
 static struct kept_file *keep(struct visit *visit, const char *way, const struct mapping *name)
 {
 	struct table *files = &visit->layouts->files;

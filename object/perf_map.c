@@ -1,5 +1,7 @@
-/* Each line is a start and a size in hexadecimal, and a name. The file grows while its process
- * runs. */
+/*
+ * Each line is a start and a size in hexadecimal, and a name. The file grows while its process
+ * runs.
+ */
 #include "object/perf_map.h"
 
 #include <ctype.h>

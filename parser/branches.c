@@ -29,7 +29,8 @@ static const struct expr *step_variable(struct checker *checker)
 	return variable_reference(checker, symbol, (struct expr_list){ 0 });
 }
 
-/* Numbers are never reused, because ERROR's clauses share the variable with the one that faulted.
+/*
+ * Numbers are never reused, because ERROR's clauses share the variable with the one that faulted.
  */
 static const struct expr *new_step(struct checker *checker)
 {

@@ -1,4 +1,5 @@
-/* The names that D starts with: types, variables, subroutines, actions and aggregating functions.
+/*
+ * The names that D starts with: types, variables, subroutines, actions and aggregating functions.
  */
 #ifndef PARSER_BUILTINS_H
 #define PARSER_BUILTINS_H

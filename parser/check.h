@@ -118,7 +118,8 @@ const struct expr *check_index(struct checker *checker, const struct node *node)
 bool is_new_name(const struct checker *checker, const struct node *name);
 const struct expr *variable_reference(struct checker *checker, const struct symbol *symbol,
 				      struct expr_list key);
-/* Defines an array or aggregation whose key has the types of this one, or a scalar if it is empty.
+/*
+ * Defines an array or aggregation whose key has the types of this one, or a scalar if it is empty.
  */
 struct symbol *define_keyed(struct checker *checker, const struct node *name,
 			    const struct type *type, struct expr_list key);

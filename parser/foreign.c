@@ -110,7 +110,8 @@ static bool is_object(const struct type *type)
 	       !type_is(type, TYPE_FUNCTION);
 }
 
-/* A packed one may lie across the units of its type, so it gets the narrowest load that holds it.
+/*
+ * A packed one may lie across the units of its type, so it gets the narrowest load that holds it.
  */
 static void place_bit_field(const struct type *owner, uint64_t bit, struct member *member)
 {

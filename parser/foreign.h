@@ -5,7 +5,8 @@
 #include "base/signature.h"
 #include "parser/parser.h"
 
-/* A program's pointers are userland ones. The tables are not trusted, and must outlast the parser.
+/*
+ * A program's pointers are userland ones. The tables are not trusted, and must outlast the parser.
  */
 const struct type *foreign_type(struct parser *parser, struct position position,
 				const struct probe_signature *signature, uint32_t index);

@@ -1,4 +1,5 @@
-/* The front end's entry points. Each runs its job under attempt(), so that errors come back here.
+/*
+ * The front end's entry points. Each runs its job under attempt(), so that errors come back here.
  */
 #include "parser/parser.h"
 
@@ -168,7 +169,8 @@ static void forget_unit(struct parser *parser)
 	while (unit->bindings.count > 0) {
 		const struct binding *binding = &unit->bindings.items[--unit->bindings.count];
 
-		/* Taking the entry out first leaves room, so putting the old one back cannot fail.
+		/*
+		 * Taking the entry out first leaves room, so putting the old one back cannot fail.
 		 */
 		table_remove(binding->table, binding->name, strlen(binding->name));
 		if (binding->previous)

@@ -62,8 +62,10 @@ struct parser_host {
 	int (*probe_arguments)(void *context, const struct probe_name *probe,
 			       const struct probe_argument **arguments, struct refusal *refusal);
 	bool (*has_dependency)(void *context, enum dependency_kind kind, const char *name);
-	/* Looks up a type that D does not know. An answer outlasts the parser; NULL if there is
-	 * none. */
+	/*
+	 * Looks up a type that D does not know. An answer outlasts the parser; NULL if there is
+	 * none.
+	 */
 	int (*find_type)(void *context, const struct type_query *query,
 			 const struct probe_signature **answer, struct refusal *refusal);
 };

@@ -98,8 +98,10 @@ static void check_outputs(struct parser *parser, const struct provider *provider
 			     "parameter is not declared in probe input prototype: %s, parameter "
 			     "#%u",
 			     output->name ? output->name : "(anonymous)", place + 1);
-		/* A build needs no translator: that can come from a library when the probe is
-		 * traced. */
+		/*
+		 * A build needs no translator: that can come from a library when the probe is
+		 * traced.
+		 */
 		if (!parser->settings->builds_probes &&
 		    !types_compatible(output->type, input->type) &&
 		    !find_translator(parser, parser->translators.count, output->type, input->type))

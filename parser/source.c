@@ -48,7 +48,8 @@ void prepare_source(struct parser *parser)
 	if (is_utf16(source->text, source->size))
 		fail(parser, nowhere, D_SYNTAX, "source is encoded as UTF-16: save it as UTF-8");
 
-	/* With CR alone as the line end, the first directive or // comment would swallow the rest.
+	/*
+	 * With CR alone as the line end, the first directive or // comment would swallow the rest.
 	 */
 	const char *carriage_return = memchr(source->text, '\r', source->size);
 

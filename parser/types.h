@@ -21,7 +21,8 @@ enum type_kind {
 	TYPE_UNION,
 	TYPE_FUNCTION,
 	TYPE_TYPEDEF,
-	/* What stack(), sym() and usym() and their kin give. Only an aggregation key can hold one.
+	/*
+	 * What stack(), sym() and usym() and their kin give. Only an aggregation key can hold one.
 	 */
 	TYPE_STACK,
 	TYPE_SYMBOL,

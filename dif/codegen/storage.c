@@ -220,7 +220,8 @@ static void store_field(struct generator *generator, const struct member *field,
 	release_register(code, change);
 }
 
-/* copys stops at a NUL, and bcopy() writes only to scratch, so a struct is copied piece by piece.
+/*
+ * copys stops at a NUL, and bcopy() writes only to scratch, so a struct is copied piece by piece.
  */
 static void copy_pieces(struct generator *generator, const struct type *type, uint8_t address,
 			uint8_t source)

@@ -107,7 +107,8 @@ struct settings {
 struct cpu_state {
 	alignas(CACHE_LINE)
 		uint64_t records; /* a lap, which picks the buffer, and the bytes used */
-	/* For the ring policy, by buffer: what is kept of the lap before, and who has room to fill.
+	/*
+	 * For the ring policy, by buffer: what is kept of the lap before, and who has room to fill.
 	 */
 	uint64_t previous_lap_sizes[2];
 	uint64_t writers[2];

@@ -75,7 +75,8 @@ int attach_tracepoint(struct bpf *bpf, const char *tracepoint, struct program_re
 	return keep_attached(bpf, program, link, &request, error);
 }
 
-/* Providers that share an attacher stand side by side in the table, and it gets all their probes.
+/*
+ * Providers that share an attacher stand side by side in the table, and it gets all their probes.
  */
 static attacher *attacher_of(const struct probe *probe)
 {

@@ -291,7 +291,8 @@ static void translate_opening(struct translation *translation)
 	}
 }
 
-/* Translates from an action on, as far as the routine has room. Returns the action to go on from.
+/*
+ * Translates from an action on, as far as the routine has room. Returns the action to go on from.
  */
 static uint32_t translate_piece(struct translation *translation, uint32_t offset, uint32_t next)
 {

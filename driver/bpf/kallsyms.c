@@ -129,7 +129,8 @@ const struct kernel_symbol *kallsyms_named(const struct kernel_symbols *symbols,
 	return symbol;
 }
 
-/* The file has no sizes. A symbol reaches to the next, or a module's last to the end of its page.
+/*
+ * The file has no sizes. A symbol reaches to the next, or a module's last to the end of its page.
  */
 static uint64_t end_of(const struct kernel_symbols *symbols, size_t index)
 {
@@ -195,7 +196,8 @@ void kallsyms_bound_code(const struct kernel_symbols *symbols, uint32_t bounds[C
 
 		if (symbol->address < CODE_START || !symbol->is_code || is_tracing_code(symbol))
 			continue;
-		/* Stretches that touch are one. If there are too many, the last takes in the rest.
+		/*
+		 * Stretches that touch are one. If there are too many, the last takes in the rest.
 		 */
 		if (count > 0 && (bounds[count - 1] == (uint32_t)symbol->address ||
 				  count + 2 >= CODE_BOUNDS_MAX))

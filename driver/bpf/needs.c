@@ -26,7 +26,8 @@ static void add_variable(struct clause_needs *needs, uint64_t variable)
 		needs->scratch = saturating_sum(needs->scratch, SMALL_RESULT);
 }
 
-/* What the instruction before has put in a register, if nothing can jump past that; or UINT64_MAX.
+/*
+ * What the instruction before has put in a register, if nothing can jump past that; or UINT64_MAX.
  */
 static uint64_t constant_before(const struct image_instruction *code, uint32_t index,
 				uint8_t source)

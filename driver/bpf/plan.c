@@ -1,4 +1,5 @@
-/* Sizes and lays out the kernel's memory. None of it is sparse, so each part follows the clauses.
+/*
+ * Sizes and lays out the kernel's memory. None of it is sparse, so each part follows the clauses.
  */
 #include <errno.h>
 #include <sys/stat.h>

@@ -11,7 +11,8 @@
 
 enum { LOG_SIZE = 16 * 1024 * 1024 - 1, LINUX_ENOTSUPP = 524 };
 
-/* Helpers that read memory are only for programs under a licence that is compatible with the GPL.
+/*
+ * Helpers that read memory are only for programs under a licence that is compatible with the GPL.
  */
 #define LICENCE "Dual MIT/GPL"
 

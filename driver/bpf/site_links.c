@@ -127,7 +127,8 @@ static bool concerns_every_probe(int code)
 	return code == EPERM || code == ENOMEM || code == E2BIG || code == EMFILE;
 }
 
-/* Only trying tells which functions the kernel can hook, so a glob may take in some that it cannot.
+/*
+ * Only trying tells which functions the kernel can hook, so a glob may take in some that it cannot.
  */
 int attach_sites(struct bpf *bpf, struct probe *const *probes, size_t count, struct error *error)
 {

@@ -7,8 +7,10 @@
 #include "driver/bpf/bpf.h"
 #include "driver/core.h"
 
-/* A firing that has been preempted may take any time to end. Its buffers then wait for a later
- * look. */
+/*
+ * A firing that has been preempted may take any time to end. Its buffers then wait for a later
+ * look.
+ */
 #define PATIENCE (NANOSECONDS_PER_SECOND / 50)
 #define LAST_PATIENCE (5 * NANOSECONDS_PER_SECOND)
 enum { SPINS_BEFORE_SLEEP = 200, NAP_MICROSECONDS = 50 };
@@ -70,7 +72,8 @@ void await_firings(struct bpf *bpf)
 
 /* What a kind of buffer does to be handed over. */
 struct exchange {
-	/* Swaps in a CPU's other buffer if this one is not empty, and returns the old state, or 0.
+	/*
+	 * Swaps in a CPU's other buffer if this one is not empty, and returns the old state, or 0.
 	 */
 	uint64_t (*swap)(struct cpu_state *state);
 	/* False when memory runs out. */

@@ -1,4 +1,5 @@
-/* Reads the firings' reports: keeps layouts for names, and unwinds the stacks that were left to us.
+/*
+ * Reads the firings' reports: keeps layouts for names, and unwinds the stacks that were left to us.
  */
 #include "driver/bpf/spaces.h"
 
@@ -204,7 +205,8 @@ static void take_stack(struct spaces *spaces, const struct stack_report *report,
 	free(frames);
 }
 
-/* A report is finished before its firing is, and so before the buffers that it wrote to are read.
+/*
+ * A report is finished before its firing is, and so before the buffers that it wrote to are read.
  */
 bool bpf_complete_stack(void *self, uint64_t *frames, size_t count)
 {

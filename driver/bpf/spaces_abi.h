@@ -93,8 +93,10 @@ struct stack_span {
 	uint64_t size;
 };
 
-/* The bytes of the spans follow. A handler on a stack of its own has the second: what it
- * interrupted. */
+/*
+ * The bytes of the spans follow. A handler on a stack of its own has the second: what it
+ * interrupted.
+ */
 struct stack_report {
 	struct report_header report;
 	struct user_frame frame;
@@ -102,7 +104,8 @@ struct stack_report {
 	struct stack_span spans[2];
 };
 
-/* Stands in a record or a key for the frames that a report will give. No user address is so high.
+/*
+ * Stands in a record or a key for the frames that a report will give. No user address is so high.
  */
 static inline uint64_t stack_ticket(uint64_t position)
 {

@@ -1,5 +1,7 @@
-/* Attaches syscall probes. A tracepoint slows every call on the machine, so each is taken only if
- * needed. */
+/*
+ * Attaches syscall probes. A tracepoint slows every call on the machine, so each is taken only if
+ * needed.
+ */
 #include "driver/bpf/bpf.h"
 
 static int attach_side(struct bpf *bpf, struct probe *const *probes, size_t count, bool is_return,

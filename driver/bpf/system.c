@@ -1,5 +1,7 @@
-/* Attaches the sched, io, sysinfo and lockstat probes. Each program gets a table of all their
- * entries. */
+/*
+ * Attaches the sched, io, sysinfo and lockstat probes. Each program gets a table of all their
+ * entries.
+ */
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>

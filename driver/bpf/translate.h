@@ -24,15 +24,18 @@ struct translator {
 	struct label *clause_end;
 };
 
-/* Calls a routine with the workspace. Its other arguments are in R2 and up, and its result in R0.
+/*
+ * Calls a routine with the workspace. Its other arguments are in R2 and up, and its result in R0.
  */
 void call_routine(struct translator *translator, const char *name);
 void get_register(struct writer *writer, uint8_t to, uint8_t dif_register);
 /* Leaves the value in R0, or goes to clause_end after a fault. */
 void translate_expression(struct translator *translator, const struct image_expression *source);
 
-/* witness.c, for a recorded run: after an instruction, whose result stays in R0; and after an
- * action. */
+/*
+ * witness.c, for a recorded run: after an instruction, whose result stays in R0; and after an
+ * action.
+ */
 void witness_answer(struct translator *translator, const struct image_instruction *instruction);
 void witness_addresses(struct translator *translator, const struct image_action *action);
 

@@ -52,7 +52,8 @@ struct uprobe_batch {
 };
 
 void uprobes_learn_kernel(struct uprobes *uprobes);
-/* Adds to links, and calls refused for each that the kernel will not take. Sets errno on failure.
+/*
+ * Adds to links, and calls refused for each that the kernel will not take. Sets errno on failure.
  */
 int uprobes_link(const struct uprobes *uprobes, struct uprobe_batch batch, link_vector *links,
 		 void (*refused)(void *context, const uint64_t *cookie), void *context);

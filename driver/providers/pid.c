@@ -1,4 +1,5 @@
-/* The pid provider: probes for the functions of a process and their instructions, made on demand.
+/*
+ * The pid provider: probes for the functions of a process and their instructions, made on demand.
  */
 #include <errno.h>
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-/* The providers whose probes and argument types are illumos's: proc, sched, io, sysinfo, lockstat.
+/*
+ * The providers whose probes and argument types are illumos's: proc, sched, io, sysinfo, lockstat.
  */
 #include <string.h>
 

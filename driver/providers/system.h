@@ -1,4 +1,5 @@
-/* The data of those sched, io, sysinfo and lockstat probes that the bpf engine fires. Freestanding.
+/*
+ * The data of those sched, io, sysinfo and lockstat probes that the bpf engine fires. Freestanding.
  */
 #ifndef DRIVER_PROVIDERS_SYSTEM_H
 #define DRIVER_PROVIDERS_SYSTEM_H

@@ -216,7 +216,8 @@ static bool is_for_others(const struct probe_table *table, const struct dof_prob
 	return false;
 }
 
-/* Following descendants costs them time, so a glob for one of our own probes does not ask for it.
+/*
+ * Following descendants costs them time, so a glob for one of our own probes does not ask for it.
  */
 static bool spans_processes(const struct probe_table *table,
 			    const struct dof_probe_pattern *pattern)

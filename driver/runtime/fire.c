@@ -29,7 +29,8 @@ static unsigned int record_flags(const struct image_clause *clause)
 	return clause->is_wide ? RECORD_WIDE : 0;
 }
 
-/* What comes before user addresses: the pid, and in the upper half the layout, which is mostly 0.
+/*
+ * What comes before user addresses: the pid, and in the upper half the layout, which is mostly 0.
  */
 static uint64_t address_space(struct context *context)
 {

@@ -73,7 +73,8 @@ static inline void llquantize_begin(struct llquantize_walk *walk, uint64_t param
 					  1,	      value > 0,       past_all_values };
 }
 
-/* False once bucket is final. A magnitude that 64 bits cannot reach has its buckets all the same.
+/*
+ * False once bucket is final. A magnitude that 64 bits cannot reach has its buckets all the same.
  */
 static inline bool llquantize_step(struct llquantize_walk *walk)
 {

@@ -7,7 +7,8 @@
 #include "driver/runtime/system_call.h"
 #include "driver/runtime/trail.h"
 
-/* A thread waits about a second for its turn, and after that not at all until the tracer is back.
+/*
+ * A thread waits about a second for its turn, and after that not at all until the tracer is back.
  */
 enum { YIELDS = 200, PAUSES = 2000, PAUSE_NANOSECONDS = 500 * 1000 };
 
@@ -272,7 +273,8 @@ static void fire_and_write(struct firing *firing, const struct image_probe *prob
 	if (scribe.has_overflowed)
 		SHARED_ADD(journal->overflows, 1);
 	SHARED_STORE(journal->head, position + scribe.size);
-	/* printa() shows what has been aggregated when the consumer comes to it: let that be now.
+	/*
+	 * printa() shows what has been aggregated when the consumer comes to it: let that be now.
 	 */
 	if (scribe.firing.needs_consumer && firing->image->policy == DTRACEOPT_BUFPOLICY_SWITCH)
 		SHARED_STORE(journal->awaits_consumer, 1);

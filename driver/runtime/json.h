@@ -233,7 +233,8 @@ static inline enum json_state json_read_number(struct json_walk *walk, char c)
 	return json_end_scalar(walk, c);
 }
 
-/* Takes the characters at walk->at and walk->selector_at, or NULs past the ends. False when done.
+/*
+ * Takes the characters at walk->at and walk->selector_at, or NULs past the ends. False when done.
  */
 static inline bool json_step(struct json_walk *walk, char c, char in_selector)
 {

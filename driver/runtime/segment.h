@@ -25,7 +25,8 @@ enum {
 	SEGMENT_SLOTS_MAX = 1024,
 	SEGMENT_BELLS = 32,
 	CACHE_LINE = 64,
-	/* How often a contended update is tried, since a hostile neighbour can make it fail forever
+	/*
+	 * How often a contended update is tried, since a hostile neighbour can make it fail forever
 	 */
 	SWAP_ATTEMPTS = 1000,
 };

@@ -10,7 +10,8 @@ static int take_header(void *context, const struct events_header *header, struct
 	struct driver *driver = context;
 
 	driver->sim.header = *header;
-	/* A recording's probes must get their own ids, so they come before all but the first three.
+	/*
+	 * A recording's probes must get their own ids, so they come before all but the first three.
 	 */
 	if (header->is_recording)
 		return dtrace_provider.populate(&driver->probes, error);

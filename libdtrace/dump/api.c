@@ -1,4 +1,5 @@
-/* The functions of <dtrace/dof.h>: they give each result its memory, and each error to the caller.
+/*
+ * The functions of <dtrace/dof.h>: they give each result its memory, and each error to the caller.
  */
 #include <errno.h>
 #include <stdlib.h>

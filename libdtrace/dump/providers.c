@@ -56,7 +56,8 @@ static void describe_relocation(struct tree *tree, json_object *parent,
 static void describe_probe(struct tree *tree, json_object *probes, const dtrace_dof_probe_t *probe,
 			   uint8_t version)
 {
-	/* Oracle's version 3 gives a probe an address or a relocation, and Apple's gives neither.
+	/*
+	 * Oracle's version 3 gives a probe an address or a relocation, and Apple's gives neither.
 	 */
 	const bool is_apples =
 		version == DOF_VERSION_3 && !probe->address && probe->relocation == DOF_RELO_NONE;

@@ -1,4 +1,5 @@
-/* Takes on an identity, descriptors or a directory, and shows each off in a call of lseek(-4242).
+/*
+ * Takes on an identity, descriptors or a directory, and shows each off in a call of lseek(-4242).
  */
 #include <fcntl.h>
 #include <sys/eventfd.h>

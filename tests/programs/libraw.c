@@ -9,8 +9,10 @@ __asm__(".text\n.globl raw_getppid\n.type raw_getppid, @function\n"
 	"raw_getppid: mov $110, %eax\n jmp 1f\n nop\n 1: syscall\n ret\n"
 	".size raw_getppid, . - raw_getppid\n");
 #elif defined(BARE)
-/* Neither a size nor an unwind table says that this is code, and nor does the way that it loads
- * %eax. */
+/*
+ * Neither a size nor an unwind table says that this is code, and nor does the way that it loads
+ * %eax.
+ */
 __asm__(".text\n.fill 256, 1, 0x90\n.globl raw_getppid\n"
 	"raw_getppid: mov $110, %edx\n mov %edx, %eax\n syscall\n ret\n.fill 256, 1, 0x90\n");
 #else

@@ -49,7 +49,8 @@ static void *spin(void *unused)
 	return unused;
 }
 
-/* Makes a mark, and gives the kernel's counts at that moment: no switch came between the readings.
+/*
+ * Makes a mark, and gives the kernel's counts at that moment: no switch came between the readings.
  */
 static struct rusage counted_mark(int is_on)
 {

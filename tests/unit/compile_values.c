@@ -1,4 +1,5 @@
-/* What D's expressions, declarations and statements mean: each row is compiled, run and compared.
+/*
+ * What D's expressions, declarations and statements mean: each row is compiled, run and compared.
  */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
-/* Fails each allocation of a whole run in turn. Data is delivered, counted as dropped, or refused.
+/*
+ * Fails each allocation of a whole run in turn. Data is delivered, counted as dropped, or refused.
  */
 #include <errno.h>
 

@@ -1,4 +1,5 @@
-/* A program that embeds the driver keeps its children, its signals and its descriptors to itself.
+/*
+ * A program that embeds the driver keeps its children, its signals and its descriptors to itself.
  */
 #include <dtrace/ext.h>
 #include <errno.h>

@@ -101,8 +101,10 @@ ROUTINE uint64_t take_cached_file(uint64_t note)
 	return 0;
 }
 
-/* holder may be anything, or one of iomap's structs for direct I/O: they start with a struct kiocb
- * *. */
+/*
+ * holder may be anything, or one of iomap's structs for direct I/O: they start with a struct kiocb
+ * *.
+ */
 ROUTINE uint64_t take_direct_file(uint64_t note, uint64_t holder)
 {
 	const uint64_t call = KERNEL_U64(holder, iomap_dio, iocb);
@@ -294,7 +296,8 @@ int fire_bio_done(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* How far the walk over the bios of a struct request has got. It lies past the probe's arguments.
+/*
+ * How far the walk over the bios of a struct request has got. It lies past the probe's arguments.
  */
 struct completion {
 	uint64_t bio;

@@ -94,7 +94,8 @@ static long trim_turn(uint32_t turn, struct workspace **frame)
 	return LOOP_ON;
 }
 
-/* Takes what has been put at key_bytes_place into an aggregation's key, less the zeros at its end.
+/*
+ * Takes what has been put at key_bytes_place into an aggregation's key, less the zeros at its end.
  */
 ROUTINE uint64_t key_keep(struct workspace *work, uint64_t size)
 {

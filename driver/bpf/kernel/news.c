@@ -1,4 +1,5 @@
-/* Tells the tracer of processes that get new code or end, and holds a loader until it has answered.
+/*
+ * Tells the tracer of processes that get new code or end, and holds a loader until it has answered.
  */
 #include <asm/ptrace.h>
 #include <asm/unistd.h>

@@ -51,8 +51,10 @@ static uint64_t cpu_of(uint64_t task)
 	return KERNEL_U32(task, task_struct, thread_info.cpu);
 }
 
-/* A task that is preempted on its way to sleep stays queued, and its wakeup must not queue it
- * again. */
+/*
+ * A task that is preempted on its way to sleep stays queued, and its wakeup must not queue it
+ * again.
+ */
 static bool take_queued_note(uint64_t task)
 {
 	const uint64_t note = note_find(task);

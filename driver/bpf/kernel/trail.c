@@ -1,4 +1,5 @@
-/* In a recorded run a firing leaves only its trail. The translator calls these after each question.
+/*
+ * In a recorded run a firing leaves only its trail. The translator calls these after each question.
  */
 #include "driver/bpf/kernel/trail.h"
 
@@ -70,7 +71,8 @@ ROUTINE uint64_t trail_object(struct workspace *work, uint64_t which, uint64_t i
 	return address;
 }
 
-/* For what an action has put at a place. User addresses follow a word for the pid and the layout.
+/*
+ * For what an action has put at a place. User addresses follow a word for the pid and the layout.
  */
 ROUTINE uint64_t trail_stack(struct workspace *work, uint64_t which, uint64_t place,
 			     uint64_t frames)

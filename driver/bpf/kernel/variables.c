@@ -1,4 +1,5 @@
-/* Built-in variables. The translator calls variable_NAME, with an array's subscript if it has one.
+/*
+ * Built-in variables. The translator calls variable_NAME, with an array's subscript if it has one.
  */
 #include <asm/ptrace.h>
 
@@ -7,7 +8,8 @@
 
 enum { TASK_NAME_SIZE = 16, TASK_NAME_ROOM = 64 };
 
-/* For an argument past work->argument_count. The linker puts the provider's routine in its place.
+/*
+ * For an argument past work->argument_count. The linker puts the provider's routine in its place.
  */
 uint64_t argument_hook(struct workspace *work, uint64_t index);
 
