@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "driver/shared_memory.h"
 #include "driver/core.h"
 #include "driver/registry.h"
 
@@ -24,59 +24,11 @@ struct slot *run_slot(const struct run *run, uint32_t number)
 	return runtime_slot(run->memory.image, run->memory.segment, number - 1);
 }
 
-static bool exceeds_limit(int resource, size_t size)
-{
-	struct rlimit limit;
-
-	return getrlimit(resource, &limit) == 0 && size > limit.rlim_cur;
-}
-
-/* The seals keep a traced process from truncating the file under the tracer. */
-static void *map_shared(const char *name, size_t size, int seals, int *descriptor,
-			struct error *error)
-{
-	void *bytes = MAP_FAILED;
-
-	/* The kernel would answer with SIGXFSZ. */
-	if (exceeds_limit(RLIMIT_FSIZE, size)) {
-		error_set(error, EFBIG,
-			  "tracing needs a sparse file of %zu MB in memory: raise the limit on "
-			  "file size (ulimit -f)",
-			  size >> 20);
-		return NULL;
-	}
-	*descriptor = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (*descriptor >= 0 && ftruncate(*descriptor, (off_t)size) == 0)
-		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
-			     *descriptor, 0);
-	if (bytes != MAP_FAILED && fcntl(*descriptor, F_ADD_SEALS,
-					 seals | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0) {
-		madvise(bytes, size, MADV_DONTDUMP);
-		return bytes;
-	}
-	error_from_errno(error, "cannot reserve %zu MB of address space for tracing%s", size >> 20,
-			 exceeds_limit(RLIMIT_AS, RLIM_INFINITY) ? " within its limit (ulimit -v)"
-								 : "");
-	if (bytes != MAP_FAILED)
-		munmap(bytes, size);
-	if (*descriptor >= 0)
-		close(*descriptor);
-	return NULL;
-}
-
-static void unmap_shared(void *bytes, size_t size, int descriptor)
-{
-	if (!bytes)
-		return;
-	munmap(bytes, size);
-	close(descriptor);
-}
-
 static int build_image(struct driver *driver)
 {
 	struct engine_memory *memory = &driver->run.memory;
 	struct builder *builder = &driver->run.builder;
-	struct image *image = map_shared("dtrace-program", IMAGE_SIZE_MAX, F_SEAL_FUTURE_WRITE,
+	struct image *image = shared_memory_map("dtrace-program", IMAGE_SIZE_MAX, F_SEAL_FUTURE_WRITE,
 					 &memory->image_descriptor, &driver->error);
 
 	if (!image)
@@ -123,7 +75,7 @@ static int map_segment(struct driver *driver)
 	struct engine_memory *memory = &run->memory;
 	const struct image *image = memory->image;
 
-	memory->segment = map_shared("dtrace-state", memory->segment_size, 0,
+	memory->segment = shared_memory_map("dtrace-state", memory->segment_size, 0,
 				     &memory->segment_descriptor, &driver->error);
 	if (!memory->segment)
 		return -1;
@@ -413,7 +365,7 @@ void run_free(struct run *run)
 	if (run->own_slot)
 		munmap(run->own_slot, memory->image->slot_size);
 	if (!run->kernel)
-		unmap_shared(memory->segment, memory->segment_size, memory->segment_descriptor);
-	unmap_shared(run->builder.image, memory->image_size, memory->image_descriptor);
+		shared_memory_unmap(memory->segment, memory->segment_size, memory->segment_descriptor);
+	shared_memory_unmap(run->builder.image, memory->image_size, memory->image_descriptor);
 	builder_free(&run->builder);
 }
