@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "driver/shared_memory.h"
 #include "driver/core.h"
 #include "driver/registry.h"
+#include "driver/shared_memory.h"
 
 uint32_t run_slot_count(const struct run *run)
 {
@@ -28,8 +28,9 @@ static int build_image(struct driver *driver)
 {
 	struct engine_memory *memory = &driver->run.memory;
 	struct builder *builder = &driver->run.builder;
-	struct image *image = shared_memory_map("dtrace-program", IMAGE_SIZE_MAX, F_SEAL_FUTURE_WRITE,
-					 &memory->image_descriptor, &driver->error);
+	struct image *image =
+		shared_memory_map("dtrace-program", IMAGE_SIZE_MAX, F_SEAL_FUTURE_WRITE,
+				  &memory->image_descriptor, &driver->error);
 
 	if (!image)
 		return -1;
@@ -76,7 +77,7 @@ static int map_segment(struct driver *driver)
 	const struct image *image = memory->image;
 
 	memory->segment = shared_memory_map("dtrace-state", memory->segment_size, 0,
-				     &memory->segment_descriptor, &driver->error);
+					    &memory->segment_descriptor, &driver->error);
 	if (!memory->segment)
 		return -1;
 
@@ -365,7 +366,8 @@ void run_free(struct run *run)
 	if (run->own_slot)
 		munmap(run->own_slot, memory->image->slot_size);
 	if (!run->kernel)
-		shared_memory_unmap(memory->segment, memory->segment_size, memory->segment_descriptor);
+		shared_memory_unmap(memory->segment, memory->segment_size,
+				    memory->segment_descriptor);
 	shared_memory_unmap(run->builder.image, memory->image_size, memory->image_descriptor);
 	builder_free(&run->builder);
 }

@@ -61,7 +61,8 @@ static struct type_query query_for(struct parser *parser, enum foreign_kind kind
 
 bool is_kernel_name(struct parser *parser, const char *name)
 {
-	return !strstr(name, "``") && scope_is_kernel(query_for(parser, FOREIGN_VARIABLE, name).scope);
+	return !strstr(name, "``") &&
+	       scope_is_kernel(query_for(parser, FOREIGN_VARIABLE, name).scope);
 }
 
 const struct type *kernel_variable(struct parser *parser, struct position position,
