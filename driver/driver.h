@@ -137,6 +137,7 @@ struct driver_symbol {
 	 * asked about.
 	 */
 	uint64_t snapshot;
+	uint64_t unnamed; /* out: with no name, its function's address in the module's file, or 0 */
 };
 
 #define DRIVER_LATEST_LAYOUT UINT32_MAX

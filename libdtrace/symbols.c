@@ -64,6 +64,24 @@ void symbol_describe(dtrace_hdl_t *dtp, struct buffer *text, struct code_address
 		print_after(text, "+0x", place.address - symbol.start);
 }
 
+void symbol_describe_frame(dtrace_hdl_t *dtp, struct buffer *text, struct code_address place)
+{
+	struct driver_symbol symbol;
+
+	if (!find_symbol(dtp, place, &symbol)) {
+		buffer_puts(text, "[unknown]");
+		return;
+	}
+	buffer_puts(text, symbol.object);
+	buffer_putc(text, '`');
+	if (symbol.name || !symbol.unnamed) {
+		buffer_puts(text, symbol.name ? symbol.name : "[unknown]");
+		return;
+	}
+	print_after(text, "[0x", symbol.unnamed);
+	buffer_putc(text, ']');
+}
+
 /* The number that first came with this text. Short of memory, a key merely shows more than once. */
 static uint64_t first_seen(dtrace_hdl_t *dtp, const char *text, uint64_t number)
 {

@@ -42,6 +42,8 @@ static inline struct code_address recorded_address(uint64_t space, uint64_t addr
 /* Says as much as is known, up to detail, and falls back to the address in hexadecimal. */
 void symbol_describe(dtrace_hdl_t *dtp, struct buffer *text, struct code_address place,
 		     enum symbol_detail detail);
+/* As SYMBOL_FUNCTION, but never the address itself, which differs by instruction and by process. */
+void symbol_describe_frame(dtrace_hdl_t *dtp, struct buffer *text, struct code_address place);
 /* One address that stands for all those that have the same description. */
 uint64_t symbol_representative(dtrace_hdl_t *dtp, struct code_address place,
 			       enum symbol_detail detail);

@@ -8,6 +8,8 @@
 #include <elfutils/libdw.h>
 #include <string.h>
 
+#include "base/sorted.h"
+
 struct reader {
 	const struct section *section;
 	const uint8_t *at;
@@ -155,7 +157,7 @@ static bool visit_entry(const struct object *object, struct reader *reader,
 		return true;
 	if (!visitor->function(visitor->context, range))
 		return false;
-	if (!encodings->has_data || encodings->table == DW_EH_PE_omit)
+	if (!visitor->landing_pad || !encodings->has_data || encodings->table == DW_EH_PE_omit)
 		return true;
 
 	read_leb128(reader, false);
@@ -190,6 +192,32 @@ bool frames_visit(const struct object *object, const struct frame_visitor *visit
 		if (!visit_entry(object, &reader, &encodings, visitor))
 			return false;
 	}
+	return true;
+}
+
+static bool keep_function(void *context, struct range range)
+{
+	struct object *object = context;
+
+	return arena_push(&object->arena, &object->functions, range);
+}
+
+bool frames_function_at(struct object *object, uint64_t address, uint64_t *start)
+{
+	const struct frame_visitor visitor = { .function = keep_function, .context = object };
+
+	if (!object->has_functions) {
+		object->functions.count = 0;
+		if (!frames_visit(object, &visitor))
+			return false;
+		vector_sort(&object->functions);
+		object->has_functions = true;
+	}
+
+	const size_t after = vector_count_up_to(&object->functions, address);
+	const struct range *found = after > 0 ? &object->functions.items[after - 1] : NULL;
+
+	*start = found && range_holds(*found, address) ? found->start : 0;
 	return true;
 }
 

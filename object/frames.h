@@ -7,7 +7,7 @@
 /* A callback returns false to stop the walk. */
 struct frame_visitor {
 	bool (*function)(void *context, struct range range);
-	bool (*landing_pad)(void *context, uint64_t address);
+	bool (*landing_pad)(void *context, uint64_t address); /* NULL to leave the pads unread */
 	/* A function whose landing pads cannot be read, so that they may be anywhere. */
 	bool (*unknown_pads)(void *context, struct range range);
 	void *context;
@@ -15,6 +15,9 @@ struct frame_visitor {
 
 /* Visits each function in .eh_frame and its landing pads. False if a callback stopped it. */
 bool frames_visit(const struct object *object, const struct frame_visitor *visitor);
+
+/* The start of the function that holds an address, or 0. False when memory runs out. */
+bool frames_function_at(struct object *object, uint64_t address, uint64_t *start);
 
 /* Where the caller's stack starts, as a register (in DWARF's numbers) and an offset from it. */
 struct frame_base {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "object/frames.h"
 #include "object/perf_map.h"
 
 #define JIT_MODULE "[jit]"
@@ -177,16 +178,21 @@ static bool name_from(struct names *names, struct copied_mapping *mapping,
 	if (!object_load_symbols(object))
 		return false;
 
-	const struct symbol *found =
-		symbol_for(object, question.address - bias, question.follows_call);
+	const uint64_t address = question.address - bias;
+	const struct symbol *found = symbol_for(object, address, question.follows_call);
 	const struct range range =
 		found ? (struct range){ found->address, found->address + found->size }
 		      : object->extent;
 
-	*name = (struct name){ mapping->file->name,
-			       found ? found->title : NULL,
-			       { bias + range.start, bias + range.end } };
-	return true;
+	*name = (struct name){ .module = mapping->file->name,
+			       .symbol = found ? found->title : NULL,
+			       .range = { bias + range.start, bias + range.end } };
+	if (found)
+		return true;
+
+	const bool is_after_call = question.follows_call && ends_in_call(object, address);
+
+	return frames_function_at(object, address - is_after_call, &name->unnamed);
 }
 
 static struct copied_mapping *code_at(const struct copied_layout *layout, uint64_t address)
@@ -232,7 +238,7 @@ static bool name_generated(struct names *names, struct name_question question, s
 	const struct generated_code *code = perf_map_find(&owner->generated, question.address);
 
 	if (code)
-		*name = (struct name){ JIT_MODULE, code->name, code->range };
+		*name = (struct name){ JIT_MODULE, code->name, code->range, 0 };
 	return true;
 }
 

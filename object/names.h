@@ -33,6 +33,7 @@ struct name {
 	const char *module; /* NULL if no file holds the address */
 	const char *symbol; /* NULL if only the module is known */
 	struct range range; /* of the symbol, or else of the module */
+	uint64_t unnamed;   /* with no symbol: its function's address in the file, or 0 */
 };
 
 /* These two are false when memory runs out. */

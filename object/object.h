@@ -80,6 +80,9 @@ struct object {
 	struct object *debug_file;
 	const struct notes *notes; /* read on first use */
 
+	bool has_functions;		/* after frames_function_at */
+	VECTOR(struct range) functions; /* of .eh_frame, by address */
+
 	struct Dwarf *dwarf;		 /* NULL if there is none */
 	struct dwarf_index *dwarf_index; /* NULL until DWARF has been sought */
 };

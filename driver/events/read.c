@@ -195,12 +195,12 @@ static int read_type(struct reader *reader, struct json_object *line)
 
 static int read_symbol(struct reader *reader, struct json_object *line)
 {
-	enum { ADDRESS, PID, MODULE, FUNCTION, START, SIZE, LAYOUT, FOLLOWS_CALL };
-	struct slot_of_line slots[] = {
-		COUNT("symbol", UINT64_MAX), COUNT("pid", INT32_MAX),	 OF_TYPE("module", null),
-		OF_TYPE("function", null),   COUNT("start", UINT64_MAX), COUNT("size", UINT64_MAX),
-		COUNT("layout", UINT32_MAX), COUNT("follows_call", 1),	 { 0 }
-	};
+	enum { ADDRESS, PID, MODULE, FUNCTION, START, SIZE, LAYOUT, FOLLOWS_CALL, UNNAMED };
+	struct slot_of_line slots[] = { COUNT("symbol", UINT64_MAX),  COUNT("pid", INT32_MAX),
+					OF_TYPE("module", null),      OF_TYPE("function", null),
+					COUNT("start", UINT64_MAX),   COUNT("size", UINT64_MAX),
+					COUNT("layout", UINT32_MAX),  COUNT("follows_call", 1),
+					COUNT("unnamed", UINT64_MAX), { 0 } };
 	struct buffer *names = &reader->name;
 
 	buffer_truncate(names, 0);
@@ -227,7 +227,8 @@ static int read_symbol(struct reader *reader, struct json_object *line)
 					      slots[SIZE].number,
 					      (uint32_t)slots[LAYOUT].number,
 					      slots[FOLLOWS_CALL].number != 0,
-					      0 };
+					      0,
+					      slots[UNNAMED].number };
 
 	return reader->listener->symbol(reader->listener->context, &symbol, reader->error);
 }

@@ -99,15 +99,17 @@ int events_write_symbol(FILE *file, const struct driver_symbol *symbol)
 {
 	struct json_object *line = json_object_new_object();
 
-	return write_line(file, line,
-			  put_count(line, "symbol", symbol->address) &&
-				  put_count(line, "pid", (uint64_t)symbol->pid) &&
-				  put_text(line, "module", symbol->object) &&
-				  put_text(line, "function", symbol->name) &&
-				  put_count(line, "start", symbol->start) &&
-				  put_count(line, "size", symbol->size) &&
-				  (!symbol->layout || put_count(line, "layout", symbol->layout)) &&
-				  (!symbol->follows_call || put_count(line, "follows_call", 1)));
+	return write_line(
+		file, line,
+		put_count(line, "symbol", symbol->address) &&
+			put_count(line, "pid", (uint64_t)symbol->pid) &&
+			put_text(line, "module", symbol->object) &&
+			put_text(line, "function", symbol->name) &&
+			put_count(line, "start", symbol->start) &&
+			put_count(line, "size", symbol->size) &&
+			(!symbol->unnamed || put_count(line, "unnamed", symbol->unnamed)) &&
+			(!symbol->layout || put_count(line, "layout", symbol->layout)) &&
+			(!symbol->follows_call || put_count(line, "follows_call", 1)));
 }
 
 /* The array or object under a key, which is made at its first use. */

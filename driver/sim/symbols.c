@@ -144,5 +144,6 @@ int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 	symbol->name = found->name;
 	symbol->start = found->start;
 	symbol->size = found->size;
+	symbol->unnamed = found->unnamed;
 	return 0;
 }

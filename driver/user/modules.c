@@ -297,6 +297,7 @@ int name_user_symbol(struct names *names, struct driver_symbol *symbol, struct e
 				 symbol->pid, (unsigned long long)symbol->address);
 	symbol->object = name.module;
 	symbol->name = name.symbol;
+	symbol->unnamed = name.unnamed;
 	symbol->start = name.range.start;
 	symbol->size = name.range.end - name.range.start;
 	return 0;

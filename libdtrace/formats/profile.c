@@ -26,7 +26,7 @@ static void add_stack(dtrace_hdl_t *dtp, struct buffer *frames, struct value sta
 	while (value_stack_frame(stack, depth, &frame))
 		depth++;
 	while (depth > 0 && value_stack_frame(stack, --depth, &frame)) {
-		symbol_describe(dtp, &dtp->formats.scratch, frame, SYMBOL_FUNCTION);
+		symbol_describe_frame(dtp, &dtp->formats.scratch, frame);
 		add_frame(dtp, frames);
 	}
 }
@@ -40,7 +40,12 @@ static void add_key(dtrace_hdl_t *dtp, struct buffer *frames, struct value key)
 		add_stack(dtp, frames, key);
 		return;
 	}
-	if (value_as_symbol(key, &symbolic))
+
+	const bool is_symbol = value_as_symbol(key, &symbolic);
+
+	if (is_symbol && symbolic.detail == SYMBOL_FUNCTION)
+		symbol_describe_frame(dtp, scratch, symbolic.place);
+	else if (is_symbol)
 		symbol_describe(dtp, scratch, symbolic.place, symbolic.detail);
 	else if ((key.flags & DOF_VALUE_STRING) || !value_is_integer(key))
 		buffer_append(scratch, key.bytes, value_text_length(key));
