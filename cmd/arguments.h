@@ -58,6 +58,15 @@ static inline bool builds_probes(const struct arguments *arguments)
 	return arguments->mode == MODE_HEADER || arguments->mode == MODE_OBJECT;
 }
 
+static inline bool starts_command(const struct arguments *arguments)
+{
+	for (size_t i = 0; i < arguments->processes.count; i++) {
+		if (arguments->processes.items[i].letter == 'c')
+			return true;
+	}
+	return false;
+}
+
 bool would_replace_script(const struct arguments *arguments, const char *path);
 
 /* Says what is wrong unless it returns STATUS_SUCCESS. Free the result either way. */

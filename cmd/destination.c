@@ -19,8 +19,7 @@ static bool traces(const struct session *session)
 
 enum status destination_reserve(struct session *session)
 {
-	if (session->out || session->arguments->output_path || !traces(session) ||
-	    prints_text(session->dtp))
+	if (session->out || session->arguments->output_path || !traces(session))
 		return STATUS_SUCCESS;
 
 	const int file = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -63,8 +62,14 @@ enum status destination_open(struct session *session)
 	enum { BUFFER_SIZE = 64 * 1024 };
 	const char *path = session->arguments->output_path;
 
-	if (destination_reserve(session) != STATUS_SUCCESS)
-		return STATUS_FAILURE;
+	if (!session->out && !path && traces(session) && !prints_text(session->dtp)) {
+		if (starts_command(session->arguments))
+			complain("the format was set too late to keep the command's output out of "
+				 "it: "
+				 "use -x oformat or -o");
+		if (destination_reserve(session) != STATUS_SUCCESS)
+			return STATUS_FAILURE;
+	}
 	if (!session->out)
 		session->out = path ? open_file(session, path) : stdout;
 	if (!session->out)

@@ -10,8 +10,15 @@
 #include "cmd/build.h"
 #include "cmd/destination.h"
 #include "cmd/files.h"
+#include "cmd/hints.h"
 #include "cmd/messages.h"
 #include "cmd/words.h"
+
+static const char *const option_of_flag[UCHAR_MAX] = {
+	['b'] = "bufsize",     ['D'] = "define", ['F'] = "flowindent", ['H'] = "cpphdrs",
+	['I'] = "incdir",      ['L'] = "libdir", ['q'] = "quiet",      ['U'] = "undef",
+	['w'] = "destructive", ['X'] = "stdc",
+};
 
 static enum status set_named_option(dtrace_hdl_t *dtp, const char *setting)
 {
@@ -21,23 +28,19 @@ static enum status set_named_option(dtrace_hdl_t *dtp, const char *setting)
 
 	if (!name)
 		return fail_with_errno("failed to set -x %s", setting);
-	if (dtrace_setopt(dtp, name, equals ? equals + 1 : NULL) < 0)
+	if (dtrace_setopt(dtp, name, equals ? equals + 1 : NULL) < 0) {
 		status = fail_with_handle(dtp, "failed to set -x %s", name);
+		hint_at_option(dtp, name);
+	}
 	free(name);
 	return status;
 }
 
 static enum status set_option(dtrace_hdl_t *dtp, const struct flag *flag)
 {
-	static const char *const names[UCHAR_MAX] = {
-		['b'] = "bufsize",     ['D'] = "define", ['F'] = "flowindent", ['H'] = "cpphdrs",
-		['I'] = "incdir",      ['L'] = "libdir", ['q'] = "quiet",      ['U'] = "undef",
-		['w'] = "destructive", ['X'] = "stdc",
-	};
-
 	if (flag->letter == 'x')
 		return set_named_option(dtp, flag->value);
-	if (dtrace_setopt(dtp, names[flag->letter], flag->value) == 0)
+	if (dtrace_setopt(dtp, option_of_flag[flag->letter], flag->value) == 0)
 		return STATUS_SUCCESS;
 	return fail_with_handle(dtp, "failed to set -%c%s%s", flag->letter, flag->value ? " " : "",
 				flag->value ? flag->value : "");
@@ -59,8 +62,10 @@ static struct ps_prochandle *start_process(dtrace_hdl_t *dtp, const char *comman
 	if (!words || !words[0])
 		complain("failed to execute '%s': %s", command,
 			 words ? "the command is empty" : problem);
+	else if ((process = report_if_missing(dtp, dtrace_proc_create(dtp, words[0], words))))
+		warn_of_shell_syntax(command);
 	else
-		process = report_if_missing(dtp, dtrace_proc_create(dtp, words[0], words));
+		hint_at_missing_command(words[0]);
 	free(words);
 	return process;
 }
@@ -90,6 +95,7 @@ static dtrace_prog_t *compile_script(const struct session *session, char *path)
 
 	if (!file) {
 		fail_with_errno("failed to open %s", path);
+		hint_at_missing_script(path);
 		return NULL;
 	}
 	/* A test gives the same output from any folder. */
@@ -99,8 +105,10 @@ static dtrace_prog_t *compile_script(const struct session *session, char *path)
 		session->dtp, file, compile_flags(arguments),
 		arguments->mode == MODE_OBJECT ? 1 : arguments->macro_count, arguments->macros);
 
-	if (!program)
+	if (!program) {
 		fail_with_handle(session->dtp, "failed to compile script %s", path);
+		hint_at_operands(session->dtp, arguments);
+	}
 	if (file != stdin)
 		fclose(file);
 	return program;
@@ -122,9 +130,87 @@ static dtrace_prog_t *compile_clause(const struct session *session, const struct
 					  compile_flags(arguments) | DTRACE_C_PSPEC,
 					  arguments->macro_count, arguments->macros);
 
-	if (!program)
+	if (!program) {
 		fail_with_handle(session->dtp, "invalid probe specifier %s", flag->value);
+		hint_at_operands(session->dtp, arguments);
+		hint_at_clause(flag->value);
+	}
 	return program;
+}
+
+/* A pipe can be read only once, so it is not looked at. */
+static bool mentions_format(const struct flag *program)
+{
+	if (program->letter != 's')
+		return strstr(program->value, "oformat");
+
+	size_t size;
+	char *text = is_regular_file(program->value) ? read_file(program->value, &size) : NULL;
+	const bool mentions = text && memmem(text, size, "oformat", strlen("oformat"));
+
+	free(text);
+	return mentions;
+}
+
+/* Only the options that it sets matter. Its errors are reported when it is compiled in earnest. */
+static void rehearse(dtrace_hdl_t *dtp, const struct arguments *arguments, const struct flag *flag)
+{
+	const unsigned int flags = (arguments->compile_flags & DTRACE_C_CPP) | DTRACE_C_ZDEFS;
+	FILE *file = flag->letter == 's' ? fopen(flag->value, "re") : NULL;
+
+	arguments->macros[0] = arguments->words[0];
+	if (flag->letter != 's')
+		dtrace_program_strcompile(dtp, flag->value, DTRACE_PROBESPEC_NAME, flags,
+					  arguments->macro_count, arguments->macros);
+	if (!file)
+		return;
+	dtrace_program_fcompile(dtp, file, flags, arguments->macro_count, arguments->macros);
+	fclose(file);
+}
+
+static dtrace_hdl_t *open_for_rehearsal(const struct flags *options)
+{
+	int error;
+	dtrace_hdl_t *dtp = dtrace_open(DTRACE_VERSION, DTRACE_O_NODEV, &error);
+
+	for (size_t i = 0; dtp && i < options->count; i++) {
+		const struct flag *flag = &options->items[i];
+
+		if (strchr("DIU", flag->letter))
+			dtrace_setopt(dtp, option_of_flag[flag->letter], flag->value);
+	}
+	return dtp;
+}
+
+/* A command gets its standard output before the programs are compiled, as they need its pid. */
+static bool pragma_chooses_format(const struct arguments *arguments)
+{
+	dtrace_hdl_t *dtp = NULL;
+
+	for (size_t i = 0; i < arguments->programs.count && !arguments->image_path; i++) {
+		const struct flag *program = &arguments->programs.items[i];
+
+		if (mentions_format(program) &&
+		    (dtp || (dtp = open_for_rehearsal(&arguments->options))))
+			rehearse(dtp, arguments, program);
+	}
+	if (!dtp)
+		return false;
+
+	const bool chooses = !prints_text(dtp);
+
+	dtrace_close(dtp);
+	return chooses;
+}
+
+static enum status reserve_output(struct session *session)
+{
+	const struct arguments *arguments = session->arguments;
+
+	if (!starts_command(arguments) || arguments->output_path ||
+	    (prints_text(session->dtp) && !pragma_chooses_format(arguments)))
+		return STATUS_SUCCESS;
+	return destination_reserve(session);
 }
 
 static enum status take_processes(struct session *session)
@@ -221,8 +307,7 @@ static enum status session_open(struct session *session)
 	session->programs = calloc(arguments->programs.count + 1, sizeof(dtrace_prog_t *));
 	if (!session->processes || !session->programs)
 		return fail_with_errno("failed to initialize dtrace");
-	if (open_handle(session) != STATUS_SUCCESS ||
-	    destination_reserve(session) != STATUS_SUCCESS ||
+	if (open_handle(session) != STATUS_SUCCESS || reserve_output(session) != STATUS_SUCCESS ||
 	    take_processes(session) != STATUS_SUCCESS ||
 	    compile_programs(session) != STATUS_SUCCESS)
 		return STATUS_FAILURE;

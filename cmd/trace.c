@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cmd/hints.h"
 #include "cmd/messages.h"
 #include "cmd/records.h"
 #include "cmd/session.h"
@@ -90,6 +91,8 @@ static enum status enable_programs(const struct session *session)
 	if (matches > 0 || arguments->compile_only || (arguments->compile_flags & DTRACE_C_ZDEFS))
 		return STATUS_SUCCESS;
 	complain("no probes %s", arguments->programs.count > 0 ? "matched" : "specified");
+	if (arguments->programs.count == 0)
+		hint_at_no_program(arguments);
 	return STATUS_FAILURE;
 }
 

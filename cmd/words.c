@@ -64,3 +64,22 @@ char **split_words(const char *command, const char **problem)
 	}
 	return words;
 }
+
+const char *find_shell_operator(const char *command)
+{
+	static const char *const operators[] = { "|", "&&", "<", ">", "2>" };
+	char *scratch = malloc(strlen(command) + 1);
+	const char *found = NULL;
+
+	while (scratch && !found && command && *(command = skip_blanks(command)) != '\0') {
+		char *out = scratch;
+
+		for (size_t i = 0; i < sizeof(operators) / sizeof(operators[0]); i++) {
+			if (strncmp(command, operators[i], strlen(operators[i])) == 0)
+				found = command;
+		}
+		command = copy_word(command, &out);
+	}
+	free(scratch);
+	return found;
+}

@@ -144,12 +144,18 @@ static const struct type *check_conversion(struct walk *walk, const struct forma
 					  ? checker->parser->types.int64
 					  : next_type(walk, piece, D_PRINTF_ARG_PROTO, "value");
 
+	/* The prototype's advice, stringof, would fault on an address in a traced program. */
+	const char *advice = piece->conversion == 's' && !walk->is_printa && type_is_integer(type)
+				     ? "a string in the traced program is fetched with copyinstr()"
+				     : "";
+
 	if (!conversion->accepts(type))
-		fail(checker->parser, last_used(walk), D_PRINTF_ARG_TYPE,
-		     "%s( ) %s is incompatible with conversion #%u prototype:\n"
-		     "\tconversion: %%%s%c\n\t prototype: %s\n\t  argument: %s",
-		     walk->call->name, value_name(walk, piece), walk->number, piece->size,
-		     piece->conversion, conversion->prototype, spell(checker->parser, type));
+		fail_advising(checker->parser, last_used(walk), D_PRINTF_ARG_TYPE, advice,
+			      "%s( ) %s is incompatible with conversion #%u prototype:\n"
+			      "\tconversion: %%%s%c\n\t prototype: %s\n\t  argument: %s",
+			      walk->call->name, value_name(walk, piece), walk->number, piece->size,
+			      piece->conversion, conversion->prototype,
+			      spell(checker->parser, type));
 	return type;
 }
 

@@ -42,14 +42,26 @@ static const char *find_macro(struct parser *parser, const char *macro)
 					     : variable_value(parser, name);
 }
 
+static bool is_numbered(const char *macro)
+{
+	return isdigit((unsigned char)macro[strspn(macro, "$")]);
+}
+
+static const char *advice_on(const char *missing)
+{
+	return is_numbered(missing)
+		       ? "$1, $2 and so on are the arguments that follow dtrace's options"
+		       : "";
+}
+
 const char *macro_value(struct parser *parser, struct position position, const char *macro)
 {
 	const char *value = find_macro(parser, macro);
 
 	if (!value)
-		fail(parser, position, D_MACRO_UNDEF, "macro %s %s is not defined",
-		     isdigit((unsigned char)macro[strspn(macro, "$")]) ? "argument" : "variable",
-		     macro);
+		fail_advising(parser, position, D_MACRO_UNDEF, advice_on(macro),
+			      "macro %s %s is not defined",
+			      is_numbered(macro) ? "argument" : "variable", macro);
 	return value;
 }
 
@@ -104,10 +116,10 @@ static const char *expand_macro(struct parser *parser, struct position position,
 	const char *value = find_macro(parser, macro);
 
 	if (!value)
-		fail(parser, position, D_PDESC_INVAL,
-		     "invalid probe description \"%s\": Undefined macro variable in probe "
-		     "description: %s",
-		     description, macro);
+		fail_advising(parser, position, D_PDESC_INVAL, advice_on(macro),
+			      "invalid probe description \"%s\": Undefined macro variable in probe "
+			      "description: %s",
+			      description, macro);
 	return value;
 }
 

@@ -24,6 +24,22 @@ bool is_new_name(const struct checker *checker, const struct node *name)
 	       !symbol_find(checker->parser, name->scope, name->text);
 }
 
+/* bpftrace's names for built-in variables, which are too different for spelling to find. */
+static const char *usual_name(const char *name)
+{
+	static const char *const names[][2] = {
+		{ "comm", "execname" },
+		{ "nsecs", "timestamp" },
+		{ "retval", "arg1" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		if (strcmp(name, names[i][0]) == 0)
+			return names[i][1];
+	}
+	return NULL;
+}
+
 static noreturn void reject_unknown(struct checker *checker, const struct node *name, bool is_keyed)
 {
 	const char *prefix = scope_prefix(name->scope);
@@ -32,6 +48,8 @@ static noreturn void reject_unknown(struct checker *checker, const struct node *
 
 	offer_names(&spelling, &checker->parser->symbols[name->scope]);
 	spelling_advise(&spelling, prefix, advice);
+	if (!prefix[0] && usual_name(name->text))
+		snprintf(advice, sizeof(advice), "did you mean '%s'?", usual_name(name->text));
 	/* Only the host can tell why one of the kernel's is missing. */
 	if (strchr(name->text, '`') && !is_kernel_name(checker->parser, name->text))
 		snprintf(advice, sizeof(advice), "a program's symbols must be declared extern");

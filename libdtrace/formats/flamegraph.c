@@ -286,6 +286,9 @@ static int draw_profiles(dtrace_hdl_t *dtp)
 		if (result == 0)
 			result = gather(&graph, *profile, drawn > 1);
 	}
+	if (result == 0 && graph.total == 0 && dtp->handlers.notice)
+		dtp->handlers.notice("the flame graph is empty: no aggregation has a value to draw",
+				     dtp->handlers.notice_argument);
 	if (result == 0)
 		result = draw(&graph);
 	vector_free(&graph.samples);

@@ -23,7 +23,7 @@ expect_like 'two modes' 2 '^$' '^dtrace: only one of' sim -l -V
 for flag in -a -A -B -32; do
 	expect_like "$flag is refused by name" 2 '^$' "^dtrace: $flag is not supported: " sim "$flag" -n BEGIN
 done
-expect 'no program' 1 '' 'dtrace: no probes specified' sim -q
+expect_like 'no program' 1 '^$' '^dtrace: no probes specified' sim -q
 expect 'a missing script' 1 '' 'dtrace: failed to open none.d: No such file or directory' sim -s none.d
 expect_like 'a directory as a script' 1 '^$' 'Is a directory$' sim -s .
 expect 'a bad pid' 1 '' 'dtrace: invalid pid: 12x' sim -p 12x -n BEGIN

@@ -58,6 +58,12 @@ app;app`main;app`f;k`read 2' '' folded '{ @[execname, stack(), ustack()] = count
 		@b[ustack()] = quantize(n); } END { printf("done\n"); }'
 }
 
+printf '%s\n' '{"symbol": 4096, "pid": 1, "module": "app", "size": 4096}' \
+	'{"probe": "profile:::profile-97", "ustack": [4100, 77]}' \
+	'{"probe": "profile:::profile-97", "ustack": [4200, 78]}' >nameless.jsonl
+expect 'folded: code with no name merges by module' 0 '[unknown];app`[unknown] 2' '' \
+	"$DTRACE" --sim nameless.jsonl -x oformat=folded -qn 'profile-97 { @[ustack()] = count(); }'
+
 mkdir case
 cp events.jsonl case/depth.events.jsonl
 printf '%s\n' '#pragma D option oformat=folded' 'profile-97 /pid == 2/ { @[pid] = count(); }' >case/depth.d
@@ -71,6 +77,7 @@ flame 'exit(1);' -o cpu.svg
 is 'unless its run fails' "$(<cpu.svg)" "$(flame '')"
 like 'a value that printa() shows twice is drawn once' "$(flame 'printa(@); printa(@);')" '>all \(3, '
 like 'what was shown before clear() is kept' "$(flame 'printa(@); clear(@);')" '>all \(3, '
+expect_like 'an empty picture is remarked on' 0 'No stacks' 'the flame graph is empty' flame 'trunc(@);'
 expect_like 'a picture with nowhere to go' 1 '^$' 'failed to open output' flame '' -o absent/cpu.svg
 
 printf '%s\n' '{"probe": "p:m:f\u009b1m:n", "execname": "\u001b[2J\u009b\r"}' >hostile.jsonl
@@ -85,6 +92,11 @@ if command -v script >/dev/null; then
 		is "and obeys only the script's $flags" "$(grep -ao $'\033...\\|\x9b' shown)" \
 			"$([[ $flags == -l ]] || printf '\033[0m')"
 	done
+	echo 'p::: { printf("<%s>", execname); @ = count(); trace(*(int *)8); } p::: { printf("<%s>", execname); }' >aside.d
+	script -qec "'$DTRACE' --sim hostile.jsonl -x oformat=folded -s aside.d >/dev/null" /dev/null </dev/null >shown
+	check 'so does a fault on standard error' grep -qF 'p:m:f\302\2331m:n): invalid address' shown
+	check 'and what is printed there' grep -qF '<\033[2J\302\233\015>' shown
+	is 'with no control character left' "$(grep -ac $'\033\\|\x9b' shown)" 0
 else
 	skip 'a terminal' 'no script(1)'
 fi
