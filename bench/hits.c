@@ -58,9 +58,10 @@ static inline bool call(enum mode mode, long i)
 
 	if (mode == GETPPID)
 		return getppid() >= 0;
-	if (mode == CLOCKS &&
-	    (clock_gettime(CLOCK_MONOTONIC, &time) | clock_gettime(CLOCK_MONOTONIC, &time)))
-		return false;
+	if (mode == CLOCKS) {
+		clock_gettime(CLOCK_MONOTONIC, &time);
+		clock_gettime(CLOCK_MONOTONIC, &time);
+	}
 	return (mode == BARE ? patched(i, 1) : f(i, 1)) == i + 2;
 }
 

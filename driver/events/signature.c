@@ -113,7 +113,10 @@ static int read_name(struct json_object *value, struct arena *arena, const char 
 
 	*name = text.failed ? NULL : arena_strdup(arena, buffer_text(&text));
 	buffer_free(&text);
-	return result == 0 && !*name ? error_no_memory(error) : result;
+	if (result != 0 || *name)
+		return result;
+	error_no_memory(error);
+	return -1;
 }
 
 static int read_row(struct json_object *array, enum part part, struct arena *arena, struct row *row,
