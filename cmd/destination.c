@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/replace.h"
+#include "cmd/hints.h"
 
 static bool traces(const struct session *session)
 {
@@ -74,6 +75,8 @@ enum status destination_open(struct session *session)
 		session->out = path ? open_file(session, path) : stdout;
 	if (!session->out)
 		return fail_with_errno("failed to open output file '%s'", path);
+	if (path && traces(session) && prints_text(session->dtp))
+		warn_of_text_in_picture(path);
 	session->is_terminal = isatty(fileno(session->out));
 
 	/* A write() for every 4 KB would be a good part of the cost of a busy trace. */

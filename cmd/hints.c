@@ -36,12 +36,16 @@ void hint_at_operands(dtrace_hdl_t *dtp, const struct arguments *arguments)
 		HINT("a command to trace goes after -c, in quotes, and a pid after -p\n");
 }
 
+static bool has_suffix(const char *path, const char *wanted)
+{
+	const char *suffix = strrchr(path, '.');
+
+	return suffix && strcmp(suffix, wanted) == 0;
+}
+
 static bool hint_at_script(const char *word)
 {
-	const char *suffix = strrchr(word, '.');
-
-	return suffix && strcmp(suffix, ".d") == 0 &&
-	       HINT("a script is run with -s: dtrace -s %s\n", word) > 0;
+	return has_suffix(word, ".d") && HINT("a script is run with -s: dtrace -s %s\n", word) > 0;
 }
 
 void hint_at_clause(const char *clause)
@@ -77,4 +81,10 @@ void warn_of_shell_syntax(const char *command)
 		complain("-c runs no shell, so '%.*s' is an argument; for a pipeline or a "
 			 "redirection, use -c 'sh -c \"...\"'",
 			 (int)strcspn(found, " \t\n"), found);
+}
+
+void warn_of_text_in_picture(const char *path)
+{
+	if (has_suffix(path, ".svg"))
+		complain("%s will hold text: for a flame graph, add -x oformat=flamegraph", path);
 }

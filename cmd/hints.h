@@ -14,7 +14,8 @@ void hint_at_missing_script(const char *path);
 void hint_at_no_program(const struct arguments *arguments);
 void hint_at_missing_command(const char *name);
 
-/* Before the command of -c runs. */
+/* These come before a run that goes ahead. */
 void warn_of_shell_syntax(const char *command);
+void warn_of_text_in_picture(const char *path);
 
 #endif

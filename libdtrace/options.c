@@ -63,6 +63,16 @@ static int set_encoding(dtrace_hdl_t *dtp, const struct option *option, const ch
 	return 0;
 }
 
+static void deepen_stacks(dtrace_hdl_t *dtp)
+{
+	enum { KERNEL_FRAMES = 64, USER_FRAMES = 100 };
+
+	if (!option_is_set(dtp, DTRACEOPT_STACKFRAMES))
+		dtp->options[DTRACEOPT_STACKFRAMES] = KERNEL_FRAMES;
+	if (!option_is_set(dtp, DTRACEOPT_USTACKFRAMES))
+		dtp->options[DTRACEOPT_USTACKFRAMES] = USER_FRAMES;
+}
+
 static int set_output_format(dtrace_hdl_t *dtp, const struct option *option, const char *text)
 {
 	const struct renderer *renderer = text ? renderer_find(text) : NULL;
@@ -73,6 +83,8 @@ static int set_output_format(dtrace_hdl_t *dtp, const struct option *option, con
 	if (dtp->run.is_active && renderer != dtp->settings.renderer)
 		return handle_fail_code(dtp, EDT_ACTIVE);
 	dtp->settings.renderer = renderer;
+	if (renderer->needs_whole_stacks && !dtp->run.is_active)
+		deepen_stacks(dtp);
 	return 0;
 }
 

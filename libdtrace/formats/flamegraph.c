@@ -28,7 +28,9 @@ static const char head[] =
 	"#frames .match rect{fill:#d98cf5}.below{opacity:.5}.hidden{display:none}\n"
 	"#heading{font-size:16px;font-weight:600}#reset{fill:#0b57d0}\n"
 	"</style>\n"
-	"<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n"
+	"<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n";
+
+static const char controls[] =
 	"<text id=\"reset\" class=\"hidden\" x=\"1%\" y=\"26\">Reset zoom</text>\n"
 	"<foreignObject x=\"79%\" y=\"10\" width=\"20%\" height=\"26\">"
 	"<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" placeholder=\"Search\" "
@@ -184,8 +186,8 @@ static int draw_frame(const struct graph *graph, const struct frame *frame, size
 	struct buffer *text = &graph->dtp->output.text;
 	const uint64_t weight = graph->position - frame->start;
 	const char *backquote = memchr(frame->name, '`', frame->length);
-	const char *label =
-		backquote && strncmp(backquote, "`0x", 3) != 0 ? backquote + 1 : frame->name;
+	/* Of a function with no name, the module is what there is to read. */
+	const char *label = backquote && backquote[1] != '[' ? backquote + 1 : frame->name;
 
 	if (weight < graph->total / NARROWEST)
 		return 0;
@@ -243,6 +245,21 @@ static int draw_sample(struct graph *graph, const struct sample *sample)
 	return result;
 }
 
+/* They come after the frames, as the script slides them over a graph that is taller than its
+ * window. */
+static void draw_bars(struct buffer *text, const struct graph *graph, size_t height)
+{
+	buffer_printf(
+		text,
+		"<g id=\"top\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n%s"
+		"<text id=\"heading\" x=\"50%%\" y=\"27\" text-anchor=\"middle\">%s</text>\n"
+		"<text id=\"matched\" x=\"78%%\" y=\"26\" text-anchor=\"end\"/></g>\n"
+		"<g id=\"bottom\"><rect y=\"%zu\" width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n"
+		"<text id=\"details\" x=\"1%%\" y=\"%zu\"/></g>\n",
+		TOP, controls, graph->total ? "Flame graph" : "No stacks were recorded",
+		height - BOTTOM, BOTTOM, height - 12);
+}
+
 static int draw(struct graph *graph)
 {
 	struct buffer *text = &graph->dtp->output.text;
@@ -252,12 +269,8 @@ static int draw(struct graph *graph)
 		text,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%zu\">\n%s"
-		"<text id=\"heading\" x=\"50%%\" y=\"27\" text-anchor=\"middle\">%s</text>\n"
-		"<text id=\"details\" x=\"1%%\" y=\"%zu\"/>\n"
-		"<text id=\"matched\" x=\"78%%\" y=\"26\" text-anchor=\"end\"/>\n"
 		"<svg id=\"frames\" x=\"1%%\" width=\"98%%\">\n",
-		height, head, graph->total ? "Flame graph" : "No stacks were recorded",
-		height - 12);
+		height, head);
 	if (graph->samples.count > 0)
 		qsort(graph->samples.items, graph->samples.count, sizeof(struct sample),
 		      compare_samples);
@@ -267,7 +280,9 @@ static int draw(struct graph *graph)
 	}
 	if (close_frames(graph, 0) < 0)
 		return -1;
-	buffer_puts(text, "</svg>\n<script><![CDATA[\n");
+	buffer_puts(text, "</svg>\n");
+	draw_bars(text, graph, height);
+	buffer_puts(text, "<script><![CDATA[\n");
 	for (size_t i = 0; i < COUNT_OF(script); i++)
 		buffer_puts(text, script[i]);
 	buffer_puts(text, "]]></script>\n</svg>\n");
@@ -299,6 +314,7 @@ static int draw_profiles(dtrace_hdl_t *dtp)
 
 const struct renderer flamegraph_renderer = {
 	.name = "flamegraph",
+	.needs_whole_stacks = true,
 	.value = aside_value,
 	.formatted = aside_formatted,
 	.row = profile_add_row,

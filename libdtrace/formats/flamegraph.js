@@ -79,6 +79,13 @@ function onKey(event) {
 	}
 }
 
+function keepBarsInView() {
+	const below = document.documentElement.height.baseVal.value - scrollY - innerHeight;
+
+	byId('top').setAttribute('transform', `translate(0 ${scrollY})`);
+	byId('bottom').setAttribute('transform', `translate(0 ${-Math.max(below, 0)})`);
+}
+
 if (root) {
 	byId('frames').onmouseover = event => byId('details').textContent = frameAt(event)?.title ?? '';
 	byId('frames').onmouseout = () => byId('details').textContent = '';
@@ -86,6 +93,13 @@ if (root) {
 	byId('reset').onclick = () => zoom(root);
 	byId('search').oninput = search;
 	window.onkeydown = onKey;
-	window.onresize = () => zoom(focused);
+	window.onscroll = keepBarsInView;
+	window.onresize = () => {
+		zoom(focused);
+		keepBarsInView();
+	};
 	zoom(root);
+	// The top of a tall graph is a few thin spikes.
+	scrollTo(0, document.documentElement.height.baseVal.value);
+	keepBarsInView();
 }

@@ -53,6 +53,7 @@ static int print_profiles(dtrace_hdl_t *dtp)
 
 const struct renderer folded_renderer = {
 	.name = "folded",
+	.needs_whole_stacks = true,
 	.value = aside_value,
 	.formatted = aside_formatted,
 	.row = profile_add_row,

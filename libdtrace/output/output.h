@@ -18,6 +18,8 @@ struct value;
 /* One value of the oformat option: all that decides how traced data looks. */
 struct renderer {
 	const char *name;
+	/* Its stacks merge from the root, which is the end that a short stack loses. */
+	bool needs_whole_stacks;
 	/* trace(), tracemem(), print(), and the stack and symbol actions */
 	void (*value)(dtrace_hdl_t *dtp, struct value value);
 	/* printf() */

@@ -27,4 +27,11 @@ is 'a click zooms' "${seen[*]:1:3}" '50 100 0'
 is 'reset' "${seen[*]:4:2}" '50 25'
 is 'search counts recursion once' "${seen[*]:6:2}" 'Matched: 25.00% 2'
 is 'markup stays text' "${seen[*]:8:2}" 'app`</title><script>hacked=1</script>]]>&\033 (1, 25.00%) undefined'
+
+echo "{\"probe\": \"profile:::profile-97\", \"ustack\": [$(printf '"app`f", %.0s' {1..90}) \"app\`main\"]}" >tall.jsonl
+"$DTRACE" --sim tall.jsonl -x oformat=flamegraph -qn 'profile-97 { @[ustack()] = count(); }' -o tall.svg
+in_view() { echo "print:(box => box.top >= 0 && box.bottom <= innerHeight)($1.getBoundingClientRect())"; }
+mapfile -t seen < <(HOME=$SCRATCH timeout 120 python3 "$ROOT/tests/support/browser.py" tall.svg 'print:scrollY > 0' \
+	"$(in_view "$(frame main)")" "$(in_view "document.getElementById('search')")" "hover:$(frame main)" "$(text details)")
+is 'a tall graph opens at its root, with the search box' "${seen[*]}" 'True True True app`main (1, 100.00%)'
 done_testing

@@ -64,6 +64,11 @@ printf '%s\n' '{"symbol": 4096, "pid": 1, "module": "app", "size": 4096}' \
 expect 'folded: code with no name merges by module' 0 '[unknown];app`[unknown] 2' '' \
 	"$DTRACE" --sim nameless.jsonl -x oformat=folded -qn 'profile-97 { @[ustack()] = count(); }'
 
+echo "{\"probe\": \"profile:::profile-97\", \"ustack\": [$(printf '"a`f%d", ' {1..59}) \"a\`main\"]}" >deep.jsonl
+deep() { "$DTRACE" --sim deep.jsonl "$@" -x oformat=folded -qn 'profile-97 { @[ustack()] = count(); }'; }
+like 'folded: a deep stack keeps its root' "$(deep)" '^a`main;a`f59;'
+is 'unless a depth is given' "$(deep -x ustackframes=1)" 'a`f1 1'
+
 mkdir case
 cp events.jsonl case/depth.events.jsonl
 printf '%s\n' '#pragma D option oformat=folded' 'profile-97 /pid == 2/ { @[pid] = count(); }' >case/depth.d

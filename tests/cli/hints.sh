@@ -29,6 +29,9 @@ advises 'double quotes' "did you mean 'pid\$target'? A shell removes \$target un
 advises 'an address for %s' 'a string in the traced program is fetched with copyinstr()' -n 'BEGIN { printf("%s", arg1); }'
 advises "bpftrace's name for a variable" "did you mean 'execname'?" -n 'BEGIN { trace(comm); }'
 
+expect 'a picture with no format' 0 '' 'dtrace: cpu.svg will hold text: for a flame graph, add -x oformat=flamegraph' \
+	"$DTRACE" -x engine=sim -o cpu.svg -qn 'BEGIN { exit(0); }'
+
 if is_live; then
 	user=(-x engine=user)
 	advises 'too few colons with a pid' "did you mean 'pid\$target::malloc:entry'?" "${user[@]}" -n 'pid$target::malloc' -c true
