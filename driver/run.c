@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "driver/core.h"
 #include "driver/registry.h"
 #include "driver/shared_memory.h"
@@ -252,6 +253,21 @@ int run_start(struct driver *driver, processorid_t *cpu)
 	return 0;
 }
 
+/*
+ * END is to see each clause whole, and a thread may have been preempted in one. It may also have
+ * been stopped there, so the wait has a limit.
+ */
+static void await_firings(const struct run *run)
+{
+	enum { POLL_NANOSECONDS = 100000 };
+	const uint64_t deadline = read_clock(CLOCK_MONOTONIC) + NANOSECONDS_PER_SECOND;
+
+	for (uint32_t i = 1, count = run_slot_count(run); i < count; i++)
+		while (SHARED_LOAD(run_slot(run, i)->is_firing) &&
+		       read_clock(CLOCK_MONOTONIC) < deadline)
+			nanosleep(&(struct timespec){ .tv_nsec = POLL_NANOSECONDS }, NULL);
+}
+
 int run_stop(struct driver *driver, processorid_t *cpu)
 {
 	const struct timebase *timebase = driver_timebase(driver);
@@ -265,6 +281,7 @@ int run_stop(struct driver *driver, processorid_t *cpu)
 	runtime_begin_draining(driver->run.memory.image, segment);
 	if (timebase->stop)
 		timebase->stop(driver);
+	await_firings(&driver->run);
 	if (engine)
 		engine->disable(driver->engine_states[driver->engine]);
 	recorder_drain(driver, SIZE_MAX);

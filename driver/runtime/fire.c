@@ -302,6 +302,42 @@ static void fire_error(struct context *context, uint32_t action)
 	context->argument_count = context->firing->argument_count;
 }
 
+static void run_clauses(struct context *context)
+{
+	const struct firing *firing = context->firing;
+	const struct image_probe *probe = context->probe;
+	const struct image *image = context->image;
+	uint32_t step = (uint32_t)firing->resumption;
+
+	if (!(step & STEP_UNDER_WAY) && !probe_may_fire(context->segment, probe))
+		return;
+	if (image->only_cpu != IMAGE_ANY_CPU && builtin_cpu(context) != (uint32_t)image->only_cpu)
+		return;
+	if (!firing->slot) {
+		SHARED_ADD(firing->segment->slotless_drops, 1);
+		return;
+	}
+	for (uint32_t i = (uint32_t)(firing->resumption >> 32);
+	     i < probe->enabling_count &&
+	     (step & STEP_UNDER_WAY || probe_may_fire(context->segment, probe));
+	     i++, step = 0) {
+		prepare_scratch(context);
+
+		const uint32_t action =
+			run_clause(context, &probe->enablings[i], step & ~STEP_UNDER_WAY);
+
+		if (context->fault)
+			fire_error(context, action);
+	}
+}
+
+static void mark_firing(struct slot *slot, bool is_firing)
+{
+	if (slot)
+		SHARED_STORE(slot->is_firing, is_firing);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 void fire_clauses(struct firing *firing)
 {
 	const struct image *image = firing->image;
@@ -323,24 +359,11 @@ void fire_clauses(struct firing *firing)
 	context.known = firing->timestamp ? KNOWN_TIMESTAMP : 0;
 	context.timestamp = firing->timestamp;
 
-	if (!firing->entry || !probe_may_fire(context.segment, context.probe))
+	if (!firing->entry)
 		return;
-	if (image->only_cpu != IMAGE_ANY_CPU && builtin_cpu(&context) != (uint32_t)image->only_cpu)
-		return;
-	if (!firing->slot) {
-		SHARED_ADD(firing->segment->slotless_drops, 1);
-		return;
-	}
-	for (uint32_t i = (uint32_t)(firing->resumption >> 32), step = (uint32_t)firing->resumption;
-	     i < probe->enabling_count && probe_may_fire(context.segment, context.probe);
-	     i++, step = 0) {
-		prepare_scratch(&context);
-
-		const uint32_t action = run_clause(&context, &probe->enablings[i], step);
-
-		if (context.fault)
-			fire_error(&context, action);
-	}
+	mark_firing(firing->slot, true);
+	run_clauses(&context);
+	mark_firing(firing->slot, false);
 }
 
 void runtime_fire(struct firing *firing)

@@ -98,6 +98,10 @@ struct firing {
 	bool needs_consumer;  /* out: a record was written that acts on the aggregations */
 };
 
+/* Added to a step if the clause may have had effects. It then runs on, even if tracing has ended.
+ */
+#define STEP_UNDER_WAY UINT32_C(0x80000000)
+
 /* step is 0 for the enabling's predicate, or 1 + the index of a statement's first action. */
 static inline uint64_t resumption_at(uint32_t enabling, uint32_t step)
 {

@@ -180,6 +180,8 @@ struct slot {
 	uint64_t identity; /* differs for each thread that has held a slot */
 	uint64_t random;
 	uint32_t drop_cpu;
+	uint32_t is_firing; /* set before the activity is read, so that END can wait for the clause
+			     */
 	uint64_t counters[COUNTER_COUNT]; /* these only grow */
 	struct ring ring;
 };

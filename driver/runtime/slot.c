@@ -50,5 +50,6 @@ void runtime_release_slot(const struct image *image, struct segment *segment, ui
 		SHARED_SWAP(segment->journal.holder, &holder, 0);
 	__builtin_memset(SPAN_AT(slot, char, image->thread_locals), 0, image->thread_locals.size);
 	__builtin_memset(SPAN_AT(slot, char, image->locals), 0, image->locals.size);
+	SHARED_STORE(slot->is_firing, false);
 	SHARED_STORE(segment->slot_taken[index], 0);
 }

@@ -32,6 +32,16 @@ for option in quiet nojit; do
 		trace "${greedy//a.out:/a.out:work}" "$PROGRAMS/hazards signals" -x $option
 done
 
+# With more threads than processors, exit() finds some in the compiled part and some in the rest.
+halves='pid$target::work:entry { @first = count(); '$(printf '@[arg0 / arg0] = sum(arg0 / arg0); %.0s' {1..15})'
+	this->length = strlen(execname); @last = count(); }
+	pid$target::work:return /++self->calls == 20000/ { busy++; } tick-10ms /busy >= 8/ { exit(0); }
+	END { printa("%@d ", @first); printa("%@d", @last); trunc(@); }'
+for option in quiet nojit; do
+	read -r began ended <<<"$(trace "$halves" "$PROGRAMS/hazards overcrowded" -x $option 2>/dev/null)"
+	is "END sees every clause whole, with -x $option" "$((began > 100000)) $ended" "1 $began"
+done
+
 # our_code OPTION...: the size of the server's code that is in no file, while all of libc is probed.
 our_code() {
 	local range permissions inode name size=0

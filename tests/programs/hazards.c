@@ -158,6 +158,23 @@ static void busy(void)
 		pthread_join(threads[i], NULL);
 }
 
+static void *work_forever(void *unused)
+{
+	while (work(5) == 16)
+		continue;
+	return unused;
+}
+
+/* So many that most have been preempted at any time. */
+static void overcrowded(void)
+{
+	pthread_t thread;
+
+	for (int i = 0; i < 15; i++)
+		REQUIRE(pthread_create(&thread, NULL, work_forever, NULL) == 0);
+	work_forever(NULL);
+}
+
 /* Sleeps in a call that the kernel does not restart by itself. */
 static void sleeper(void)
 {
@@ -319,6 +336,7 @@ int main(int argc, char **argv)
 		{ "fault", fault },
 		{ "small-stack", small_stack },
 		{ "busy", busy },
+		{ "overcrowded", overcrowded },
 		{ "sleeper", sleeper },
 		{ "sandboxed", sandboxed },
 		{ "sandboxed-loader", sandboxed_loader },

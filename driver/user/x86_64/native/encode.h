@@ -26,6 +26,7 @@ enum opcode {
 	/* In these the register's place holds an enum variant. */
 	WITH_NUMBER = 0x81,
 	SHIFT_BY_NUMBER = 0xc1,
+	STORE_NUMBER = 0xc7, /* whose variant is 0 */
 	SHIFT_BY_CL = 0xd3,
 	UNARY = 0xf7,
 	INDIRECT = 0xff,

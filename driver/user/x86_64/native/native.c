@@ -19,7 +19,7 @@ struct function {
 	size_t way_count;
 	struct jump_target leave;
 	bool does_work;
-	bool has_slot; /* on every path to the code in hand */
+	bool has_slot; /* and has marked it as firing, on every path to the code in hand */
 };
 
 static void leave_with(struct function *function, uint64_t resumption)
@@ -54,6 +54,27 @@ static bool end_statement(struct function *function, size_t start, uint64_t resu
 	return true;
 }
 
+static void mark_firing(struct buffer *code, bool is_firing)
+{
+	encode_with_number(code, STORE_NUMBER | NARROW, 0,
+			   in_memory(SLOT, offsetof(struct slot, is_firing)), is_firing);
+}
+
+/* After a hand-over, it is the interpreter that takes the mark away. */
+static void give_up_slot(struct function *function)
+{
+	if (function->has_slot)
+		mark_firing(function->compiler.code, false);
+	function->has_slot = false;
+}
+
+/* Whatever has an effect needs the slot. */
+static uint64_t resumption_at_action(const struct function *function, uint32_t index,
+				     uint32_t action)
+{
+	return resumption_at(index, (1 + action) | (function->has_slot ? STEP_UNDER_WAY : 0));
+}
+
 /* Without a slot, or unless tracing is under way, the rest is the interpreter's. */
 static void require_slot(struct function *function)
 {
@@ -67,6 +88,7 @@ static void require_slot(struct function *function)
 	       (struct operand_at){ IN_THREAD, 0, offsetof(struct agent_thread, slot) });
 	encode(code, TEST, SLOT, in_register(SLOT));
 	hand_over_if(compiler, IF_EQUAL);
+	mark_firing(code, true);
 	load_setting(compiler, LOAD, RAX, offsetof(struct agent_settings, segment));
 	encode_with_number(code, WITH_NUMBER | NARROW, NUMBER_COMPARE,
 			   in_memory(RAX, offsetof(struct segment, activity)), ACTIVITY_ACTIVE);
@@ -104,13 +126,13 @@ static void compile_actions(struct function *function, const struct image_clause
 	uint32_t aggregation = compiler->enabling->first_aggregation;
 
 	if (clause->record_size) {
-		leave_with(function, resumption_at(index, 1));
+		leave_with(function, resumption_at_action(function, index, 0));
 		return;
 	}
 	for (const struct image_action *action = clause->actions;
 	     action < clause->actions + clause->action_count;) {
 		const uint64_t resumption =
-			resumption_at(index, 1 + (uint32_t)(action - clause->actions));
+			resumption_at_action(function, index, (uint32_t)(action - clause->actions));
 		const size_t start = begin_statement(function);
 
 		require_slot(function);
@@ -144,8 +166,8 @@ static bool compile_clause(struct function *function, uint32_t index)
 
 	compiler->is_beyond_us = false;
 	compile_actions(function, clause, index);
-	if (next.last_jump)
-		function->has_slot = had_slot;
+	if (next.last_jump && !had_slot)
+		give_up_slot(function);
 
 	const bool goes_on = next.last_jump || !(clause->record_size || compiler->is_beyond_us);
 
@@ -174,6 +196,7 @@ static void compile_epilogue(struct function *function)
 	struct compiler *compiler = &function->compiler;
 	struct buffer *code = compiler->code;
 
+	give_up_slot(function);
 	encode_constant(code, RAX, UINT64_MAX);
 	place_target(code, &function->leave);
 
