@@ -71,6 +71,10 @@ void hint_at_missing_command(const char *name)
 {
 	if (strchr(name, '='))
 		HINT("-c runs no shell: set a variable with -x setenv=NAME=VALUE\n");
+	else if (name[0] == '~')
+		HINT("-c runs no shell, so ~ is not expanded\n");
+	else if (!strchr(name, '/') && is_regular_file(name))
+		HINT("did you mean './%s'?\n", name);
 }
 
 void warn_of_shell_syntax(const char *command)

@@ -88,6 +88,9 @@ static enum status enable_programs(const struct session *session)
 		if (enable_program(session, i, &matches) != STATUS_SUCCESS)
 			return STATUS_FAILURE;
 	}
+	/* Other tracers take their program after -e. */
+	if (arguments->compile_only && arguments->programs.count == 0 && arguments->macro_count > 1)
+		complain("-e only compiles what -s or -n gives it; a clause goes after -n");
 	if (matches > 0 || arguments->compile_only || (arguments->compile_flags & DTRACE_C_ZDEFS))
 		return STATUS_SUCCESS;
 	complain("no probes %s", arguments->programs.count > 0 ? "matched" : "specified");

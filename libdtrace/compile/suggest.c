@@ -112,6 +112,17 @@ static bool advise_shifted(dtrace_hdl_t *dtp, const dtrace_probedesc_t *pattern,
 	return false;
 }
 
+static bool advise_library(dtrace_hdl_t *dtp, const dtrace_probedesc_t *pattern,
+			   char advice[SPELLING_ADVICE_SIZE])
+{
+	char module[sizeof("lib") + DTRACE_MODNAMELEN];
+	const char *const guess[] = { pattern->dtpd_provider, module, pattern->dtpd_func,
+				      pattern->dtpd_name };
+
+	snprintf(module, sizeof(module), "lib%s", pattern->dtpd_mod);
+	return pattern->dtpd_mod[0] && advise_if_matched(dtp, guess, advice);
+}
+
 static bool advise_quoting(const dtrace_probedesc_t *pattern, char advice[SPELLING_ADVICE_SIZE])
 {
 	return strcmp(pattern->dtpd_provider, "pid") == 0 &&
@@ -125,7 +136,7 @@ void advise_probe(dtrace_hdl_t *dtp, const dtrace_probedesc_t *pattern,
 		  char advice[SPELLING_ADVICE_SIZE])
 {
 	if (advise_renamed(pattern, advice) || advise_quoting(pattern, advice) ||
-	    advise_shifted(dtp, pattern, advice))
+	    advise_shifted(dtp, pattern, advice) || advise_library(dtp, pattern, advice))
 		return;
 	for (size_t i = 0; i < COUNT_OF(field_offsets) && advice[0] == '\0'; i++) {
 		struct search search = { .spelling.wanted =

@@ -32,10 +32,16 @@ advises "bpftrace's name for a variable" "did you mean 'execname'?" -n 'BEGIN { 
 expect 'a picture with no format' 0 '' 'dtrace: cpu.svg will hold text: for a flame graph, add -x oformat=flamegraph' \
 	"$DTRACE" -x engine=sim -o cpu.svg -qn 'BEGIN { exit(0); }'
 
+expect 'a clause after -e' 0 '' 'dtrace: -e only compiles what -s or -n gives it; a clause goes after -n' \
+	"$DTRACE" -x engine=sim -e 'BEGIN { exit(0); }'
+
 if is_live; then
 	user=(-x engine=user)
 	advises 'too few colons with a pid' "did you mean 'pid\$target::malloc:entry'?" "${user[@]}" -n 'pid$target::malloc' -c true
 	advises 'a command without its quotes' "quote a command together with its arguments, as in -c 'ls /usr'" "${user[@]}" -n BEGIN -c ls /usr
+	advises 'a library without its lib' "did you mean 'pid\$target:libc:malloc:entry'?" "${user[@]}" -n 'pid$target:c:malloc:entry' -c true
+	advises 'a command that is here' "did you mean './tool.d'?" "${user[@]}" -n BEGIN -c tool.d
+	advises 'a tilde' '-c runs no shell, so ~ is not expanded' "${user[@]}" -n BEGIN -c \~/tool
 	advises 'a variable before a command' '-c runs no shell: set a variable with -x setenv=NAME=VALUE' "${user[@]}" -n BEGIN -c 'A=1 ls'
 	expect_like 'a pipeline is warned of, and run as it was given' 0 '^a \| wc$' "^dtrace: -c runs no shell, so '\\|' is an argument" \
 		"$DTRACE" "${user[@]}" -qn 'END {}' -c 'echo a | wc'
