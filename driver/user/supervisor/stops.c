@@ -237,14 +237,20 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 	run(supervisor, task, 0);
 }
 
+/* A new thread has its process's parent, which need not be ours, but a creator that will come. */
+static bool is_orphan(const struct supervisor *supervisor, const struct task *task)
+{
+	return !task->process && (pid_t)proc_status_number(task->tid, "Tgid", 10) == task->tid &&
+	       !task_find(supervisor, (pid_t)proc_status_number(task->tid, "PPid", 10));
+}
+
 /* A process that is killed in mid-fork never announces its child. */
 static void adopt_orphans(struct supervisor *supervisor, struct process *parent)
 {
 	struct task *task;
 
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
-		if (!task->process &&
-		    !task_find(supervisor, (pid_t)proc_status_number(task->tid, "PPid", 10)))
+		if (is_orphan(supervisor, task))
 			adopt(supervisor, task, parent, false);
 	}
 }
