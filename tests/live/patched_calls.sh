@@ -93,6 +93,13 @@ for work in '' 'syscall::getppid: { this->time = lltostr(timestamp); this->depth
 		"patches"$'\n'"$calls"$'\nok\ngetpgrp 300 300\n'"getppid $((calls + 1)) $((calls + 1))"$'\nrt_sigreturn 300 300'
 done
 
+for after in 0 10; do
+	run trace "$(counting getppid)" "$PROGRAMS/bustle $PROGRAMS/libraw.so" -x patchafter=$after
+	calls=$(head -1 stdout)
+	is "threads start, children end and a library is loaded amid forks, patched after $after" \
+		"$stdout$(grep -v "$slower it was forked while" stderr)" "$calls"$'\n'"getppid $calls $calls"
+done
+
 run trace "$(counting getppid readv)" "$caller until-patched" -x aggsortkey
 calls=$(sed -n 2p stdout)
 is 'by default a busy process is patched, and its sleeping threads are not woken' "$stdout$stderr" \

@@ -189,7 +189,7 @@ bool handover_at_entry(struct supervisor *supervisor, struct task *task,
 	struct task_calls *calls = &task->calls;
 	const bool has_fired = take_pending(task, task->syscall, calls->sp);
 
-	calls->agent_has_errno = false;
+	calls->agent_has_errno = calls->is_overtaken = false;
 	if (!patches_calls(supervisor))
 		return has_fired;
 	calls->effect = effect_of_call((uint64_t)task->syscall, arguments);
@@ -382,6 +382,8 @@ void handover_at_birth(struct supervisor *supervisor, struct task *parent, struc
 	process->calls.refusal = parent->process->calls.refusal;
 	memcpy(process->calls.culprit, parent->process->calls.culprit,
 	       sizeof(process->calls.culprit));
+	if (parent->calls.is_overtaken && !process->is_borrowing)
+		process->calls.refusal = REFUSAL_UNSETTLED;
 	if (child->has_copied_memory || process->is_borrowing || !patches_calls(supervisor))
 		return;
 	refuse_calls(supervisor, process, REFUSAL_SHARED, "");

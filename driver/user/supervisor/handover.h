@@ -21,6 +21,7 @@ enum refusal {
 	REFUSAL_SHARED,
 	REFUSAL_PRIVILEGE,
 	REFUSAL_MEMORY,
+	REFUSAL_UNSETTLED, /* its list of batches may not match its memory */
 };
 
 #define CULPRIT_SIZE 64
@@ -55,6 +56,7 @@ struct task_calls {
 	bool has_errand;
 	bool has_mapped_code;
 	bool is_held_back; /* at the entry of a call */
+	bool is_overtaken; /* the batches have changed since its call began */
 };
 
 struct call_patcher {

@@ -143,7 +143,9 @@ void restore_and_detach(struct supervisor *supervisor)
 			put_back_registers(task);
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (speaks_for_process(supervisor, task))
-			overlay_unmap(supervisor, task, needs_our_code(supervisor, task->process));
+			overlay_unmap(supervisor, task,
+				      task->process->calls.refusal == REFUSAL_UNSETTLED ||
+					      needs_our_code(supervisor, task->process));
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor)); cursor = 0) {
 		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
 		task_remove(supervisor, task);

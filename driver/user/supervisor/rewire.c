@@ -53,6 +53,7 @@ void report_refusal(struct supervisor *supervisor, const struct process *process
 		[REFUSAL_SHARED] = "it shares its memory with another process",
 		[REFUSAL_PRIVILEGE] = "it is less privileged than dtrace, or not dumpable",
 		[REFUSAL_MEMORY] = "it has a limit on address space, or cannot map the buffers",
+		[REFUSAL_UNSETTLED] = "it was forked while a library was being patched",
 	};
 	const unsigned bit = 1U << process->calls.refusal;
 
@@ -237,6 +238,15 @@ static bool lacks_batch(const struct task *task, const struct placed_file *place
 	return !call_sites_are_none(placed->file->sites) && !find_batch(task, placed);
 }
 
+/* A fork that is under way may copy the memory as it is now, or as it is about to be. */
+static void overtake_calls(const struct supervisor *supervisor, const struct process *process)
+{
+	struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, process, &cursor));)
+		task->calls.is_overtaken = true;
+}
+
 static void map_batches(struct supervisor *supervisor, struct task *task,
 			const placed_vector *files)
 {
@@ -248,6 +258,7 @@ static void map_batches(struct supervisor *supervisor, struct task *task,
 		is_needed |= lacks_batch(task, placed);
 	if (!is_needed)
 		return;
+	overtake_calls(supervisor, task->process);
 	for (struct batch *batch = task->process->batches; batch; batch = batch->older)
 		batch->is_unloaded = batch->is_unloaded || !batch_has_file(task->tid, batch);
 	batches_prune(supervisor, task);
