@@ -2,6 +2,7 @@
 #ifndef BASE_SORTED_H
 #define BASE_SORTED_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -46,5 +47,15 @@ static inline size_t count_up_to(const void *items, size_t count, size_t item_si
 /* The same, for a vector that vector_sort has ordered. */
 #define vector_count_up_to(vector, key)                                                            \
 	count_up_to((vector)->items, (vector)->count, sizeof(*(vector)->items), 0, key)
+
+static inline bool sorted_has(const uint64_t *numbers, size_t count, uint64_t wanted)
+{
+	const size_t after = count_up_to(numbers, count, sizeof(*numbers), 0, wanted);
+
+	return after > 0 && numbers[after - 1] == wanted;
+}
+
+/* For a sorted vector of plain uint64_t. */
+#define vector_has(vector, wanted) sorted_has((vector)->items, (vector)->count, wanted)
 
 #endif

@@ -98,7 +98,8 @@ struct firing {
 	bool needs_consumer;  /* out: a record was written that acts on the aggregations */
 };
 
-/* Added to a step if the clause may have had effects. It then runs on, even if tracing has ended.
+/*
+ * Added to a step if the clause may have had effects. It then runs on, even if tracing has ended.
  */
 #define STEP_UNDER_WAY UINT32_C(0x80000000)
 

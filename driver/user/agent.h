@@ -41,14 +41,16 @@
 #define LOADER_HOOK_ENTRY 0
 /* Likewise, for a guard: a site just before a system call that may install a seccomp filter. */
 #define GUARD_ENTRY UINT32_MAX
-/* For the sites on either side of a system call, and one before a call that has no room after it.
+/*
+ * For the sites on either side of a system call, and one before a call that has no room after it.
  */
 #define CALL_ENTRY (UINT32_MAX - 1)
 #define CALL_RETURN_ENTRY (UINT32_MAX - 2)
 #define LONE_CALL_ENTRY (UINT32_MAX - 3)
 #include "driver/user/unwind/unwind.h"
 
-/* Each thread has a block: an unwind_cache, a conversation, a stack, and its agent_thread on top.
+/*
+ * Each thread has a block: an unwind_cache, a conversation, a stack, and its agent_thread on top.
  */
 #define AGENT_BLOCK_SIZE 0x10000ULL
 #define AGENT_BLOCK_COUNT 4096

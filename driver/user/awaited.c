@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "driver/user/user.h"
 #include "object/proc.h"
 
@@ -90,7 +91,7 @@ static const char *library_path(const struct buffer *environment)
 	const char *text = buffer_text(environment);
 
 	for (size_t at = 0; at < environment->size; at += strlen(text + at) + 1) {
-		if (strncmp(text + at, LIBRARY_PATH, strlen(LIBRARY_PATH)) == 0)
+		if (has_prefix(text + at, LIBRARY_PATH))
 			return text + at + strlen(LIBRARY_PATH);
 	}
 	return NULL;

@@ -33,7 +33,8 @@ enum call_mode {
  */
 struct call_state {
 	uint16_t mode;
-	/* 1 more than the number of the call whose entry the agent has fired, and not its return.
+	/*
+	 * 1 more than the number of the call whose entry the agent has fired, and not its return.
 	 */
 	uint16_t pending;
 	int32_t last_errno;

@@ -1,4 +1,5 @@
-/* Turns enabled probes into what a supervisor needs: a plan for each module, and a syscall table.
+/*
+ * Turns enabled probes into what a supervisor needs: a plan for each module, and a syscall table.
  */
 #include <errno.h>
 #include <stdio.h>

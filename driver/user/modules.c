@@ -1,4 +1,5 @@
-/* Finds the ELF files that a process has mapped, for its probes, and gets names for its addresses.
+/*
+ * Finds the ELF files that a process has mapped, for its probes, and gets names for its addresses.
  */
 #include <elf.h>
 #include <errno.h>

@@ -117,12 +117,14 @@ struct plan_report {
 	struct plan_names sharing;
 };
 
-/* Fills a zeroed plan and adds to report. False when memory runs out. Each processor has its own.
+/*
+ * Fills a zeroed plan and adds to report. False when memory runs out. Each processor has its own.
  */
 bool plan_build(struct plan *plan, struct object *object, uint64_t bias,
 		const struct plan_request *requests, size_t count, struct plan_report *report);
 
-/* A zeroed one is empty. It takes a byte for each byte of code, and must not outlast its objects.
+/*
+ * A zeroed one is empty. It takes a byte for each byte of code, and must not outlast its objects.
  */
 struct plan_cache {
 	struct table analyses; /* by object */
@@ -150,7 +152,8 @@ bool plan_uprobes(struct plan_cache *cache, struct object *object,
 /* False if a request for GUARD_ENTRY would find nothing. Far quicker than plan_build. */
 bool plan_may_have_guards(const struct object *object);
 
-/* Where a module's system calls are to be patched. NULL unless they all can be. It is never freed.
+/*
+ * Where a module's system calls are to be patched. NULL unless they all can be. It is never freed.
  */
 struct call_sites *call_sites_find(struct object *object);
 bool call_sites_are_none(const struct call_sites *found);

@@ -1,4 +1,5 @@
-/* Gives pid probes the types of their arguments, and holds an image to the builds that gave them.
+/*
+ * Gives pid probes the types of their arguments, and holds an image to the builds that gave them.
  */
 #include <errno.h>
 #include <string.h>

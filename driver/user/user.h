@@ -251,7 +251,8 @@ int target_enable_descendant(struct user *user, struct target *target, struct er
 
 typedef VECTOR(struct plan_request) request_vector;
 
-/* For a delegate: what a module has yet to be asked for, with any hook last. False without memory.
+/*
+ * For a delegate: what a module has yet to be asked for, with any hook last. False without memory.
  */
 bool target_requests(struct user *user, struct target *target, struct module *module,
 		     request_vector *requests, struct plan_report *report);

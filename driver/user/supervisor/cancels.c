@@ -1,4 +1,5 @@
-/* Finds out whether a process could ever cancel one of its threads, from what its modules import.
+/*
+ * Finds out whether a process could ever cancel one of its threads, from what its modules import.
  */
 #include <stdlib.h>
 #include <string.h>

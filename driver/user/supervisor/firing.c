@@ -1,5 +1,7 @@
-/* Fires a probe on behalf of a thread that is stopped or was sampled, and answers what its clauses
- * ask. */
+/*
+ * Fires a probe on behalf of a thread that is stopped or was sampled, and answers what its clauses
+ * ask.
+ */
 #include <stdio.h>
 
 #include "base/clock.h"

@@ -81,7 +81,8 @@ static void note_any(void *context, uint64_t pc)
 	*(bool *)context = true;
 }
 
-/* A handler runs with its signal blocked. Stacks are littered with old frames, so that comes first.
+/*
+ * A handler runs with its signal blocked. Stacks are littered with old frames, so that comes first.
  */
 static bool may_have_begun_unseen(const struct task *task)
 {

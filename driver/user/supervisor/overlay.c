@@ -1,4 +1,5 @@
-/* Maps the agent, the shared memory and the trampolines into a process, and takes them out again.
+/*
+ * Maps the agent, the shared memory and the trampolines into a process, and takes them out again.
  */
 #include <elf.h>
 #include <errno.h>
@@ -72,7 +73,8 @@ static bool send_into(const struct injector *injector, int their_socket)
 	return is_sent;
 }
 
-/* For another user or namespace. Containers often forbid pidfd_getfd, so it is the second choice.
+/*
+ * For another user or namespace. Containers often forbid pidfd_getfd, so it is the second choice.
  */
 static bool pass_by_socket(struct injector *injector, uint64_t scratch, int theirs[THEIR_COUNT])
 {

@@ -223,7 +223,8 @@ static bool has_leftovers(pid_t tid)
 	return count > 1;
 }
 
-/* Where an old window and a new one overlap, one's trampoline would return into the other's jump.
+/*
+ * Where an old window and a new one overlap, one's trampoline would return into the other's jump.
  */
 static bool is_clear_of_leftovers(pid_t tid, const struct patch *patch)
 {

@@ -45,7 +45,8 @@ static void observe_before_sampling(struct supervisor *supervisor, const struct 
 		observe_layout(supervisor, task);
 }
 
-/* A thread's slot serves one firing at a time, so one that may be in a pid probe must be stopped.
+/*
+ * A thread's slot serves one firing at a time, so one that may be in a pid probe must be stopped.
  */
 static bool has_agent(const struct supervisor *supervisor)
 {

@@ -29,7 +29,7 @@ struct exchange {
 	struct error error;
 };
 
-void post_event(struct supervisor *supervisor, const struct driver_event *event)
+static void post_event(struct supervisor *supervisor, const struct driver_event *event)
 {
 	send(supervisor->events, event, sizeof(*event), MSG_DONTWAIT | MSG_NOSIGNAL);
 }

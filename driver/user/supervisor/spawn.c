@@ -23,8 +23,10 @@ struct launch {
 	struct error *error;
 };
 
-/* execvp fails with EACCES for a directory that it may not search, whether or not the file is in
- * it. */
+/*
+ * execvp fails with EACCES for a directory that it may not search, whether or not the file is in
+ * it.
+ */
 static bool is_on_path(const char *file)
 {
 	const char *directory = getenv("PATH");

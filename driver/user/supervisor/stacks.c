@@ -103,8 +103,10 @@ void read_stack(struct supervisor *supervisor, const struct task *task, const st
 		unwind.registers[i] =
 			registers_ureg(&registers, subscript_of_ureg(ureg_from_dwarf(i)));
 
-	/* A thread that a signal or a sample finds in a trampoline is, to a script, in its own
-	 * code. */
+	/*
+	 * A thread that a signal or a sample finds in a trampoline is, to a script, in its own
+	 * code.
+	 */
 	const uint64_t original = original_address(task->process, registers.pc);
 
 	if (original)

@@ -211,7 +211,6 @@ _Noreturn void supervisor_main(const struct assignment *assignment, int requests
 			       const sigset_t *callers_mask);
 /* Answers the tracer, if it is waiting with a request that changes nothing. */
 void serve_question(struct supervisor *supervisor);
-void post_event(struct supervisor *supervisor, const struct driver_event *event);
 /* Tells of the target's end, once. */
 void post_end(struct supervisor *supervisor, int status);
 void post_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -304,7 +303,8 @@ void escort_begin(struct task *task, const struct registers *registers);
 void visit_signal_frames(const struct task *task, void (*visit)(void *context, uint64_t pc),
 			 void *context);
 
-/* detours.c: the first at the signal's stop, and the second at the PTRACE_EVENT_STOP that follows.
+/*
+ * detours.c: the first at the signal's stop, and the second at the PTRACE_EVENT_STOP that follows.
  */
 bool detour_begin(struct task *task, const struct registers *firing);
 void detour_continue(struct task *task);

@@ -109,13 +109,6 @@ static bool judge_strays(struct search *search, bool *is_sure)
 	return true;
 }
 
-static bool holds(const offset_vector *sorted, uint64_t address)
-{
-	const size_t after = vector_count_up_to(sorted, address);
-
-	return after > 0 && sorted->items[after - 1] == address;
-}
-
 /*
  * These need no patch, since the supervisor sees an exit or a signal's frame without one. Nor may
  * they have one: Go and musl give up a thread's stack before they exit.
@@ -241,8 +234,8 @@ static bool place_calls(struct call_sites *found, struct search *search)
 			  find_departures(search, &departures);
 
 	VECTOR_EACH (call, &search->calls)
-		has_memory = has_memory &&
-			     (holds(&departures, *call) || add_sites(found, &departures, *call));
+		has_memory = has_memory && (vector_has(&departures, *call) ||
+					    add_sites(found, &departures, *call));
 	has_memory = has_memory && windows_place(&found->code, &found->sites, &found->windows);
 	if (has_memory)
 		finish_windows(found);

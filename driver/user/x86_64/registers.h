@@ -1,5 +1,7 @@
-/* How uregs[] (as on illumos) and DWARF number the registers. Freestanding: the agent includes this
- * too. */
+/*
+ * How uregs[] (as on illumos) and DWARF number the registers. Freestanding: the agent includes this
+ * too.
+ */
 #ifndef DRIVER_USER_X86_64_REGISTERS_H
 #define DRIVER_USER_X86_64_REGISTERS_H
 

@@ -1,4 +1,5 @@
-/* Code and frames with which a thread finishes what the supervisor began, even if that is killed.
+/*
+ * Code and frames with which a thread finishes what the supervisor began, even if that is killed.
  */
 #include <string.h>
 #include <sys/syscall.h>

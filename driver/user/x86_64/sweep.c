@@ -46,9 +46,7 @@ uint64_t code_plain_end(const struct code *code, uint64_t address)
 
 bool code_is_switch(const struct code *code, uint64_t address)
 {
-	const size_t after = vector_count_up_to(&code->switches, address);
-
-	return after > 0 && code->switches.items[after - 1] == address;
+	return vector_has(&code->switches, address);
 }
 
 static bool add_region(void *context, struct range range)
