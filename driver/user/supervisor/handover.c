@@ -113,7 +113,8 @@ void handover_answer(const struct supervisor *supervisor, struct task *task,
 	}
 }
 
-/* True if the agent has fired the entry of a call at this place. Its return is then ours to fire.
+/*
+ * True if the agent has fired the entry of a call at this place. Its return is then ours to fire.
  */
 static bool take_pending(struct task *task, int64_t number, uint64_t sp)
 {

@@ -91,7 +91,8 @@ void handover_before_run(struct supervisor *supervisor, struct task *task);
 void handover_answer(const struct supervisor *supervisor, struct task *task,
 		     enum question_kind kind);
 void handover_end_answers(const struct supervisor *supervisor);
-/* Lets go of those that are held back. Returns the nanoseconds until the next look, or UINT64_MAX.
+/*
+ * Lets go of those that are held back. Returns the nanoseconds until the next look, or UINT64_MAX.
  */
 uint64_t handover_serve(struct supervisor *supervisor);
 
