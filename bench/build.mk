@@ -1,3 +1,4 @@
+# The benchmarks, which docs/performance.md describes.
 $(BUILD)/bench/%: bench/%.c bench/clock.h $(CONFIG)
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $<

@@ -6,8 +6,8 @@
 #include "cmd/session.h"
 
 /*
- * For a format that programs read, takes standard output for the session alone: what is started from
- * now on writes to standard error.
+ * For a format that programs read, takes standard output for the session alone: what is started
+ * from now on writes to standard error.
  */
 enum status destination_reserve(struct session *session);
 enum status destination_open(struct session *session);

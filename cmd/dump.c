@@ -1,5 +1,4 @@
-/* Describes the DOF in a file. That needs no handle, so of the options only oformat has an effect.
- */
+/* Describes the DOF in a file. That needs no handle, so only the option oformat has an effect. */
 #include "cmd/dump.h"
 
 #include <dtrace/dof.h>

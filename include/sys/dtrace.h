@@ -915,8 +915,7 @@ typedef struct dtrace_aggdesc {
 	 sizeof(dtrace_recdesc_t) *                                                                \
 		 (size_t)((desc)->dtagd_nrecs > 1 ? (desc)->dtagd_nrecs - 1 : 0))
 
-/* Fetches a format string. If dtfd_length is too small, only the length that it needs comes back.
- */
+/* Fetches a format string. If dtfd_length is too small, only the length needed comes back. */
 typedef struct dtrace_fmtdesc {
 	DTRACE_PTR(char, dtfd_string);
 	int dtfd_length;
