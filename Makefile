@@ -192,7 +192,7 @@ check: tests
 # The long forms of the safety tests, with a soak of 20 minutes unless SOAK_SECONDS says otherwise.
 stress: tests
 	BUILD=$(BUILD) STRESS=1 ATTACHES=200 TEST_TIMEOUT=3600 tests/run -v \
-		tests/live/safety.sh tests/live/strain.sh tests/live/survival.sh
+		tests/live/safety.sh tests/live/strain.sh tests/live/survival.sh tests/live/patched_calls.sh
 
 # The bpf engine in Debian's kernel, which is the oldest that it serves, and allows every provider.
 check-vm: tests

@@ -245,8 +245,7 @@ static int draw_sample(struct graph *graph, const struct sample *sample)
 	return result;
 }
 
-/* They come after the frames, as the script slides them over a graph that is taller than its
- * window. */
+/* They follow the frames, as the script slides them over a graph taller than its window. */
 static void draw_bars(struct buffer *text, const struct graph *graph, size_t height)
 {
 	buffer_printf(

@@ -16,7 +16,7 @@ static const struct {
 } formats[] = {
 	{ "json", "\"keys\":[\"a<b\",2],\"statistic\":\"sum\",\"value\":7}\n", "" },
 	{ "folded", "a<b;2 7\n", "aside" },
-	{ "flamegraph", "<title>a&lt;b (7, 100.00%)</title>", "aside" },
+	{ "flamegraph", "<title>a&#60;b (7, 100.00%)</title>", "aside" },
 };
 
 static dtrace_hdl_t *open_with_format(const char *format)
@@ -42,7 +42,7 @@ START_TEST(a_stream_gets_the_format)
 
 	char *text = run_and_close(dtp, compile_text(dtp, script, 0));
 
-	ck_assert_msg(strstr(text, formats[_i].part), "got %s", text);
+	ck_assert_msg(strstr(text, formats[_i].part), "got %.1000s", text);
 	ck_assert_str_eq(notices, formats[_i].notices);
 	free(text);
 }
