@@ -57,6 +57,12 @@ for ((i = 0; i < ${ATTACHES:-8}; i++)); do
 		7>&- | grep -q return && ((++seen))
 done
 is 'busy threads are traced at each attach' "$seen" "$i"
+seen=0
+for ((i = 0; i < 3 * ${ATTACHES:-8}; i++)); do
+	"${USER_DTRACE[@]}" -qp "$server" -x nobreakpoints -n 'pid$target::hopper:entry { exit(0); }' 7>&- &&
+		((++seen))
+done
+is 'likewise through a hop, between whose jumps none is left' "$seen" "$i"
 is 'and code and mappings end as they began' "$(snapshot "$server")" "$before"
 
 attach -p "$server" -n "$both"

@@ -38,6 +38,13 @@ PROBED long load(const long *address)
 	return *(const volatile long *)address + 0x12345;
 }
 
+/* Its entry has room only for a hop. A thread that is left in the padding runs into the ud2. */
+long hopper(long n);
+__asm__(".text\n.p2align 9,0xf4\n.rept 70\n ud2\n .endr\n.globl hopper\n.type hopper,@function\n"
+	"hopper: mov %rdi,%rax\n 1: test %rax,%rax\n js 2f\n jo 1b\n ret\n .nops 12\n 2: ud2\n"
+	".size hopper,.-hopper\n"
+	".rept 70\n ud2\n .endr\n");
+
 static void handle(int signal, void (*handler)(int, siginfo_t *, void *), int flags)
 {
 	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags };
@@ -135,7 +142,7 @@ static void wait_for_end_of_input(void)
 static void *spin(void *unused)
 {
 	for (long n = 0; !is_done; n++)
-		REQUIRE(work(n) == 3 * n + 1);
+		REQUIRE(work(n) == 3 * n + 1 && hopper(n) == n);
 	return unused;
 }
 

@@ -113,8 +113,8 @@ PROBED long call_after_jump(long first, long second, const void *third, long num
 }
 
 #ifdef CRAMPED
-/* Three bytes are no room for a guard. */
-__asm__(".text; cramped_call: .cfi_startproc; mov %rcx, %rax; syscall; ret; .cfi_endproc");
+/* One byte is no room for a guard. */
+__asm__(".text; cramped_call: .cfi_startproc; xchg %ecx, %eax; syscall; ret; .cfi_endproc");
 #endif
 
 static void by_jump(void)

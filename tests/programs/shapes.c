@@ -12,9 +12,8 @@ long seven = 7;
 
 /* Entry and return share one patch, which needs the padding. */
 FUNCTION(tiny, "mov %edi,%eax\n ret\n");
-/* No padding follows, so only breakpoints fit. */
-FUNCTION(cramped,
-	 "mov %edi,%eax\n ret\n cramped_neighbour: .type cramped_neighbour,@function\n ud2\n");
+/* A branch target follows its first byte, so only a breakpoint fits. */
+FUNCTION(cramped, "nop\n 1: mov %edi,%eax\n test %eax,%eax\n js 1b\n ret\n");
 FUNCTION(relative, "cmpq $7,seven(%rip)\n jne 1f\n mov seven(%rip),%rax\n add %rdi,%rax\n ret\n"
 		   "1: ud2\n");
 FUNCTION(tail, "add $1,%rdi\n jmp tiny\n");

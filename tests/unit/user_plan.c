@@ -5,10 +5,12 @@
 #include "driver/user/plan.h"
 #include "tests/support/suite.h"
 
-/* The ud2 stands for a neighbour: it leaves a function no padding but what its body ends with. */
+/* The ud2s stand for neighbours: they leave a function no padding in reach but its own. */
+#define NEIGHBOURS ".rept 70; ud2; .endr\n"
 #define FUNCTION(name, body)                                                                       \
-	__asm__(".pushsection .text\n.type " #name ",@function\n" #name ":\n" body                 \
-		"\n.size " #name ",.-" #name "\nud2\n.popsection")
+	__asm__(".pushsection .text\n.p2align 9,0xf4\n" NEIGHBOURS ".type " #name                  \
+		",@function\n" #name ":\n" body "\n.size " #name ",.-" #name "\n" NEIGHBOURS       \
+		".popsection")
 
 FUNCTION(roomy, "push %rbx; mov %rdi,%rbx; add %rsi,%rbx; mov %rbx,%rax; inc %rax; pop %rbx; ret");
 FUNCTION(padded, "ret; nopl 0(%rax,%rax)");
@@ -19,8 +21,18 @@ FUNCTION(early_system_call, "xor %eax,%eax; syscall; mov $1,%eax; ret");
 FUNCTION(unresolved, "mov %rdi,%rax; add %rsi,%rax; jmp *%rax");
 FUNCTION(pointer_jump, "mov (%rdi),%rax; mov 8(%rax),%rax; jmp *%rax");
 FUNCTION(begins_with_call, "syscall; ret");
+FUNCTION(hopper, "xor %eax,%eax; 1: add $1,%rax; jb 1b; jc 2f; ret; .nops 6; 2: ret");
+FUNCTION(hops_back, "jmp 1f; .nops 6; 1: xor %eax,%eax; ret");
+FUNCTION(shares_padding, "jc 1f; jz 2f; 1: ret; .nops 9; 2: xor %eax,%eax; ret");
+FUNCTION(scant_padding, "xor %eax,%eax; 1: add $1,%rax; jb 1b; jc 2f; ret; .nops 5; 2: ret");
+FUNCTION(live_padding, "xor %eax,%eax; 1: add $1,%rax; jb 1b; jc 2f; .nops 8; 2: ret");
+FUNCTION(entered_padding, "xor %eax,%eax; 1: add $1,%rax; jb 1b; jc 2f; ret; nop; 2: .nops 8; ret");
+FUNCTION(data_like_padding,
+	 "xor %eax,%eax; 1: add $1,%rax; jb 1b; ret; .fill 8,1,0xcc; .long 0x01010101");
+FUNCTION(one_byte, "push %rbx; 1: add $1,%rax; jb 1b; jc 2f; ret; .nops 8; 2: ret");
 
-/* Each patch is its offset, then J for a jump or B for a breakpoint. */
+/* Each patch is its offset, then J for a jump, B for a breakpoint, H for a hop or L for a landing.
+ */
 static const struct {
 	const char *function;
 	bool is_return;
@@ -39,6 +51,14 @@ static const struct {
 	{ "pointer_jump", false, "0J" },
 	{ "pointer_jump", true, "3J" },
 	{ "begins_with_call", false, "" },
+	{ "hopper", false, "0H12L" },
+	{ "hops_back", true, "2L8H" },
+	{ "shares_padding", true, "4J9L14H" },
+	{ "scant_padding", false, "0B" },
+	{ "live_padding", false, "0B" },
+	{ "entered_padding", false, "0B" },
+	{ "data_like_padding", false, "0B" },
+	{ "one_byte", false, "0B" },
 };
 
 static struct object *open_self(void)
@@ -48,6 +68,13 @@ static struct object *open_self(void)
 
 	ck_assert_ptr_nonnull(object);
 	return object;
+}
+
+static char letter_of(const struct patch *patch)
+{
+	if (patch->is_breakpoint)
+		return 'B';
+	return patch->is_landing ? 'L' : patch->hop ? 'H' : 'J';
 }
 
 START_TEST(places_patches)
@@ -64,8 +91,7 @@ START_TEST(places_patches)
 	ck_assert_str_eq(request.symbol->name, rows[_i].function);
 	ck_assert(plan_build(&plan, object, 0, &request, 1, &report));
 	VECTOR_EACH (patch, &plan.patches)
-		buffer_printf(&found, "%d%c", (int)(patch->address - start),
-			      patch->is_breakpoint ? 'B' : 'J');
+		buffer_printf(&found, "%d%c", (int)(patch->address - start), letter_of(patch));
 	ck_assert_str_eq(buffer_text(&found), rows[_i].patches);
 	ck_assert_uint_eq(report.breakpoints.count, strchr(rows[_i].patches, 'B') != NULL);
 	ck_assert_uint_eq(report.skipped.count, *rows[_i].patches == '\0');
@@ -104,7 +130,7 @@ static size_t plan_everything(struct object *object)
 	ck_assert(plan_build(&plan, object, 0, requests.items, requests.count, &report));
 	VECTOR_EACH (patch, &plan.patches) {
 		ck_assert_uint_ge(patch->address, end);
-		end = patch->address + (patch->is_breakpoint ? 1 : PATCH_MAX_SIZE);
+		end = patch->address + patch_size(patch);
 	}
 	size_t count = plan.patches.count;
 	plan_free(&plan);

@@ -138,11 +138,8 @@ void handover_at_interruption(struct supervisor *supervisor, struct task *task)
 {
 	struct registers registers;
 
-	if (!has_call_patches(task->process) || !registers_get(task->tid, &registers))
-		return;
-	if (leave_landing(task->process, &registers))
-		registers_set(task->tid, &registers);
-	if (!task->calls.is_served)
+	if (!has_call_patches(task->process) || !task->calls.is_served ||
+	    !registers_get(task->tid, &registers))
 		return;
 	write_mode(task, CALLS_STOPPED);
 	task->calls.is_served = false;

@@ -59,15 +59,26 @@ bool is_patch_start(const struct process *process, uint64_t address)
 	return patch_at(process, address, &unused) != NULL;
 }
 
-bool leave_landing(const struct process *process, struct registers *registers)
+void leave_landing(const struct task *task)
 {
-	uint64_t unused;
-	const struct patch *patch = patch_at(process, registers->pc, &unused);
+	uint8_t expected[PATCH_MAX_SIZE], found[PATCH_MAX_SIZE];
+	struct registers registers;
+	uint64_t code;
+
+	if (!task->process->batches || !registers_get(task->tid, &registers))
+		return;
+
+	const struct patch *patch = patch_at(task->process, registers.pc, &code);
 
 	if (!patch || !patch->is_landing)
-		return false;
-	registers->pc -= (uint64_t)(HOP_SIZE + patch->hop);
-	return true;
+		return;
+	/* Another library may have taken the address. */
+	machine_encode_patch(patch, code, expected);
+	if (proc_peek(task->tid, registers.pc, found, sizeof(found)) == sizeof(found) &&
+	    memcmp(found, expected, sizeof(found)) != 0)
+		return;
+	registers.pc -= (uint64_t)(HOP_SIZE + patch->hop);
+	registers_set(task->tid, &registers);
 }
 
 uint64_t original_address(const struct process *process, uint64_t pc)
@@ -289,6 +300,21 @@ bool batch_install_whole(struct supervisor *supervisor, const struct task *any, 
 	return is_all_written(batch);
 }
 
+/* A hop without its landing would run the padding. */
+static void keep_hops_whole(const struct batch *batch)
+{
+	VECTOR_EACH (patch, &batch->plan.patches) {
+		if (!patch->hop || patch->is_landing)
+			continue;
+
+		struct patch *landing =
+			patch_before(batch, patch->address + (uint64_t)(HOP_SIZE + patch->hop));
+
+		patch->is_written &= patch->is_breakpoint || landing->is_written;
+		landing->is_written = patch->is_written && !patch->is_breakpoint;
+	}
+}
+
 struct installation {
 	bool has_leftovers;
 	size_t written;
@@ -313,11 +339,14 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 	for (size_t cursor = 0; (task = task_next(supervisor, any->process, &cursor));)
 		visit_signal_frames(task, demote_jump, &demotion);
 	rewrite_batch(any->tid, batch, PASS_CHECK);
+	keep_hops_whole(batch);
 	write_checked(supervisor, any, batch);
 	if (batch_is_present(any->tid, batch))
 		change_semaphores(any->tid, batch, 1);
 
 	VECTOR_EACH (patch, &batch->plan.patches) {
+		if (patch->is_landing)
+			continue;
 		installation->written += patch->is_written && !patch->is_hook;
 		installation->missed += !patch->is_written && !patch->is_hook;
 		installation->lacks_hook |=

@@ -211,6 +211,7 @@ static int route_signal(const struct supervisor *supervisor, struct task *task, 
 
 void handle_signal(struct supervisor *supervisor, struct task *task, int signal)
 {
+	leave_landing(task);
 	handover_at_interruption(supervisor, task);
 	if (task->process->overlay)
 		signal = route_signal(supervisor, task, signal);

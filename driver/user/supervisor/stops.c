@@ -100,6 +100,7 @@ static void handle_event_stop(struct supervisor *supervisor, struct task *task)
 	if (!task->process)
 		return;
 	handlers_note_start(task);
+	leave_landing(task);
 	handover_at_interruption(supervisor, task);
 	if (task->is_new)
 		welcome(supervisor, task);

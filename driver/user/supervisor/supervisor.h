@@ -460,7 +460,7 @@ bool is_patch_start(const struct process *process, uint64_t address);
 /* Whether the program has its own use for the register that leads to an agent_thread. */
 bool uses_agent_register(const struct task *task);
 /* Takes a thread that is between the two jumps of a patch back to the first. */
-bool leave_landing(const struct process *process, struct registers *registers);
+void leave_landing(const struct task *task);
 /* Whether a signal handler will return into the middle of one of the batch's windows. */
 bool batch_is_awaited(const struct supervisor *supervisor, const struct process *process,
 		      const struct batch *batch);

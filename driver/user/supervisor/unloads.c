@@ -39,16 +39,17 @@ static bool is_intact(int memory, const struct batch *batch, const struct patch 
 	       memcmp(found, expected, size) == 0;
 }
 
-/* A jump to our trampoline is proof. A breakpoint is one byte, which anything might hold. */
+/* A jump to our trampoline is proof. Anything might hold the bytes of a breakpoint or a hop. */
 bool batch_is_present(pid_t tid, const struct batch *batch)
 {
 	bool has_jumps = false, is_found = false;
 	int memory = batch_open_memory(tid, batch);
 
 	VECTOR_EACH (patch, &batch->plan.patches)
-		has_jumps |= patch->is_written && !patch->is_breakpoint;
+		has_jumps |= patch->is_written && patch_size(patch) == PATCH_MAX_SIZE;
 	VECTOR_EACH (patch, &batch->plan.patches)
-		is_found = is_found || (patch->is_written && patch->is_breakpoint != has_jumps &&
+		is_found = is_found || (patch->is_written &&
+					(patch_size(patch) == PATCH_MAX_SIZE) == has_jumps &&
 					is_intact(memory, batch, patch));
 	close(memory);
 	return is_found && (has_jumps || batch_has_file(tid, batch));

@@ -166,57 +166,17 @@ static bool add_sites(struct call_sites *found, const offset_vector *departures,
 	return comes_before_exit(departures, call) || vector_push(&found->sites, site);
 }
 
-static void take_bytes(struct code *code, struct range range)
-{
-	for (uint64_t at = range.start; at < range.end; at++)
-		code_mark(code, at, MARK_SEEN);
-}
-
-/* Whether there are enough bytes here for a jump that nothing runs and no patch has taken. */
-static bool is_spare(const struct code *code, uint64_t address)
-{
-	struct instruction at;
-
-	if (!code_decode_before(code, address, &at) || falls_through(&at))
-		return false;
-	for (uint64_t byte = address; byte < address + JUMP_SIZE; byte++)
-		if (code_has(code, byte, MARK_TARGET | MARK_OPAQUE | MARK_SEEN) ||
-		    (byte == at.end && !(code_decode(code, byte, &at) && at.is_padding)))
-			return false;
-	return true;
-}
-
-/* Both patches lie in one page, so that they are written and removed together. */
-static bool find_landing(struct code *code, struct window *window)
-{
-	const uint64_t from = window->range.start + HOP_SIZE;
-	const uint64_t page = window->range.start / AGENT_PAGE_SIZE * AGENT_PAGE_SIZE;
-
-	for (uint64_t at = max_u64(page, from - min_u64(from, -INT8_MIN));
-	     at <= from + INT8_MAX && max_u64(at + JUMP_SIZE, from) <= page + AGENT_PAGE_SIZE;
-	     at++) {
-		if (is_spare(code, at)) {
-			window->landing = at;
-			take_bytes(code, (struct range){ at, at + JUMP_SIZE });
-			return true;
-		}
-	}
-	return false;
-}
-
 static void finish_windows(struct call_sites *found)
 {
 	size_t calls_left = 0;
 
 	VECTOR_EACH (site, &found->sites)
 		calls_left += site->kind == SITE_CALL;
-	VECTOR_EACH (window, &found->windows)
-		take_bytes(&found->code, window->range);
+	landings_find(&found->code, &found->windows);
 	VECTOR_EACH (window, &found->windows) {
 		struct site *sites = found->sites.items + (window->sites - found->sites.items);
 
-		if (window->range.end - window->range.start < JUMP_SIZE)
-			found->is_complete &= find_landing(&found->code, window);
+		found->is_complete &= !window->is_breakpoint;
 		for (size_t i = 0; i < window->site_count; i++) {
 			if (sites[i].kind == SITE_CALL)
 				calls_left--;
@@ -286,8 +246,5 @@ bool call_sites_are_none(const struct call_sites *found)
 
 bool plan_build_calls(struct plan *plan, const struct call_sites *found, uint64_t bias)
 {
-	const bool has_memory = windows_emit(plan, &found->code, bias, &found->windows);
-
-	vector_sort(&plan->patches);
-	return has_memory;
+	return windows_emit(plan, &found->code, bias, &found->windows);
 }

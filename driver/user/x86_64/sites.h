@@ -56,9 +56,9 @@ bool analysis_add_guards(struct analysis *analysis, const struct plan_request *r
 			 site_vector *sites);
 
 /* Adds the sites of all the requests, in order. NULL when memory runs out. */
-const struct code *sites_gather(struct plan_cache *cache, struct object *object,
-				const struct plan_request *requests, size_t count,
-				site_vector *sites, struct plan_report *report);
+struct code *sites_gather(struct plan_cache *cache, struct object *object,
+			  const struct plan_request *requests, size_t count, site_vector *sites,
+			  struct plan_report *report);
 
 /* A run of instructions that move to one trampoline, and the sites among them. */
 struct window {
@@ -66,16 +66,20 @@ struct window {
 	const struct site *sites;
 	size_t site_count;
 	uint64_t landing; /* padding for the jump, if the range is too short for it; else 0 */
+	bool may_hop;	  /* it is too short for a jump, but not for a short one */
 	bool is_breakpoint;
 };
 
 typedef VECTOR(struct window) window_vector;
 
-/* For the sites of system calls. One with no room gets no window, or one that needs a landing. */
+/* For the sites of system calls. One with no room gets no window, or one that may hop. */
 bool windows_place(const struct code *code, const site_vector *sites, window_vector *windows);
 /* Fills a plan. Both are false when memory runs out. */
 bool windows_emit(struct plan *plan, const struct code *code, uint64_t bias,
 		  const window_vector *windows);
+
+/* Finds landings for the windows that may hop. One that gets its own is no longer a breakpoint. */
+void landings_find(struct code *code, window_vector *windows);
 
 /* Adds a window's trampoline and patch. Windows come in address order. False without memory. */
 bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,

@@ -1,6 +1,6 @@
 /*
  * Chooses the instructions that each patch displaces. A window is entered only at its first byte,
- * and is long enough for a jump; a site that has no such window gets a breakpoint.
+ * and is long enough for a jump. A site that has no such window gets a hop, or else a breakpoint.
  */
 #include <string.h>
 
@@ -104,32 +104,50 @@ static bool place(struct planner *planner, const struct site *site)
 		return true;
 	}
 
-	struct range alone = { instruction.address, instruction.end };
-	struct window window = { .range = alone, .sites = site, .site_count = 1 };
-	bool is_clear = code_has(code, site->address, MARK_START) && is_whole(code, &instruction);
+	struct window window = { .range = { instruction.address, instruction.end },
+				 .sites = site,
+				 .site_count = 1 };
+	const bool is_clear =
+		code_has(code, site->address, MARK_START) && is_whole(code, &instruction);
 	if (is_clear && !site->is_opaque) {
 		grow_forwards(code, &window.range, falls_through(&instruction));
 		grow_backwards(planner, &window);
 	}
-	if (!is_clear || !is_long_enough(window.range)) {
-		if (!planner->report)
-			return !is_clear || site->kind != SITE_CALL ||
-			       window.range.end - window.range.start < HOP_SIZE ||
-			       vector_push(&planner->windows, window);
-		/* Nobody has asked for the hook, so it is not worth a breakpoint's risk. */
-		if (site->request->entry == LOADER_HOOK_ENTRY) {
-			planner->report->lacks_hook = true;
-			return true;
-		}
-		if (site->kind == SITE_GUARD) {
-			planner->report->lacks_guard = true;
-			return true;
-		}
-		window.range = alone;
-		window.is_breakpoint = true;
-		plan_fall_short(&planner->report->breakpoints, site->request);
-	}
+	window.is_breakpoint = !is_clear || !is_long_enough(window.range);
+	window.may_hop = window.is_breakpoint && is_clear &&
+			 window.range.end - window.range.start >= HOP_SIZE;
+	if (window.is_breakpoint && !planner->report &&
+	    !(window.may_hop && site->kind == SITE_CALL))
+		return true;
 	return vector_push(&planner->windows, window);
+}
+
+/* False if it has only a hook or guards. Nobody asked for those, so they are not worth the risk. */
+static bool report_breakpoint(const struct window *window, struct plan_report *report)
+{
+	for (size_t i = 0; i < window->site_count; i++) {
+		const struct site *site = &window->sites[i];
+
+		if (site->request->entry != LOADER_HOOK_ENTRY && site->kind != SITE_GUARD) {
+			plan_fall_short(&report->breakpoints, site->request);
+			return true;
+		}
+	}
+	report->lacks_guard |= window->sites->kind == SITE_GUARD;
+	report->lacks_hook |= window->sites->kind != SITE_GUARD;
+	return false;
+}
+
+static void settle_short_windows(struct code *code, window_vector *windows,
+				 struct plan_report *report)
+{
+	size_t kept = 0;
+
+	landings_find(code, windows);
+	VECTOR_EACH (window, windows)
+		if (!window->is_breakpoint || report_breakpoint(window, report))
+			windows->items[kept++] = *window;
+	windows->count = kept;
 }
 
 bool windows_place(const struct code *code, const site_vector *sites, window_vector *windows)
@@ -153,6 +171,7 @@ bool windows_emit(struct plan *plan, const struct code *code, uint64_t bias,
 	buffer_repeat(&plan->code, 0, sizeof(uint64_t));
 	VECTOR_EACH (window, windows)
 		has_memory = has_memory && trampoline_emit(plan, code, bias, window);
+	vector_sort(&plan->patches);
 	return has_memory && !plan->code.failed;
 }
 
@@ -238,9 +257,9 @@ static bool list_semaphores(struct plan *plan, const site_vector *sites, uint64_
 	return true;
 }
 
-const struct code *sites_gather(struct plan_cache *cache, struct object *object,
-				const struct plan_request *requests, size_t count,
-				site_vector *sites, struct plan_report *report)
+struct code *sites_gather(struct plan_cache *cache, struct object *object,
+			  const struct plan_request *requests, size_t count, site_vector *sites,
+			  struct plan_report *report)
 {
 	struct analysis *analysis = analysis_of(cache, object);
 
@@ -278,13 +297,14 @@ bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object 
 		     struct plan_report *report)
 {
 	site_vector sites = { 0 };
-	const struct code *code = sites_gather(cache, object, requests, count, &sites, report);
+	struct code *code = sites_gather(cache, object, requests, count, &sites, report);
 	struct planner planner = { .code = code, .report = report };
 	bool has_memory = code && list_semaphores(plan, &sites, bias);
 
 	VECTOR_EACH (site, &sites)
 		has_memory = has_memory && place(&planner, site);
-
+	if (has_memory)
+		settle_short_windows(code, &planner.windows, report);
 	has_memory = has_memory && windows_emit(plan, code, bias, &planner.windows);
 
 	vector_free(&planner.windows);
