@@ -121,5 +121,9 @@ exec 7<>server.in
 trace "$both" "$PROGRAMS/family orphan" <server.in >orphan.out 7>&-
 exec 7>&-
 check 'a child that outlives the tracing is restored' wait_for grep -q ok orphan.out
+for probe in 'pid$target::work:entry' 'syscall::getppid:entry'; do
+	expect "the child of a thread that is killed in mid-fork runs, under $probe" 0 ok '' \
+		timeout 60 "${USER_DTRACE[@]}" -qn "$probe /0/ {}" -c "$PROGRAMS/family killed-in-fork"
+done
 
 done_testing

@@ -1,5 +1,7 @@
 /* Calls work() from threads, children and after an exec. Each makes one getppid call too. */
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -8,6 +10,7 @@
 #define THREADS 8
 #define CALLS 100000
 #define SHORT_LIVES 1500
+#define KILLINGS 150
 
 PROBED long work(long n)
 {
@@ -100,6 +103,49 @@ static void orphan(void)
 	call_work((void *)10);
 }
 
+static void *breed(void *unused)
+{
+	signal(SIGCHLD, SIG_IGN);
+	for (;;) {
+		if (fork() == 0)
+			_exit(work(1) != 4);
+	}
+	return unused;
+}
+
+/* The exec kills the other thread, and the new program waits for the pipe's writers. */
+static void breed_until_exec(int reader, useconds_t delay)
+{
+	pthread_t thread;
+
+	REQUIRE(dup2(reader, STDIN_FILENO) == STDIN_FILENO);
+	REQUIRE(pthread_create(&thread, NULL, breed, NULL) == 0);
+	usleep(delay);
+	execl("/bin/cat", "cat", NULL);
+}
+
+/* Kills threads that do nothing but fork. A child that is left stopped keeps the pipe open. */
+static void killed_in_fork(void)
+{
+	for (useconds_t i = 0; i < KILLINGS; i++) {
+		const useconds_t delay = 1000 + 17 * i;
+		int ends[2];
+		char byte;
+
+		REQUIRE(pipe2(ends, O_CLOEXEC) == 0);
+		const pid_t breeder = fork();
+		if (breeder == 0 && i % 2)
+			breed_until_exec(ends[0], delay);
+		if (breeder == 0)
+			breed(NULL);
+		close(ends[1]);
+		if (i % 2 == 0)
+			REQUIRE(usleep(delay) == 0 && kill(breeder, SIGKILL) == 0);
+		REQUIRE(read(ends[0], &byte, 1) == 0 && waitpid(breeder, NULL, 0) == breeder);
+		close(ends[0]);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
@@ -109,6 +155,7 @@ int main(int argc, char **argv)
 		{ "once", once },
 		{ "exec-from-thread", exec_from_thread },
 		{ "orphan", orphan },
+		{ "killed-in-fork", killed_in_fork },
 		{ NULL, NULL },
 	};
 

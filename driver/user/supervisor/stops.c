@@ -1,5 +1,5 @@
 /*
- * Answers each ptrace stop, and follows threads, forks and execs. A task is only ever parked in
+ * Answers each ptrace stop, and follows execs and exits. A task is only ever parked in
  * PTRACE_EVENT_STOP: it then has no signal or system call half delivered, and the kernel has yet to
  * decide whether to restart the call that it was in.
  */
@@ -90,7 +90,7 @@ static void welcome(struct supervisor *supervisor, struct task *task)
 		task_resume(supervisor, creator, 0);
 }
 
-static void handle_event_stop(struct supervisor *supervisor, struct task *task)
+void handle_event_stop(struct supervisor *supervisor, struct task *task)
 {
 	const bool may_be_woken =
 		!task->calls.is_nudged || task->is_job_stopped || supervisor->is_parking;
@@ -120,27 +120,6 @@ static void handle_event_stop(struct supervisor *supervisor, struct task *task)
 		unpark(supervisor, task);
 }
 
-static void adopt(struct supervisor *supervisor, struct task *child, struct process *parent,
-		  bool is_vfork)
-{
-	struct process *process = parent;
-
-	if (tgkill(parent->pid, child->tid, 0) != 0) {
-		process = process_new(child->tid);
-		process->overlay = parent->overlay;
-		process->batches = parent->batches;
-		if (process->overlay)
-			process->overlay->users++;
-		process->is_heir = true;
-		process->is_borrowing = is_vfork;
-		memcpy(process->execname, parent->execname, sizeof(process->execname));
-	}
-	task_join(child, process);
-	child->is_new = true;
-	if (child->is_parked)
-		handle_event_stop(supervisor, child);
-}
-
 /* A tid; or, from a thread that is exiting, its status. */
 static int event_message(const struct task *task)
 {
@@ -148,35 +127,6 @@ static int event_message(const struct task *task)
 
 	ptrace(PTRACE_GETEVENTMSG, task->tid, NULL, &message);
 	return (int)message;
-}
-
-/*
- * A new thread may have to map its memory. Its creator waits for that, or it could install a
- * seccomp filter on all threads just after we had found none.
- */
-static void handle_birth(struct supervisor *supervisor, struct task *parent, bool is_vfork)
-{
-	pid_t tid = event_message(parent);
-	struct task *child = task_find(supervisor, tid);
-	siginfo_t unused;
-
-	announce_birth(supervisor, parent, tid);
-	/* A child may have been killed, and reaped, before its parent got this far. */
-	if (!child && tid > 0 &&
-	    waitid(P_PID, (id_t)tid, &unused, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
-		child = task_add(supervisor, tid);
-	if (child && !child->process) {
-		child->has_copied_memory = (supervisor->activation.following == FOLLOW_ALL ||
-					    patches_calls(supervisor)) &&
-					   is_copying_memory(parent);
-		adopt(supervisor, child, parent->process, is_vfork);
-		handover_at_birth(supervisor, parent, child);
-	}
-	if (child && child->is_new && !child->is_exiting && child->process == parent->process &&
-	    parent->process->overlay)
-		child->creator = parent->tid;
-	else
-		task_resume(supervisor, parent, 0);
 }
 
 /* A thread that calls exec takes over the tid of the leader, which vanishes. */
@@ -226,6 +176,8 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 {
 	const struct process *process = task->process;
 
+	if (process)
+		adopt_unannounced(supervisor, task);
 	handover_at_end(supervisor, task);
 	announce_exit(supervisor, task, event_message(task));
 	task->is_exiting = true;
@@ -238,24 +190,6 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 	run(supervisor, task, 0);
 }
 
-/* A new thread has its process's parent, which need not be ours, but a creator that will come. */
-static bool is_orphan(const struct supervisor *supervisor, const struct task *task)
-{
-	return !task->process && (pid_t)proc_status_number(task->tid, "Tgid", 10) == task->tid &&
-	       !task_find(supervisor, (pid_t)proc_status_number(task->tid, "PPid", 10));
-}
-
-/* A process that is killed in mid-fork never announces its child. */
-static void adopt_orphans(struct supervisor *supervisor, struct process *parent)
-{
-	struct task *task;
-
-	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
-		if (is_orphan(supervisor, task))
-			adopt(supervisor, task, parent, false);
-	}
-}
-
 static void handle_death(struct supervisor *supervisor, struct task *task, int status)
 {
 	struct process *process = task->process;
@@ -263,6 +197,8 @@ static void handle_death(struct supervisor *supervisor, struct task *task, int s
 	bool is_target = is_last && process->pid == supervisor->target;
 
 	/* A thread that is killed as it exits does not stop to say so. */
+	if (process && !task->is_exiting)
+		process->may_leave_orphans = true;
 	announce_exit(supervisor, task, status);
 	if (is_last)
 		adopt_orphans(supervisor, process);
@@ -303,7 +239,7 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	} else if (event == PTRACE_EVENT_EXEC) {
 		handle_exec(supervisor, task);
 	} else if (event != 0) {
-		handle_birth(supervisor, task, event == PTRACE_EVENT_VFORK);
+		handle_birth(supervisor, task, event_message(task), event == PTRACE_EVENT_VFORK);
 	} else if (signal == SYSCALL_STOP) {
 		if (task->owed_handler)
 			announce_handler(supervisor, task);

@@ -74,6 +74,7 @@ struct process {
 	bool is_heir;		      /* its patches came from a parent, and fire nothing */
 	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
 	bool has_dumped;
+	bool may_leave_orphans; /* a thread has ended, and we could not see whether in a fork */
 	bool is_observed; /* its layout has all the code that it has mapped, as far as we are told
 			   */
 	char execname[AGENT_NAME_SIZE];
@@ -276,6 +277,7 @@ bool stop_fetch(pid_t tid, int flags, struct stop *stop);
 /* stops.c */
 void task_resume(struct supervisor *supervisor, struct task *task, int signal);
 void handle_stop(struct supervisor *supervisor, struct stop stop);
+void handle_event_stop(struct supervisor *supervisor, struct task *task);
 /* Handles the stops that are waiting. False if there were none. */
 bool handle_stops(struct supervisor *supervisor, bool may_block);
 /* Handles a thread's stop at a system call or a signal, if it is its turn in a recorded run. */
@@ -288,6 +290,13 @@ bool is_being_parked(const struct supervisor *supervisor, const struct task *tas
 /* Does nothing unless it is parked, and need not be. */
 void task_unpark(struct supervisor *supervisor, struct task *task);
 void unpark_all(struct supervisor *supervisor);
+
+/* births.c */
+void handle_birth(struct supervisor *supervisor, struct task *parent, pid_t tid, bool is_vfork);
+/* A thread that is killed in mid-fork does not announce its child, but has it as its result. */
+void adopt_unannounced(struct supervisor *supervisor, struct task *parent);
+/* For a process that has ended. It takes any child whose parent is not traced to be its own. */
+void adopt_orphans(struct supervisor *supervisor, struct process *parent);
 
 /* signals.c */
 uint64_t signal_mask_get(pid_t tid);
