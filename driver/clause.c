@@ -204,5 +204,9 @@ const struct image_clause *clause_build(struct builder *builder,
 		    lay_out_aggregation(builder, &clause->actions[i], source->tuple_count) != 0)
 			return NULL;
 	}
-	return lay_out_record(builder, clause) == 0 ? clause : NULL;
+	if (lay_out_record(builder, clause) != 0)
+		return NULL;
+	clause->previous = builder->image->last_clause;
+	builder->image->last_clause = builder_offset(builder, clause);
+	return clause;
 }

@@ -229,20 +229,20 @@ static int decode_instruction(const struct decoder *decoder, dif_instr_t instruc
 static bool simplify(const struct image_instruction *code, struct image_expression *expression)
 {
 	if (code[0].opcode == DIF_OP_RET) {
-		*expression = (struct image_expression){ 0, FORM_CONSTANT };
+		*expression = (struct image_expression){ .form = FORM_CONSTANT };
 		return true;
 	}
 	if (code[1].opcode != DIF_OP_RET || code[1].result != code[0].result)
 		return false;
 	if (code[0].opcode == DIF_OP_SETX) {
-		*expression = (struct image_expression){ code[0].operand, FORM_CONSTANT };
+		*expression = (struct image_expression){ code[0].operand, .form = FORM_CONSTANT };
 		return true;
 	}
 	if (code[0].opcode != IMAGE_OP_BUILTIN || code[0].operand < DIF_VAR_PROBEPROV ||
 	    code[0].operand > DIF_VAR_PROBENAME)
 		return false;
-	*expression =
-		(struct image_expression){ code[0].operand - DIF_VAR_PROBEPROV, FORM_PROBE_FIELD };
+	*expression = (struct image_expression){ code[0].operand - DIF_VAR_PROBEPROV,
+						 .form = FORM_PROBE_FIELD };
 	return true;
 }
 
@@ -251,7 +251,7 @@ int decode_expression(struct builder *builder, const dtrace_difo_t *code,
 {
 	struct decoder decoder = { .builder = builder, .code = code };
 
-	*expression = (struct image_expression){ 0, FORM_CONSTANT };
+	*expression = (struct image_expression){ .form = FORM_CONSTANT };
 	if (!code)
 		return 0;
 	for (uint_t i = 0; i < code->dtdo_varlen; i++)
@@ -269,8 +269,8 @@ int decode_expression(struct builder *builder, const dtrace_difo_t *code,
 		follow_tuple(&decoder, &decoded[i]);
 	}
 	if (!simplify(decoded, expression))
-		*expression =
-			(struct image_expression){ builder_offset(builder, decoded), FORM_CODE };
+		*expression = (struct image_expression){ builder_offset(builder, decoded),
+							 FORM_CODE, builder->image->code_count++ };
 	return 0;
 }
 

@@ -13,6 +13,15 @@ enum known { KNOWN_TIMESTAMP = 1, KNOWN_WALLTIMESTAMP = 2, KNOWN_CPU = 4, KNOWN_
 
 enum { NO_DIF_OFFSET = -1 };
 
+enum order { ORDER_BEFORE, ORDER_SAME, ORDER_AFTER };
+
+static inline enum order order_of_texts(struct text left, struct text right)
+{
+	const int order = text_compare(left, right);
+
+	return order < 0 ? ORDER_BEFORE : order == 0 ? ORDER_SAME : ORDER_AFTER;
+}
+
 struct context {
 	struct firing *firing;
 	const struct image *image;
@@ -140,6 +149,14 @@ bool key_add(struct context *context, struct key *key, const struct operand *ope
 
 /* interpret.c */
 uint64_t interpret(struct context *context, const struct image_instruction *code);
+/*
+ * Carries out an instruction that can fault, given the values of its three registers. Returns that
+ * of its result register; or, for a comparison of strings, an enum order.
+ */
+typedef uint64_t executor(struct context *context, const struct image_instruction *now,
+			  uint64_t left, uint64_t right, uint64_t result, struct tuple *tuple);
+executor execute;
+typedef uint64_t compiled_expression(struct context *context, executor *execute);
 
 /* builtin.c */
 uint64_t builtin_variable(struct context *context, uint64_t variable, uint64_t subscript);

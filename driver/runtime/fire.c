@@ -20,6 +20,12 @@ static inline uint64_t evaluate(struct context *context, const struct image_expr
 		return expression->value;
 	if (expression->form == FORM_PROBE_FIELD)
 		return region_address(REGION_IMAGE, context->probe->fields[expression->value]);
+
+	const uint32_t *compiled = context->firing->compiled;
+
+	if (compiled && compiled[expression->number])
+		return ((compiled_expression *)((uintptr_t)compiled +
+						compiled[expression->number]))(context, execute);
 	return interpret(context,
 			 IMAGE_AT(context->image, struct image_instruction, expression->value));
 }

@@ -28,6 +28,8 @@ struct image {
 	uint32_t error_entry; /* the ERROR probe, if it is enabled */
 	uint32_t zone_name;
 	uint32_t takes_user_addresses; /* some action records one, to be named later */
+	uint32_t last_clause;
+	uint32_t code_count; /* of the expressions that have FORM_CODE */
 
 	/* The sizes that the options give, in the bytes that illumos would count. */
 	uint32_t buffer_size;
@@ -105,6 +107,7 @@ enum expression_form {
 struct image_expression {
 	uint64_t value;
 	uint32_t form;
+	uint32_t number; /* among those that have FORM_CODE */
 };
 
 enum action_role {
@@ -126,6 +129,7 @@ struct image_action {
 
 struct image_clause {
 	struct image_expression predicate;
+	uint32_t previous;    /* the clause that was written before it */
 	uint32_t record_size; /* 0 if it leaves no record */
 	uint32_t action_count;
 	bool is_wide; /* its record is aligned to 8, not 4 */

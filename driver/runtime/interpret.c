@@ -58,7 +58,7 @@ static uint64_t divide(struct context *context, unsigned int opcode, uint64_t a,
 }
 
 /* A null string compares as an empty one. */
-static struct flags compare_strings(struct context *context, uint64_t a, uint64_t b)
+static enum order compare_strings(struct context *context, uint64_t a, uint64_t b)
 {
 	struct text left = TEXT_LITERAL("");
 	struct text right = TEXT_LITERAL("");
@@ -67,10 +67,7 @@ static struct flags compare_strings(struct context *context, uint64_t a, uint64_
 		memory_text(context, a, context->image->string_size, &left);
 	if (b)
 		memory_text(context, b, context->image->string_size, &right);
-
-	const int order = text_compare(left, right);
-
-	return (struct flags){ .equal = order == 0, .less = order < 0, .below = order < 0 };
+	return order_of_texts(left, right);
 }
 
 /* The three families of loads list the same forms in the same order. */
@@ -168,60 +165,60 @@ static void push(struct context *context, struct tuple *tuple, struct operand op
 		tuple->items[tuple->count++] = operand;
 }
 
-/* Carries out one of the instructions that can fault. */
-static void execute(struct context *context, const struct image_instruction *now,
-		    uint64_t *registers, struct tuple *tuple)
+uint64_t execute(struct context *context, const struct image_instruction *now, uint64_t left,
+		 uint64_t right, uint64_t result, struct tuple *tuple)
 {
-	uint64_t *result = &registers[now->result];
-	const uint64_t left = registers[now->left];
-	const uint64_t right = registers[now->right];
-
 	switch (now->opcode) {
 	case DIF_OP_SDIV ... DIF_OP_UREM:
-		*result = divide(context, now->opcode, left, right);
-		break;
+		return divide(context, now->opcode, left, right);
 	case DIF_OP_LDSB ... DIF_OP_LDX:
-		*result = load(context, now->opcode - DIF_OP_LDSB, left, false);
-		break;
+		return load(context, now->opcode - DIF_OP_LDSB, left, false);
 	case DIF_OP_RLDSB ... DIF_OP_RLDX:
-		*result = load(context, now->opcode - DIF_OP_RLDSB, left, false);
-		break;
+		return load(context, now->opcode - DIF_OP_RLDSB, left, false);
 	case DIF_OP_ULDSB ... DIF_OP_ULDX:
-		*result = load(context, now->opcode - DIF_OP_ULDSB, left, true);
-		break;
-	case DIF_OP_STB ... DIF_OP_STX:
-		store(context, 1U << (now->opcode - DIF_OP_STB), *result, left);
-		break;
+		return load(context, now->opcode - DIF_OP_ULDSB, left, true);
+	case DIF_OP_SCMP:
+		return compare_strings(context, left, right);
 	case DIF_OP_ALLOCS:
-		*result = scratch_zeros(context, left);
+		return scratch_zeros(context, left);
+	case DIF_OP_CALL:
+		return subroutine_call(context, now->operand, tuple);
+	case IMAGE_OP_BUILTIN:
+		return builtin_variable(context, now->operand, left);
+	case IMAGE_OP_LOAD_STATIC:
+		return static_load(context, now);
+	case IMAGE_OP_LOAD_DYNAMIC:
+		return dynamic_load(context, now, tuple);
+	case DIF_OP_STB ... DIF_OP_STX:
+		store(context, 1U << (now->opcode - DIF_OP_STB), result, left);
 		break;
 	case DIF_OP_COPYS:
-		copy_bytes(context, *result, left, right);
+		copy_bytes(context, result, left, right);
 		break;
 	case DIF_OP_PUSHTR:
-		push(context, tuple, (struct operand){ *result, right, now->left });
+		push(context, tuple, (struct operand){ result, right, now->left });
 		break;
 	case DIF_OP_PUSHTV:
-		push(context, tuple, (struct operand){ *result, 0, PASS_VALUE });
+		push(context, tuple, (struct operand){ result, 0, PASS_VALUE });
 		break;
-	case DIF_OP_CALL:
-		*result = subroutine_call(context, now->operand, tuple);
-		break;
-	case IMAGE_OP_BUILTIN:
-		*result = builtin_variable(context, now->operand, left);
+	case DIF_OP_POPTS:
+		tuple->count -= tuple->count > 0;
 		break;
 	case IMAGE_OP_STORE_STATIC:
-		static_store(context, now, *result);
-		break;
-	case IMAGE_OP_LOAD_DYNAMIC:
-		*result = dynamic_load(context, now, tuple);
+		static_store(context, now, result);
 		break;
 	case IMAGE_OP_STORE_DYNAMIC:
-		dynamic_store(context, now, tuple, *result);
+		dynamic_store(context, now, tuple, result);
 		break;
 	default:
 		fault(context, DTRACEFLT_ILLOP, 0);
 	}
+	return result;
+}
+
+static struct flags compare(uint64_t left, uint64_t right)
+{
+	return (struct flags){ left == right, (int64_t)left < (int64_t)right, left < right };
 }
 
 uint64_t interpret(struct context *context, const struct image_instruction *code)
@@ -277,8 +274,7 @@ uint64_t interpret(struct context *context, const struct image_instruction *code
 			*result = now->operand;
 			continue;
 		case DIF_OP_CMP:
-			flags = (struct flags){ left == right, (int64_t)left < (int64_t)right,
-						left < right };
+			flags = compare(left, right);
 			continue;
 		case DIF_OP_TST:
 			flags = (struct flags){ left == 0, false, false };
@@ -289,9 +285,6 @@ uint64_t interpret(struct context *context, const struct image_instruction *code
 			continue;
 		case DIF_OP_NOP:
 			continue;
-		case DIF_OP_POPTS:
-			tuple.count -= tuple.count > 0;
-			continue;
 		case DIF_OP_FLUSHTS:
 			tuple.count = 0;
 			continue;
@@ -299,10 +292,10 @@ uint64_t interpret(struct context *context, const struct image_instruction *code
 			*result = static_load(context, now);
 			continue;
 		case DIF_OP_SCMP:
-			flags = compare_strings(context, left, right);
+			flags = compare(compare_strings(context, left, right), ORDER_SAME);
 			break;
 		default:
-			execute(context, now, registers, &tuple);
+			*result = execute(context, now, left, right, *result, &tuple);
 		}
 		if (context->fault) {
 			context->fault_offset =

@@ -89,6 +89,8 @@ struct firing {
 	/* Where compiled code has handed over, and the time if it had read it; else both are 0. */
 	uint64_t resumption;
 	uint64_t timestamp;
+	/* Optional. By an expression's number, how far from here its machine code is; or 0. */
+	const uint32_t *compiled;
 	const struct argument_window *window; /* optional */
 	uint8_t *clauses_run; /* optional: by EPID, set when a predicate lets a clause run */
 	uint64_t bad_address; /* a host sets this if its last answer lay where it cannot read */

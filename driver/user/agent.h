@@ -2,7 +2,7 @@
  * The agent is the code that runs inside a traced process: the probe runtime, a host for it, and
  * an entry that trampolines call. It is linked as a flat image, which is mapped thus:
  *
- *     | code, starting with agent_exports | agent_settings, one page | the life word's page |
+ *     | code, from agent_exports on | agent_settings' page | the life word's page | general code |
  *
  * This header is shared by the agent's C and assembler, and by the code that installs it.
  */
@@ -77,6 +77,7 @@ struct agent_settings {
 	int32_t pid;
 	uint64_t image;
 	uint64_t segment;
+	uint64_t compiled;	/* the general code, or 0 */
 	uint64_t clock_gettime; /* in the vDSO, or 0 */
 	uint64_t getcpu;
 	uint64_t call_entries; /* a copy of syscall_entries, if system calls are patched; else 0 */

@@ -461,6 +461,7 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 		return -1;
 	if (memory->image->takes_user_addresses && !modules_hold_files(user, target->pid))
 		return error_no_memory(error);
+	activation->compiles = !user->only_interprets;
 	activation->patch_after = user->patch_after;
 	activation->patches_calls = may_patch_calls(user, target);
 	return apply(&run);

@@ -70,6 +70,8 @@ size_t machine_encode_patch(const struct patch *patch, uint64_t code,
 			    uint8_t bytes[PATCH_MAX_SIZE]);
 /* Adjusts a plan's code, once, to run at an address and to call the agent. */
 void machine_relocate(struct plan *plan, uint64_t code, uint64_t agent_entry);
+/* Fills an empty buffer with the general code: what struct firing has as compiled. */
+void machine_compile_general(struct buffer *code, const struct image *image);
 
 #define LOAN_CODE_SIZE 144
 /* For a borrowed thread: a system call instruction, and then its way back to how it was. */

@@ -99,6 +99,7 @@ struct activation {
 	enum following following;
 	uint32_t patch_after; /* so many system calls on stops */
 	bool patches_calls;
+	bool compiles;
 	bool has_pid_probes; /* as against static ones */
 	bool refuses_breakpoints;
 };

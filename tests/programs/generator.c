@@ -1,6 +1,7 @@
 /*
  * Prints the D program that a seed stands for. Its output depends on no clock, address or process,
- * so it must be the same on every engine. With a second argument, its probes are those of "feeder".
+ * so it must be the same on every engine. A second argument is the probe to use, which should fire
+ * a few times; or "sites", for a program that favours a site's own code, at the probes of "feeder".
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -202,6 +203,20 @@ static void write_for_sites(struct generator *generator)
 	     "u64); }");
 }
 
+static void write_clauses(struct generator *generator, uint64_t least)
+{
+	expand(generator, opening, 0);
+	for (uint64_t left = least + below(generator, 12); left > 0; left--)
+		expand(generator, "$c", 0);
+}
+
+static void write_for_probe(struct generator *generator, const char *probe)
+{
+	generator->probe = probe;
+	expand(generator, "$O", 0);
+	write_clauses(generator, 4);
+}
+
 static void write_for_any_engine(struct generator *generator)
 {
 	/* Only within one firing is it certain that the tracer does not empty a buffer. */
@@ -209,9 +224,7 @@ static void write_for_any_engine(struct generator *generator)
 
 	generator->probe = has_small_buffer ? "BEGIN" : "BEGIN, tick-1ms";
 	expand(generator, has_small_buffer ? "$Q" : "$O", 0);
-	expand(generator, opening, 0);
-	for (uint64_t left = (has_small_buffer ? 12 : 4) + below(generator, 12); left > 0; left--)
-		expand(generator, "$c", 0);
+	write_clauses(generator, has_small_buffer ? 12 : 4);
 	if (!has_small_buffer)
 		puts("tick-1ms /n == 6/ { exit(0); }");
 }
@@ -223,6 +236,11 @@ int main(int argc, char **argv)
 	struct generator generator = { .state = strtoull(argv[1], NULL, 10) * 0x9e3779b97f4a7c15U };
 
 	fputs(declarations, stdout);
-	(argc > 2 ? write_for_sites : write_for_any_engine)(&generator);
+	if (argc == 2)
+		write_for_any_engine(&generator);
+	else if (strcmp(argv[2], "sites") == 0)
+		write_for_sites(&generator);
+	else
+		write_for_probe(&generator, argv[2]);
 	return 0;
 }

@@ -177,10 +177,12 @@ static void find_vdso_functions(pid_t tid, struct agent_settings *settings)
 static bool write_agent(const struct injector *injector, const struct overlay *overlay)
 {
 	const struct task *task = injector->task;
+	const struct buffer *general = &injector->supervisor->general_code;
 	struct agent_settings settings = {
 		.magic = AGENT_MUTE_MAGIC,
 		.pid = task->process->pid,
 		.segment = overlay->segment.start,
+		.compiled = general->size ? overlay->settings + 2 * AGENT_PAGE_SIZE : 0,
 		.layout = layouts_current(&injector->supervisor->layouts, task->process->pid),
 		.lineage = injector->supervisor->lineage,
 		.roots = *unwind_roots_of(task),
@@ -189,6 +191,8 @@ static bool write_agent(const struct injector *injector, const struct overlay *o
 	memcpy(settings.execname, task->process->execname, sizeof(settings.execname));
 	find_vdso_functions(task->tid, &settings);
 	return write_code(task->tid, overlay->agent.start, agent_image, agent_image_size) &&
+	       (!general->size ||
+		write_code(task->tid, settings.compiled, general->bytes, general->size)) &&
 	       write_code(task->tid, overlay->settings, &settings, sizeof(settings));
 }
 
@@ -197,8 +201,14 @@ static int map_all(struct injector *injector, struct overlay *overlay, struct er
 	uint64_t code_size = align_up(agent_image_size, AGENT_PAGE_SIZE);
 	pid_t tid = injector->task->tid;
 	uint64_t locked = proc_status_number(tid, "VmLck", 10);
+	struct buffer *general = &injector->supervisor->general_code;
 
-	if (!inject_map(injector, &overlay->agent, 0, code_size + 2 * AGENT_PAGE_SIZE,
+	if (injector->supervisor->activation.compiles && general->size == 0)
+		machine_compile_general(general, injector->supervisor->image);
+	if (general->failed)
+		return error_no_memory(error);
+	if (!inject_map(injector, &overlay->agent, 0,
+			code_size + 2 * AGENT_PAGE_SIZE + align_up(general->size, AGENT_PAGE_SIZE),
 			PROT_READ | PROT_EXEC, ANONYMOUS, -1))
 		return error_from_errno(error, "cannot map code into it");
 	overlay->settings = overlay->agent.start + code_size;

@@ -172,7 +172,8 @@ struct supervisor {
 	struct lineage lineage;
 	struct table tasks; /* by tid */
 	VECTOR(struct stop) backlog;
-	size_t next_in_turn; /* a cursor in tasks */
+	size_t next_in_turn;	    /* a cursor in tasks */
+	struct buffer general_code; /* compiled for the first agent, and given to each */
 
 	bool was_spawned;
 	bool is_held;	  /* spawned, and not yet continued */

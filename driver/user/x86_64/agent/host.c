@@ -424,6 +424,7 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 			.entry = entry,
 			.resumption = resumption,
 			.timestamp = timestamp,
+			.compiled = (const uint32_t *)settings->compiled,
 		},
 		.saved = saved,
 		.settings = settings,

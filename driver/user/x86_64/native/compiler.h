@@ -1,5 +1,6 @@
 /*
- * What the parts of the compiler share. Its code runs on the agent's stack, with RAX and RCX saved:
+ * What the parts of the compiler share. A site's code runs on the agent's stack, with RAX and RCX
+ * saved:
  *
  *     | keys | timestamp | the registers that it uses | return address | RCX | &agent_call |
  *
@@ -17,6 +18,7 @@
 enum {
 	VALUE = RDX, /* of the last expression */
 	SLOT = R11,
+	CONTEXT = R11, /* in general code */
 	WORD = sizeof(uint64_t),
 	KEYS_MAX = DIF_DTR_NREGS,
 	LOCALS_SIZE = (1 + KEYS_MAX) * WORD,
@@ -27,8 +29,8 @@ _Static_assert(LOCALS_SIZE <= AGENT_RED_ZONE, "layout");
 struct compiler {
 	struct buffer *code;
 	const struct image *image;
-	const struct agent_site *site;
-	size_t operands; /* where the site's are in the code */
+	const struct agent_site *site; /* NULL for general code */
+	size_t operands;	       /* where the site's are in the code */
 	const struct image_probe *probe;
 	const struct image_enabling *enabling;
 
@@ -41,6 +43,8 @@ struct compiler {
 	struct jump_target hand_over;
 	bool has_stored;
 	bool is_beyond_us;
+
+	struct jump_target faulted; /* in general code, with the instruction's offset in RCX */
 };
 
 /* Returns the register, which is then saved and restored. */
@@ -68,6 +72,20 @@ static inline uint64_t frame_end(const struct compiler *compiler)
 	return (uint64_t)WORD * (unsigned int)__builtin_popcount(compiler->saved);
 }
 
+static inline void push_saved(struct compiler *compiler)
+{
+	for (unsigned int which = RDX; which <= R15; which++)
+		if (compiler->saved >> which & 1)
+			encode_push(compiler->code, which);
+}
+
+static inline void pop_saved(struct compiler *compiler)
+{
+	for (unsigned int which = R15; which >= RDX; which--)
+		if (compiler->saved >> which & 1)
+			encode_pop(compiler->code, which);
+}
+
 static inline struct operand_at timestamp_at(void)
 {
 	return in_memory(RSP, -(uint64_t)WORD);
@@ -93,6 +111,15 @@ void compile_predicate(struct compiler *compiler, const struct image_expression 
 		       struct jump_target *if_false);
 bool expression_uses_variables(const struct image *image,
 			       const struct image_expression *expression);
+
+/* general.c: the operands of execute() are in RDX, RCX and R8. Results are left in RAX. */
+void call_runtime(struct compiler *compiler, const struct image_instruction *instruction,
+		  uint32_t index);
+void load_given_argument(struct compiler *compiler, uint32_t index, struct jump_target *if_given);
+/* The segment, or else the slot. These three leave the flags alone. */
+void load_area(struct compiler *compiler, bool is_shared);
+void empty_tuple(struct compiler *compiler);
+void push_integer(struct compiler *compiler, unsigned int from, uint32_t place);
 
 /* tallies.c: the keys are in the frame, and the value in VALUE. */
 void compile_update(struct compiler *compiler, const struct image_action *action, uint32_t id,

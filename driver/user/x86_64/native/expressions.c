@@ -1,9 +1,9 @@
-/* Compiles DIF that works on integers. Each of its registers has one of the processor's. */
+/* Compiles the instructions of DIF. Each of its registers has one of the processor's. */
 #include "driver/builder.h"
-#include "driver/runtime/text.h"
+#include "driver/runtime/context.h"
 #include "driver/user/x86_64/native/compiler.h"
 
-enum { INSTRUCTIONS_MAX = 256 };
+enum { INSTRUCTIONS_MAX = 1024, UNKNOWN_DEPTH = DIF_DTR_NREGS };
 
 /* What the processor's flags hold. */
 enum flags { FLAGS_LOST, FLAGS_OF_TEST, FLAGS_OF_COMPARISON };
@@ -20,6 +20,7 @@ struct expression {
 	uint32_t written;  /* a bit for each DIF register */
 	uint32_t constant; /* likewise, for those whose value is known */
 	uint64_t constants[DIF_DIR_NREGS];
+	uint32_t depth; /* of the tuple stack */
 };
 
 /* None of these brings an argument. DIF's first register is always 0. */
@@ -76,6 +77,35 @@ static void keep(struct expression *expression, unsigned int from)
 	encode(expression->code, LOAD, result(expression), in_register(from));
 }
 
+/* Leaves in RAX what execute() returns. Not every field of an instruction names a register. */
+static void leave_to_runtime(struct expression *expression)
+{
+	static const uint8_t parameters[] = { RDX, RCX, R8 };
+	const struct image_instruction *now = expression->now;
+	const uint8_t operands[] = { now->left, now->right, now->result };
+
+	expression->flags = FLAGS_LOST;
+	if (expression->compiler->site) {
+		expression->compiler->is_beyond_us = true;
+		return;
+	}
+	for (size_t i = 0; i < COUNT_OF(operands); i++) {
+		if (operands[i] && expression->written >> operands[i] & 1)
+			encode(expression->code, LOAD, parameters[i],
+			       in_register(homes[operands[i]]));
+		else
+			encode_constant(expression->code, parameters[i], 0);
+	}
+	call_runtime(expression->compiler, now, (uint32_t)(now - expression->all));
+}
+
+static void compile_other(struct expression *expression)
+{
+	leave_to_runtime(expression);
+	if (!expression->compiler->site)
+		keep(expression, RAX);
+}
+
 static void compile_arithmetic(struct expression *expression)
 {
 	static const uint16_t opcodes[] = {
@@ -107,13 +137,21 @@ static void compile_division(struct expression *expression)
 {
 	const uint8_t opcode = expression->now->opcode;
 	const bool is_signed = opcode == DIF_OP_SDIV || opcode == DIF_OP_SREM;
+	const bool may_trap = !is_constant(expression, expression->now->right) ||
+			      constant_in(expression, expression->now->right) + 1 <= 1;
 	struct buffer *code = expression->code;
 
+	if (may_trap && !expression->compiler->site) {
+		compile_other(expression);
+		return;
+	}
 	load_left(expression);
 	encode(code, LOAD, RCX, right(expression));
-	encode(code, LOAD_ADDRESS, RDX, in_memory(RCX, 1));
-	encode_with_number(code, WITH_NUMBER, NUMBER_COMPARE, in_register(RDX), 1);
-	hand_over_if(expression->compiler, IF_NOT_ABOVE);
+	if (may_trap) {
+		encode(code, LOAD_ADDRESS, RDX, in_memory(RCX, 1));
+		encode_with_number(code, WITH_NUMBER, NUMBER_COMPARE, in_register(RDX), 1);
+		hand_over_if(expression->compiler, IF_NOT_ABOVE);
+	}
 	if (is_signed)
 		encode_sign_extension(code);
 	else
@@ -163,16 +201,13 @@ static void compile_string_comparison(struct expression *expression)
 {
 	struct text left, right_text;
 
-	if (!find_text(expression, expression->now->left, &left) ||
-	    !find_text(expression, expression->now->right, &right_text)) {
-		expression->compiler->is_beyond_us = true;
-		return;
-	}
-
-	const int order = text_compare(left, right_text);
-
-	encode_constant(expression->code, RAX, order < 0 ? 0 : order == 0 ? 1 : 2);
-	encode_with_number(expression->code, WITH_NUMBER, NUMBER_COMPARE, in_register(RAX), 1);
+	if (find_text(expression, expression->now->left, &left) &&
+	    find_text(expression, expression->now->right, &right_text))
+		encode_constant(expression->code, RAX, order_of_texts(left, right_text));
+	else
+		leave_to_runtime(expression);
+	encode_with_number(expression->code, WITH_NUMBER, NUMBER_COMPARE, in_register(RAX),
+			   ORDER_SAME);
 	expression->flags = FLAGS_OF_COMPARISON;
 }
 
@@ -214,13 +249,28 @@ static void compile_return(struct expression *expression, bool is_last)
 		encode_jump(expression->code, ALWAYS, &expression->targets[expression->count]);
 }
 
+static void compile_general_builtin(struct expression *expression)
+{
+	const uint64_t variable = expression->now->operand;
+	struct jump_target done = { 0 };
+
+	if (variable >= DIF_VAR_ARG0 && variable <= DIF_VAR_ARG9)
+		load_given_argument(expression->compiler, (uint32_t)(variable - DIF_VAR_ARG0),
+				    &done);
+	leave_to_runtime(expression);
+	place_target(expression->code, &done);
+	keep(expression, RAX);
+}
+
 static void compile_builtin(struct expression *expression)
 {
 	const struct image_instruction *now = expression->now;
 	const uint64_t subscript = constant_in(expression, now->left);
 	uint64_t value;
 
-	if (constant_variable(expression->compiler, now->operand, &value))
+	if (!expression->compiler->site)
+		compile_general_builtin(expression);
+	else if (constant_variable(expression->compiler, now->operand, &value))
 		set_constant(expression, value);
 	else if (now->operand == DIF_VAR_ARGS && is_constant(expression, now->left))
 		load_argument(expression->compiler, result(expression), subscript);
@@ -236,11 +286,17 @@ static void compile_static(struct expression *expression)
 	const struct span span = variable->right == REGION_GLOBALS  ? image->globals
 				 : variable->right == REGION_LOCALS ? image->locals
 								    : image->thread_locals;
-	const struct operand_at place = in_memory(variable->right == REGION_GLOBALS ? RAX : SLOT,
+	const bool is_shared = variable->right == REGION_GLOBALS;
+	const struct operand_at place = in_memory(is_shared || !compiler->site ? RAX : SLOT,
 						  span.offset + variable->operand);
 
-	compiler->is_beyond_us |= variable->left != PASS_VALUE || place.offset > INT32_MAX;
-	if (variable->right == REGION_GLOBALS)
+	if (variable->left != PASS_VALUE || place.offset > INT32_MAX) {
+		compile_other(expression);
+		return;
+	}
+	if (!compiler->site)
+		load_area(compiler, is_shared);
+	else if (is_shared)
 		load_setting(compiler, LOAD, RAX, offsetof(struct agent_settings, segment));
 	if (variable->opcode == IMAGE_OP_LOAD_STATIC) {
 		encode(expression->code, LOAD, result(expression), place);
@@ -248,6 +304,25 @@ static void compile_static(struct expression *expression)
 	}
 	encode(expression->code, STORE, source(expression, variable->result), place);
 	compiler->has_stored = true;
+}
+
+static void compile_tuple_change(struct expression *expression)
+{
+	const struct image_instruction *now = expression->now;
+	struct compiler *compiler = expression->compiler;
+	const bool is_known = !compiler->site && expression->depth < UNKNOWN_DEPTH;
+
+	if (!compiler->site && now->opcode == DIF_OP_FLUSHTS) {
+		empty_tuple(compiler);
+		expression->depth = 0;
+		return;
+	}
+	if (is_known && now->opcode == DIF_OP_PUSHTV)
+		push_integer(compiler, source(expression, now->result), expression->depth);
+	else
+		leave_to_runtime(expression);
+	expression->depth =
+		is_known && now->opcode != DIF_OP_POPTS ? expression->depth + 1 : UNKNOWN_DEPTH;
 }
 
 static void compile_nothing(struct expression *expression)
@@ -271,6 +346,7 @@ static const struct compilation {
 	{ DIF_OP_SCMP, DIF_OP_SCMP, true, compile_string_comparison },
 	{ DIF_OP_BA, DIF_OP_BLEU, true, compile_branch },
 	{ DIF_OP_NOP, DIF_OP_NOP, true, compile_nothing },
+	{ DIF_OP_PUSHTR, DIF_OP_FLUSHTS, true, compile_tuple_change },
 	{ IMAGE_OP_BUILTIN, IMAGE_OP_BUILTIN, false, compile_builtin },
 	{ IMAGE_OP_LOAD_STATIC, IMAGE_OP_STORE_STATIC, true, compile_static },
 };
@@ -286,7 +362,7 @@ static void compile_instruction(struct expression *expression)
 			return;
 		}
 	}
-	expression->compiler->is_beyond_us = true;
+	compile_other(expression);
 }
 
 /*
@@ -305,6 +381,7 @@ static void compile_code(struct compiler *compiler, const struct image_instructi
 		if (expression.targets[i].last_jump) {
 			expression.flags = FLAGS_LOST;
 			expression.constant = 0;
+			expression.depth = UNKNOWN_DEPTH;
 		}
 		place_target(compiler->code, &expression.targets[i]);
 		if (code[i].opcode == DIF_OP_RET)

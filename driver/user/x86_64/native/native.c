@@ -4,7 +4,7 @@
 #include "driver/runtime/runtime.h"
 #include "driver/user/x86_64/native/compiler.h"
 
-/* Past either of these, the rest of a site's clauses are the interpreter's. */
+/* Past either of these, the rest of a site's clauses are the runtime's. */
 enum { STATEMENTS_MAX = 128, CODE_SIZE_MAX = 8192 };
 
 struct way_out {
@@ -39,7 +39,7 @@ static size_t begin_statement(struct function *function)
 	return compiler->code->size;
 }
 
-/* False if the statement is the interpreter's after all. Its code is then taken back. */
+/* False if the statement is the runtime's after all. Its code is then taken back. */
 static bool end_statement(struct function *function, size_t start, uint64_t resumption)
 {
 	struct compiler *compiler = &function->compiler;
@@ -60,7 +60,7 @@ static void mark_firing(struct buffer *code, bool is_firing)
 			   in_memory(SLOT, offsetof(struct slot, is_firing)), is_firing);
 }
 
-/* After a hand-over, it is the interpreter that takes the mark away. */
+/* After a hand-over, it is the runtime that takes the mark away. */
 static void give_up_slot(struct function *function)
 {
 	if (function->has_slot)
@@ -75,7 +75,7 @@ static uint64_t resumption_at_action(const struct function *function, uint32_t i
 	return resumption_at(index, (1 + action) | (function->has_slot ? STEP_UNDER_WAY : 0));
 }
 
-/* Without a slot, or unless tracing is under way, the rest is the interpreter's. */
+/* Without a slot, or unless tracing is under way, the rest is the runtime's. */
 static void require_slot(struct function *function)
 {
 	struct compiler *compiler = &function->compiler;
@@ -181,9 +181,7 @@ static void compile_prologue(struct function *function)
 	struct compiler *compiler = &function->compiler;
 	struct buffer *code = compiler->code;
 
-	for (unsigned int which = RDX; which <= R15; which++)
-		if (compiler->saved >> which & 1)
-			encode_push(code, which);
+	push_saved(compiler);
 	if (compiler->uses_timestamp) {
 		encode_constant(code, RAX, 0);
 		encode(code, STORE, RAX, timestamp_at());
@@ -206,9 +204,7 @@ static void compile_epilogue(struct function *function)
 		encode(code, LOAD, RCX, timestamp_at());
 	else
 		encode_constant(code, RCX, 0);
-	for (unsigned int which = R15; which >= RDX; which--)
-		if (compiler->saved >> which & 1)
-			encode_pop(code, which);
+	pop_saved(compiler);
 	encode_return(code);
 	for (struct way_out *way = function->ways_out;
 	     way < function->ways_out + function->way_count; way++) {

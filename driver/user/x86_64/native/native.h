@@ -1,6 +1,6 @@
 /*
- * Compiles a probe's clauses to x86-64 for one site. The code does what is common and cannot fault.
- * At anything else it hands over to the interpreter, which goes on from the same statement.
+ * Compiles DIF to x86-64. A site's own code does what is common and cannot fault. At anything else
+ * it hands over to the runtime, which goes on from the same statement with the general code.
  */
 #ifndef DRIVER_USER_X86_64_NATIVE_NATIVE_H
 #define DRIVER_USER_X86_64_NATIVE_NATIVE_H

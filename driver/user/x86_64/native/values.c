@@ -70,7 +70,7 @@ static void call_clock(struct compiler *compiler)
 	encode_with_number(code, WITH_NUMBER, NUMBER_ADD, in_register(RSP), LOCALS_SIZE);
 }
 
-/* It holds still for the firing, also once the interpreter has taken over. */
+/* It holds still for the firing, also once the runtime has taken over. */
 static void load_timestamp(struct compiler *compiler, unsigned int to)
 {
 	struct buffer *code = compiler->code;
