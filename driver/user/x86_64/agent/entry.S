@@ -41,12 +41,12 @@ arrival_end:
 	add AGENT_CALL_SITE(%rax), %rcx
 	movslq AGENT_SITE_NATIVE(%rcx), %rax
 	test %rax, %rax
-	jz interpret_all
+	jz hand_over_all
 	add %rcx, %rax
 	call *%rax
 native_return:
 	test %rax, %rax
-	jns interpret
+	jns hand_over
 fired:
 	pop %rcx
 	pop %rsp
@@ -60,10 +60,10 @@ departure_end:
 	pop %rax
 	ret
 
-interpret_all:
+hand_over_all:
 	xor %ecx, %ecx
 	/* From the resumption in %rax, with the timestamp in %rcx. The direction flag is clear at every site. */
-interpret:
+hand_over:
 	.irp reg, rdx, rbx, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
 	push %\reg
 	.endr
