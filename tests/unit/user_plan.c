@@ -42,7 +42,7 @@ static const struct {
 	{ "roomy", true, "10J" },
 	{ "padded", true, "0J" },
 	{ "unpadded", false, "0B" },
-	{ "unpadded", true, "2B" },
+	{ "unpadded", true, "0B" },
 	{ "early_target", false, "0B" },
 	{ "early_target", true, "5J" },
 	{ "early_return_address", false, "0B" },
