@@ -125,5 +125,7 @@ for probe in 'pid$target::work:entry' 'syscall::getppid:entry'; do
 	expect "the child of a thread that is killed in mid-fork runs, under $probe" 0 ok '' \
 		timeout 60 "${USER_DTRACE[@]}" -qn "$probe /0/ {}" -c "$PROGRAMS/family killed-in-fork"
 done
+expect 'and is announced once' 0 $'ok\n0' '' timeout 60 "${USER_DTRACE[@]}" -c "$PROGRAMS/family killed-in-fork" \
+	-qn 'proc:::create { @ = sum(1); } proc:::start { @ = sum(-1); } END { printa("%@d", @); }'
 
 done_testing

@@ -33,7 +33,7 @@ static struct task *find_child(struct supervisor *supervisor, pid_t tid)
 	struct task *child = task_find(supervisor, tid);
 	siginfo_t unused;
 
-	if (!child && tid > 0 &&
+	if (!child &&
 	    waitid(P_PID, (id_t)tid, &unused, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
 		return task_add(supervisor, tid);
 	return child;
@@ -82,13 +82,16 @@ void adopt_unannounced(struct supervisor *supervisor, struct task *parent)
  */
 void handle_birth(struct supervisor *supervisor, struct task *parent, pid_t tid, bool is_vfork)
 {
+	/* The parent has been killed. To resume it could skip the last stop, which names the child.
+	 */
+	if (tid == 0)
+		return;
+
 	struct task *child = find_child(supervisor, tid);
 
 	announce_birth(supervisor, parent, tid);
 	if (child && !child->process)
 		take_in(supervisor, parent, child, is_vfork);
-	else
-		adopt_unannounced(supervisor, parent);
 	if (child && child->is_new && !child->is_exiting && child->process == parent->process &&
 	    parent->process->overlay)
 		child->creator = parent->tid;

@@ -79,8 +79,7 @@ void announce_birth(struct supervisor *supervisor, struct task *parent, pid_t ti
 {
 	struct dif_psinfo child;
 
-	if (tid <= 0 ||
-	    !(is_enabled(supervisor, PROC_LWP_CREATE) || is_enabled(supervisor, PROC_CREATE)))
+	if (!is_enabled(supervisor, PROC_LWP_CREATE) && !is_enabled(supervisor, PROC_CREATE))
 		return;
 	bool is_thread = tgkill(parent->process->pid, tid, 0) == 0;
 

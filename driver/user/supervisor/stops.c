@@ -120,12 +120,18 @@ void handle_event_stop(struct supervisor *supervisor, struct task *task)
 		unpark(supervisor, task);
 }
 
-/* A tid; or, from a thread that is exiting, its status. */
-static int event_message(const struct task *task)
+/*
+ * A tid; or, from a thread that is exiting, its status. It is 0 if the thread has been killed since
+ * it stopped: it is then on its way to its last stop, or already there with another message.
+ */
+static int event_message(pid_t tid, int event)
 {
-	unsigned long message = 0;
+	unsigned long message;
+	siginfo_t now;
 
-	ptrace(PTRACE_GETEVENTMSG, task->tid, NULL, &message);
+	if (ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message) != 0 ||
+	    ptrace(PTRACE_GETSIGINFO, tid, NULL, &now) != 0 || now.si_code >> 8 != event)
+		return 0;
 	return (int)message;
 }
 
@@ -133,7 +139,7 @@ static int event_message(const struct task *task)
 static void handle_exec(struct supervisor *supervisor, struct task *task)
 {
 	struct process *process = task->process;
-	struct task *caller = task_find(supervisor, event_message(task));
+	struct task *caller = task_find(supervisor, event_message(task->tid, PTRACE_EVENT_EXEC));
 	const bool is_offered =
 		is_followed(supervisor, process) && !is_foreign_program(process->pid);
 	bool had_probes = process->batches && !process->is_heir && !process->serial &&
@@ -179,7 +185,7 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 	if (process)
 		adopt_unannounced(supervisor, task);
 	handover_at_end(supervisor, task);
-	announce_exit(supervisor, task, event_message(task));
+	announce_exit(supervisor, task, event_message(task->tid, PTRACE_EVENT_EXIT));
 	task->is_exiting = true;
 	task->is_escorted = false;
 	if (process && (task->tid == process->pid || process->task_count <= 2) &&
@@ -223,7 +229,7 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	}
 	if (!task && event == PTRACE_EVENT_EXEC) {
 		/* The leader had already exited when we attached, so its tid is new to us. */
-		task = task_find(supervisor, event_message(&(struct task){ .tid = stop.tid }));
+		task = task_find(supervisor, event_message(stop.tid, event));
 		if (task)
 			task_renumber(supervisor, task, stop.tid);
 	}
@@ -239,7 +245,8 @@ void handle_stop(struct supervisor *supervisor, struct stop stop)
 	} else if (event == PTRACE_EVENT_EXEC) {
 		handle_exec(supervisor, task);
 	} else if (event != 0) {
-		handle_birth(supervisor, task, event_message(task), event == PTRACE_EVENT_VFORK);
+		handle_birth(supervisor, task, event_message(task->tid, event),
+			     event == PTRACE_EVENT_VFORK);
 	} else if (signal == SYSCALL_STOP) {
 		if (task->owed_handler)
 			announce_handler(supervisor, task);
