@@ -47,6 +47,15 @@ deep='pid$target::tiny:entry /arg0 == 3 && !done++/ { a["x3"] = 10;
 expect_like 'every register of DIF outlives a call to the runtime' 0 $'^ok\n40 11$' "$NO_COMPLAINT" \
 	trace "$deep" "$PROGRAMS/shapes"
 
+# The last sum is changed to add a register that only the other branch sets.
+"${USER_DTRACE[@]}" -q --emit-dof sum.dof -n 'pid$target::tiny:entry {
+	@ = max(arg0 - arg0 + (timestamp == 0 ? arg1 * (arg2 * 3) : 5)); } END { printa("%@d", @); }'
+for register in 3 4; do
+	LC_ALL=C sed "s/\x01\x02\x01\x07/\x01\x0$register\x01\x07/" sum.dof >foreign.dof
+	expect_like "register $register of foreign DIF is 0 until it is set" 0 $'^ok\n0$' "$NO_COMPLAINT" \
+		"${USER_DTRACE[@]}" --load-dof foreign.dof -c "$PROGRAMS/shapes"
+done
+
 # With more threads than processors, exit() finds some in the compiled part and some in the rest.
 halves='pid$target::work:entry { @first = count(); '$(printf '@[arg0 / arg0] = sum(arg0 / arg0); %.0s' {1..15})'
 	this->length = strlen(execname); @last = count(); }

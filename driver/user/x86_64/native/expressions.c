@@ -222,6 +222,21 @@ static struct jump_target *destination(struct expression *expression)
 	return &expression->targets[expression->now->operand];
 }
 
+/* A register whose first value the branch may skip must then read as 0, as it does when
+ * interpreted. */
+static void clear_skipped_registers(struct expression *expression)
+{
+	uint32_t skipped = 0;
+
+	for (const struct image_instruction *each = expression->now + 1;
+	     each < &expression->all[expression->now->operand]; each++)
+		skipped |= 1U << each->result;
+	for (uint8_t which = 1; which < DIF_DIR_NREGS; which++)
+		if ((skipped & ~expression->written) >> which & 1)
+			encode_constant(expression->code, use(expression->compiler, homes[which]),
+					0);
+}
+
 static void compile_branch(struct expression *expression)
 {
 	static const uint8_t conditions[] = {
@@ -238,6 +253,8 @@ static void compile_branch(struct expression *expression)
 							 : FLAGS_OF_COMPARISON;
 
 	expression->compiler->is_beyond_us |= expression->flags < needed;
+	if (destination(expression) != expression->if_false)
+		clear_skipped_registers(expression);
 	encode_jump(expression->code, conditions[opcode], destination(expression));
 }
 
@@ -365,10 +382,6 @@ static void compile_instruction(struct expression *expression)
 	compile_other(expression);
 }
 
-/*
- * A register that only some paths have written may hold what the program left there. Compilers
- * write no such DIF, and it can show a script nothing that uregs[] could not.
- */
 static void compile_code(struct compiler *compiler, const struct image_instruction *code,
 			 struct jump_target *if_false)
 {
