@@ -18,6 +18,13 @@ expect 'vtimestamp counts work, and not rest' 0 $'ok\nwork 1 rest 1' '' trace '
 		printf("rest %d", timestamp - self->t - (vtimestamp - self->v) > 100000000);
 	}' "$PROGRAMS/corners time"
 
+for program in lookalikes lookalikes-fixed; do
+	for function in load_constant trap_once; do
+		expect_like "no patch goes in what only looks like padding, in $function of $program" 0 \
+			$'^ok\nhit$' "$NO_COMPLAINT" trace "pid\$target::$function:entry { printf(\"hit\"); }" "$PROGRAMS/$program"
+	done
+done
+
 expect '-c splits words as a shell does' 0 '[a b][c "d" $e \x][][fg][h][*]' '' \
 	trace 'END {}' $'printf \'[%s]\' a\\ b "c \\"d\\" \\$e \\x" \'\' \'f\'"g" \\\nh *'
 

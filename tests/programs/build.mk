@@ -36,6 +36,12 @@ $(BUILD)/tests/programs/opaque: tests/programs/opaque.c tests/programs/target.h 
 	$(CC) $(PROGRAM_DEFAULTS) -DSECOND_UNIT -c -o $@.o $<
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< $@.o
 
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/lookalikes-fixed)
+
+$(BUILD)/tests/programs/lookalikes-fixed: tests/programs/lookalikes.c tests/programs/target.h $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -fno-pie -no-pie
+
 MOVES_VARIANTS = $(addprefix $(BUILD)/tests/programs/moves-,static fixed)
 TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(MOVES_VARIANTS))
 

@@ -29,6 +29,13 @@ FUNCTION(live_padding, "xor %eax,%eax; 1: add $1,%rax; jb 1b; jc 2f; .nops 8; 2:
 FUNCTION(entered_padding, "xor %eax,%eax; 1: add $1,%rax; jb 1b; jc 2f; ret; nop; 2: .nops 8; ret");
 FUNCTION(data_like_padding,
 	 "xor %eax,%eax; 1: add $1,%rax; jb 1b; ret; .fill 8,1,0xcc; .long 0x01010101");
+FUNCTION(read_padding,
+	 "xor %eax,%eax; 1: add 3f(%rip),%rax; jb 1b; jc 2f; ret; 3: .fill 8,1,0xcc; 2: ret");
+FUNCTION(read_return,
+	 "xor %eax,%eax; 1: add 3f(%rip),%rax; jb 1b; jc 2f; ret; 3: ret; .fill 7,1,0xcc; 2: ret");
+FUNCTION(read_tail, "mov 2f(%rip),%eax; jc 1f; 1: ret; 2: .fill 4,1,0xcc");
+FUNCTION(skipped_trap, "xor %eax,%eax; 1: add $1,%rax; jb 1b; jc 2f; ud2; .nops 8; 2: ret");
+FUNCTION(early_trap, "push %rbx; ud2; .nops 4; pop %rbx; ret");
 FUNCTION(one_byte, "push %rbx; 1: add $1,%rax; jb 1b; jc 2f; ret; .nops 8; 2: ret");
 
 /* Each patch is its offset, then J for a jump, B for a breakpoint, H for a hop or L for a landing.
@@ -58,6 +65,11 @@ static const struct {
 	{ "live_padding", false, "0B" },
 	{ "entered_padding", false, "0B" },
 	{ "data_like_padding", false, "0B" },
+	{ "read_padding", false, "0B" },
+	{ "read_return", false, "0B" },
+	{ "read_tail", true, "8B" },
+	{ "skipped_trap", false, "0B" },
+	{ "early_trap", false, "0B" },
 	{ "one_byte", false, "0B" },
 };
 

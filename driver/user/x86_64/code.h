@@ -23,6 +23,7 @@ struct instruction {
 	const uint8_t *bytes;
 	uint64_t target;    /* of a direct branch or call, or of a %rip-relative operand */
 	uint64_t immediate; /* one wide enough to be an address, or 0 */
+	uint64_t absolute;  /* likewise for a displacement, unless it is from %rip */
 	uint64_t table;	    /* the address in an operand of the form TABLE(,%reg,8), or 0 */
 	enum flow flow;
 	uint8_t opcode_offset;

@@ -102,6 +102,8 @@ bool code_decode(const struct code *code, uint64_t address, struct instruction *
 	};
 	if (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM)
 		read_operand(&decoded, instruction);
+	if (decoded.raw.disp.size >= 32 && !instruction->displacement_offset)
+		instruction->absolute = (uint64_t)decoded.raw.disp.value;
 	if (decoded.raw.imm[0].is_relative)
 		instruction->target = instruction->end + decoded.raw.imm[0].value.u;
 	else if (decoded.raw.imm[0].size >= 32)

@@ -2,6 +2,7 @@
  * Finds every address at which control can arrive, so that no patch covers one. The answer errs
  * towards too many: a false target costs a breakpoint, and a missed one would cost the process.
  */
+#include <limits.h>
 #include <string.h>
 
 #include "base/sorted.h"
@@ -109,6 +110,24 @@ static bool note_address(struct sweep *sweep, uint64_t from, uint64_t address)
 	       vector_push(&sweep->label_users, from);
 }
 
+/* Data that lies among the code can pass for padding. As targets, its bytes are left alone. */
+static void protect_data(struct code *code, const struct instruction *instruction)
+{
+	const uint64_t address = instruction->displacement_offset ? instruction->target
+				 : code->object->is_fixed	  ? instruction->absolute
+								  : 0;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+
+	if (!address || !range_holds(code->range, address) || instruction->is_lea ||
+	    !instruction_decode_whole(instruction, &decoded, operands))
+		return;
+	for (size_t i = 0; i < decoded.operand_count_visible; i++)
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+			for (uint64_t byte = 0; byte < operands[i].size / CHAR_BIT; byte++)
+				code_mark(code, address + byte, MARK_TARGET);
+}
+
 static bool note_instruction(struct sweep *sweep, const struct instruction *instruction)
 {
 	struct code *code = sweep->code;
@@ -120,6 +139,12 @@ static bool note_instruction(struct sweep *sweep, const struct instruction *inst
 		code_mark(code, instruction->target, MARK_TARGET);
 	if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT)
 		code_mark(code, instruction->end, MARK_TARGET);
+	/* A signal handler may expect a trap at its own address, and resume after it. */
+	if (instruction->flow == FLOW_HALT && !instruction->is_padding) {
+		code_mark(code, instruction->address, MARK_TARGET);
+		code_mark(code, instruction->end, MARK_TARGET);
+	}
+	protect_data(code, instruction);
 	if (instruction->flow == FLOW_JUMP_INDIRECT)
 		return vector_push(&sweep->indirect_jumps, instruction->address);
 	if (instruction->is_lea && instruction->displacement_offset)
