@@ -4,9 +4,12 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/macros.h"
 #include "base/prefix.h"
@@ -86,6 +89,16 @@ bool mapping_is_nameless(const struct mapping *mapping)
 bool mapping_is_program(pid_t pid, const struct mapping *mapping)
 {
 	return proc_auxiliary_value(pid, AT_ENTRY) - mapping->start < mapping->end - mapping->start;
+}
+
+bool path_leads_to(const char *path, uint64_t inode, const char *name, size_t length)
+{
+	char linked[PATH_MAX];
+	struct stat status;
+
+	return (stat(path, &status) == 0 && status.st_ino == inode) ||
+	       (readlink(path, linked, sizeof(linked)) == (ssize_t)length &&
+		memcmp(linked, name, length) == 0);
 }
 
 const char *mapping_file_name(struct arena *arena, const struct mapping *mapping)

@@ -32,6 +32,11 @@ bool mapping_is_deleted(const struct mapping *mapping);
 /* Generated code lies in files that never had a name. */
 bool mapping_is_nameless(const struct mapping *mapping);
 bool mapping_is_program(pid_t pid, const struct mapping *mapping);
+/*
+ * Whether a path leads to a mapped file. Some file systems give a file another number than its
+ * mappings show, so for a link of /proc the name will do too, unless its length is 0.
+ */
+bool path_leads_to(const char *path, uint64_t inode, const char *name, size_t length);
 /* Without its directory. NULL when memory runs out. */
 const char *mapping_file_name(struct arena *arena, const struct mapping *mapping);
 

@@ -1,5 +1,6 @@
 /* Remembers which uprobes each process has in each file, and takes them out again. */
 #include <sys/inotify.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "driver/bpf/uprobes.h"
@@ -24,17 +25,18 @@ static struct probed_process *process_of(struct uprobes *uprobes, pid_t pid)
 	return NULL;
 }
 
-struct probed_file *probed_file_of(struct uprobes *uprobes, pid_t pid, const struct module *module)
+struct probed_file *probed_file_of(struct uprobes *uprobes, pid_t pid, int descriptor)
 {
 	struct probed_process *process = process_of(uprobes, pid);
+	struct stat status;
 
-	if (!process)
+	if (!process || fstat(descriptor, &status) != 0)
 		return NULL;
 	VECTOR_EACH (file, &process->files)
-		if (file->object == module->object)
+		if (file->device == status.st_dev && file->inode == status.st_ino)
 			return file;
 	return arena_push(&process->arena, &process->files,
-			  (struct probed_file){ module->object, -1,
+			  (struct probed_file){ status.st_dev, status.st_ino, -1,
 						.entries = { .arena = &process->arena } })
 		       ? &process->files.items[process->files.count - 1]
 		       : NULL;

@@ -10,11 +10,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "driver/core.h"
 #include "driver/user/agent.h"
+#include "object/proc.h"
 
 #define DESCRIPTOR_PATH "/proc/self/fd/%d"
 
@@ -81,19 +81,16 @@ int uprobes_cover(struct uprobes *uprobes, struct probe *const *probes, size_t c
 	return uprobes->program < 0 ? -1 : 0;
 }
 
-/* Some file systems give a file another number than its mappings show, so its name will do too. */
 static int open_if_module(const char *path, const struct module *module, bool trusts_name)
 {
 	const int file = open(path, O_PATH | O_CLOEXEC);
-	char link[DESCRIPTOR_PATH_SIZE], name[PATH_MAX] = "";
-	struct stat status;
+	char link[DESCRIPTOR_PATH_SIZE];
 
 	if (file < 0)
 		return -1;
 	snprintf(link, sizeof(link), DESCRIPTOR_PATH, file);
-	if ((fstat(file, &status) == 0 && status.st_ino == module->file.inode) ||
-	    (trusts_name && readlink(link, name, sizeof(name) - 1) > 0 &&
-	     strcmp(name, module->path) == 0))
+	if (path_leads_to(link, module->file.inode, module->path,
+			  trusts_name ? strlen(module->path) : 0))
 		return file;
 	close(file);
 	return -1;
@@ -287,7 +284,7 @@ static int attach_hook(const struct placing *placing, const struct plan_request 
 /* A request for the hook comes last. */
 static int place_requests(struct placing *placing, request_vector *requests)
 {
-	placing->file = probed_file_of(placing->uprobes, placing->target->pid, placing->module);
+	placing->file = probed_file_of(placing->uprobes, placing->target->pid, placing->descriptor);
 	if (!placing->file || !probed_file_keep_new(placing->file, requests))
 		return error_no_memory(placing->error);
 	if (requests->count > 0 &&
@@ -343,6 +340,8 @@ int uprobes_place(void *self, struct target *target, struct error *error)
 
 	if (!modules)
 		return error_no_memory(error);
+	/* Or the uprobes of a file's old contents would pass for those of the new. */
+	uprobes_clear_rewritten(uprobes);
 	VECTOR_EACH (module, modules) {
 		struct placing placing = { uprobes, target, *module, NULL, &report, error, -1 };
 

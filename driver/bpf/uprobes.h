@@ -64,15 +64,17 @@ void links_close_retired(struct uprobes *uprobes);
 
 /* ---- probed_files.c ---- */
 
+/* Known as the kernel knows it: one file may have been read as several objects. */
 struct probed_file {
-	const struct object *object;
+	dev_t device;
+	ino_t inode;
 	int watch;	      /* for writes to it; or -1 */
 	struct table entries; /* of the probes that it has */
 	link_vector links;
 };
 
 /* Makes the record if there is none. NULL when memory runs out. */
-struct probed_file *probed_file_of(struct uprobes *uprobes, pid_t pid, const struct module *module);
+struct probed_file *probed_file_of(struct uprobes *uprobes, pid_t pid, int descriptor);
 /* Drops the requests that the file has had, and notes the rest. False when memory runs out. */
 bool probed_file_keep_new(struct probed_file *file, request_vector *requests);
 void uprobes_clear_rewritten(struct uprobes *uprobes);

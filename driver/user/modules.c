@@ -24,41 +24,57 @@ static bool holds_program(const struct survey *survey, const struct mapping *map
 	return range_holds((struct range){ mapping->start, mapping->end }, survey->entry);
 }
 
-/*
- * /proc leads to the right file even in another mount namespace, or once it has been replaced. For
- * a replaced library that takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.
- */
+/* The ways to a mapped file, in the order in which they are tried. */
+enum way {
+	WAY_PROGRAM, /* even if it has been replaced; but an exec changes where it leads */
+	WAY_ROOT,    /* even in another mount namespace */
+	WAY_MAPPING, /* always right, but takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE */
+	WAY_OURS,    /* after a chroot or an exit; but we may have another file by that name */
+	WAY_COUNT
+};
+
+/* False if the mapping has no such way. */
+static bool spell_way(const struct survey *survey, const struct mapping *mapping, enum way way,
+		      char path[PATH_MAX])
+{
+	const int length = (int)mapping->path_length;
+
+	if (way == WAY_PROGRAM)
+		snprintf(path, PATH_MAX, "/proc/%d/exe", survey->tid);
+	else if (way == WAY_ROOT)
+		snprintf(path, PATH_MAX, "/proc/%d/root%.*s", survey->tid, length, mapping->path);
+	else if (way == WAY_MAPPING)
+		snprintf(path, PATH_MAX, "/proc/%d/map_files/%llx-%llx", survey->tid,
+			 (unsigned long long)mapping->start, (unsigned long long)mapping->end);
+	else
+		snprintf(path, PATH_MAX, "%.*s", length, mapping->path);
+	return way == WAY_PROGRAM ? holds_program(survey, mapping)
+				  : way == WAY_MAPPING || !mapping_is_deleted(mapping);
+}
+
+/* The object will stand for this file in every process, so a wrong one is worse than none. */
 static struct object *open_mapped(const struct survey *survey, const struct mapping *mapping,
 				  bool *has_memory)
 {
-	struct buffer path = { 0 };
-	struct error error;
+	struct object *object = NULL;
+	struct error error = { 0 };
+	char path[PATH_MAX];
 
 	if (mapping_is_named(mapping, VDSO_NAME)) {
-		struct object *vdso = object_open_vdso(mapping->end - mapping->start, &error);
-
-		*has_memory = vdso || error.code != ENOMEM;
-		return vdso;
+		object = object_open_vdso(mapping->end - mapping->start, &error);
+		*has_memory = object || error.code != ENOMEM;
+		return object;
 	}
-	if (holds_program(survey, mapping)) {
-		buffer_printf(&path, "/proc/%d/exe", survey->tid);
-	} else if (mapping_is_deleted(mapping)) {
-		buffer_printf(&path, "/proc/%d/map_files/%llx-%llx", survey->tid,
-			      (unsigned long long)mapping->start, (unsigned long long)mapping->end);
-	} else {
-		if (survey->tid)
-			buffer_printf(&path, "/proc/%d/root", survey->tid);
-		buffer_append(&path, mapping->path, mapping->path_length);
+	for (enum way way = 0; way < WAY_COUNT && !object && error.code != ENOMEM; way++) {
+		if (spell_way(survey, mapping, way, path))
+			object = object_open(path, &error);
+		if (object && (way == WAY_PROGRAM || way == WAY_OURS) &&
+		    !path_leads_to(path, mapping->inode, mapping->path, mapping->path_length)) {
+			object_close(object);
+			object = NULL;
+		}
 	}
-	struct object *object = object_open(buffer_text(&path), &error);
-	if (!object && survey->tid) {
-		/* A process that has called chroot, or has just exited. */
-		buffer_truncate(&path, 0);
-		buffer_append(&path, mapping->path, mapping->path_length);
-		object = object_open(buffer_text(&path), &error);
-	}
-	*has_memory = object || (!path.failed && error.code != ENOMEM);
-	buffer_free(&path);
+	*has_memory = error.code != ENOMEM;
 	return object;
 }
 
@@ -134,10 +150,20 @@ static uint64_t version_of(const struct survey *survey, const struct mapping *ma
 	char path[PATH_MAX];
 	struct file_version version;
 
-	snprintf(path, sizeof(path), "/proc/%d/root%.*s", survey->tid, (int)mapping->path_length,
-		 mapping->path);
+	spell_way(survey, mapping, WAY_ROOT, path);
 	return !holds_program(survey, mapping) && file_version_at(path, &version) ? version.written
 										  : 0;
+}
+
+/* A process that no supervisor holds may be seen in mid-exec, when it has no entry point yet. */
+static bool note_role(const struct survey *survey, const struct mapping *mapping,
+		      struct module *module)
+{
+	if (!survey->entry)
+		return true;
+	module->is_program |= holds_program(survey, mapping);
+	module->is_loader = survey->loader ? module->bias == survey->loader : module->is_program;
+	return !module->is_program || module->alias || (module->alias = started_name(survey));
 }
 
 static bool note_mapping(const struct survey *survey, const struct mapping *mapping)
@@ -163,7 +189,7 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 			if (module->counted_at)
 				module->counted_at = ++survey->user->module_count;
 			module->is_mapped = true;
-			return true;
+			return note_role(survey, mapping, module);
 		}
 	}
 	if (!find_object(survey, mapping, found.version, &found.object))
@@ -174,9 +200,7 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 		return true;
 
 	found.counted_at = ++survey->user->module_count;
-	found.is_program = holds_program(survey, mapping);
-	found.is_loader = survey->loader ? found.bias == survey->loader : found.is_program;
-	if (found.is_program && !(found.alias = started_name(survey)))
+	if (!note_role(survey, mapping, &found))
 		return false;
 	found.name = mapping_file_name(arena, mapping);
 	found.path = arena_strndup(arena, mapping->path, mapping->path_length);

@@ -35,12 +35,29 @@ interrupt
 is 'one that is rewritten in place gets new probes' "$(grep . tracer.out)" \
 	$'tracing\nplugin_start 2\nplugin_work 2'
 attach -n "$plugin" -p "$server"
+steps unload
+touch libplugin.so
+steps load
+interrupt
+is 'one that only has a new date keeps its probes, and gets no more' "$(grep . tracer.out)" \
+	$'tracing\nplugin_start 1\nplugin_work 1'
+attach -n "$plugin" -p "$server"
 kill -STOP "$tracer"
 check 'a stopped dtrace does not hold the loader for ever' steps unload load
 kill -CONT "$tracer"
 check 'and says that it was late' wait_for grep -qs 'calls may have been missed' tracer.err
 interrupt
 finish_server 'the process comes to no harm'
+
+# The name that its mappings show leads us to another file, and leads nowhere from its own root.
+cp "$PROGRAMS/libplugin.so" hidden.so
+serve unshare --mount sh -c "mount --bind hidden.so libplugin.so && exec $PROGRAMS/plugins ./libplugin.so"
+steps load jail
+attach -n 'pid$target:libplugin:plugin_work:entry { printf("%d", arg0); }' -p "$server"
+steps call
+interrupt
+is 'a library is not taken for a namesake of ours' "$(grep . tracer.out)" $'tracing\n1'
+finish_server 'and comes to no harm'
 
 # From here on, dtrace chooses the engine.
 BPF_DTRACE=("$DTRACE")

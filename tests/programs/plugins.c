@@ -12,13 +12,23 @@ static const char *path;
 static void *library;
 static char *old_page, *squatter;
 
-static void load(void)
+static void call(void)
 {
 	int (*work)(int);
 
-	REQUIRE((library = dlopen(path, RTLD_NOW)));
 	REQUIRE((work = (int (*)(int))dlsym(library, "plugin_work")) && work(1) == 8);
 	old_page = (char *)((uintptr_t)work & ~(uintptr_t)(PAGE - 1));
+}
+
+static void load(void)
+{
+	REQUIRE((library = dlopen(path, RTLD_NOW)));
+	call();
+}
+
+static void jail(void)
+{
+	REQUIRE(chroot(".") == 0);
 }
 
 static void unload(void)
@@ -37,9 +47,9 @@ static void squat(void)
 
 int main(int argc, char **argv)
 {
-	static const struct mode steps[] = {
-		{ "load", load }, { "unload", unload }, { "squat", squat }, { NULL, NULL }
-	};
+	static const struct mode steps[] = { { "load", load },	 { "unload", unload },
+					     { "squat", squat }, { "call", call },
+					     { "jail", jail },	 { NULL, NULL } };
 	char word[16];
 
 	REQUIRE(argc == 2);
