@@ -40,6 +40,14 @@ bool run_is_paced(const dtrace_hdl_t *dtp, enum run_job job)
 	return option_is_chosen(dtp, job_rates[job]) && !dtp->run.must_repeat;
 }
 
+/* On a real clock the two jobs drift, and a record can come between their turns. */
+bool run_aggregations_may_lag(const dtrace_hdl_t *dtp)
+{
+	return run_is_paced(dtp, JOB_AGGREGATIONS) &&
+	       (dtp->run.is_simulated || !run_is_paced(dtp, JOB_RECORDS) ||
+		dtp->options[DTRACEOPT_AGGRATE] >= dtp->options[DTRACEOPT_SWITCHRATE]);
+}
+
 bool run_take_turn(dtrace_hdl_t *dtp, enum run_job job)
 {
 	const uint64_t now = clock_now(dtp);

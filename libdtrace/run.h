@@ -31,6 +31,8 @@ struct run {
 bool run_take_turn(dtrace_hdl_t *dtp, enum run_job job);
 /* Whether the user set the job's rate. Other jobs are done as soon as there is a reason to. */
 bool run_is_paced(const dtrace_hdl_t *dtp, enum run_job job);
+/* Whether the rates let an action see aggregations that are older than its record. */
+bool run_aggregations_may_lag(const dtrace_hdl_t *dtp);
 /* Makes dtrace_status() and dtrace_work() fail from now on. */
 void run_abandon(dtrace_hdl_t *dtp, int error, const char *message);
 /* The same, straight after a failed request. */

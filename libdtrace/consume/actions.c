@@ -9,12 +9,12 @@
 #include "libdtrace/output/rows.h"
 
 /*
- * Unless the script sets aggrate, an action sees all that was aggregated before it. One snapshot
+ * Unless the script slows aggrate, an action sees all that was aggregated before it. One snapshot
  * serves a whole pass, so that nothing arrives between a printa() and the trunc() after it.
  */
 static int freshen_aggregations(dtrace_hdl_t *dtp)
 {
-	if (dtp->consumer.aggregations_are_fresh || run_is_paced(dtp, JOB_AGGREGATIONS))
+	if (dtp->consumer.aggregations_are_fresh || run_aggregations_may_lag(dtp))
 		return 0;
 	dtp->consumer.aggregations_are_fresh = true;
 	return aggregate_store_refresh(dtp);

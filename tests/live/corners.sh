@@ -25,6 +25,10 @@ for program in lookalikes lookalikes-fixed; do
 	done
 done
 
+expect 'with aggrate quicker than switchrate, printa() sees what came between their turns' 0 1 '' \
+	"${USER_DTRACE[@]}" -x aggrate=400ms -x switchrate=500ms -qn 'tick-450ms /!ticks++/ { @ = count(); printa("%@d", @); }
+	tick-700ms { exit(0); }'
+
 expect '-c splits words as a shell does' 0 '[a b][c "d" $e \x][][fg][h][*]' '' \
 	trace 'END {}' $'printf \'[%s]\' a\\ b "c \\"d\\" \\$e \\x" \'\' \'f\'"g" \\\nh *'
 
