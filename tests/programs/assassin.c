@@ -26,6 +26,14 @@ static long status_number(const char *pid, const char *field, int base)
 	return number;
 }
 
+/* As a tracer comes or goes, the kernel names the parent in its place for a moment. */
+static pid_t tracer_of(const char *pid)
+{
+	const long tracer = status_number(pid, "TracerPid:", 10);
+
+	return tracer == status_number(pid, "PPid:", 10) ? 0 : (pid_t)tracer;
+}
+
 static bool is_running(pid_t child)
 {
 	siginfo_t info = { 0 };
@@ -53,8 +61,7 @@ int main(int argc, char **argv)
 	REQUIRE(dtrace >= 0);
 	if (dtrace == 0)
 		_exit(execv(argv[3], argv + 3));
-	while (is_running(dtrace) &&
-	       !(supervisor = (pid_t)status_number(argv[1], "TracerPid:", 10)))
+	while (is_running(dtrace) && !(supervisor = tracer_of(argv[1])))
 		usleep(100);
 	if (stage > 0)
 		await_borrowing(argv[1], dtrace, true);
