@@ -38,7 +38,7 @@ attach -n 'proc:::signal-send /args[1]->pr_fname == "lives" && args[0]->pr_lwpid
 	proc:::signal-discard /execname == "lives" && args[1]->pr_pid == pid/ { printf("-%d\n", args[2]); }'
 ./lives signals >/dev/null
 interrupt
-is 'signals that are sent, and those that are thrown away' "$(xargs <tracer.out)" 'tracing 10 10 10 12 -12 28 -28 10'
+is 'signals that are sent, and those that are thrown away' "$(grep . tracer.out | paste -sd ' ')" 'tracing 10 10 10 12 -12 28 -28 10'
 expect 'signals that are handled, with their codes' 0 $'ok\n10 0 1\n10 -6 1\n10 -1 1\n10 -6 1' '' trace '
 	proc:::signal-handle /pid == $target/ { printf("%d %d %d\n", args[0], args[1]->si_code, arg2 > 1); }' './lives signals'
 expect 'signals that kill, one of them sent to a group' 0 \
