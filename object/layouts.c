@@ -123,20 +123,15 @@ static struct mapping within_root(const char *root, struct mapping mapping)
 static const struct kept_file *find_file(struct visit *visit, const struct mapping *mapping)
 {
 	enum { INSIDE, WHOLE, OURS, PROGRAM, PRIVILEGED, WAYS };
-	char root[sizeof("/proc/-2147483648/root")], ways[WAYS][sizeof(root) + PATH_MAX];
-	const int length = (int)mapping->path_length;
+	char root[WAY_SIZE], ways[WAYS][WAY_SIZE];
+	const struct mapping inside = within_root(proc_root(visit->tid, root), *mapping);
 	size_t way = 0;
 
-	snprintf(root, sizeof(root), "/proc/%d/root", visit->tid);
-
-	const struct mapping inside = within_root(root, *mapping);
-
-	snprintf(ways[INSIDE], sizeof(*ways), "%s%.*s", root, (int)inside.path_length, inside.path);
-	snprintf(ways[WHOLE], sizeof(*ways), "%s%.*s", root, length, mapping->path);
-	snprintf(ways[OURS], sizeof(*ways), "%.*s", length, mapping->path);
-	snprintf(ways[PROGRAM], sizeof(*ways), "/proc/%d/exe", visit->tid);
-	snprintf(ways[PRIVILEGED], sizeof(*ways), "/proc/%d/map_files/%llx-%llx", visit->tid,
-		 (unsigned long long)mapping->start, (unsigned long long)mapping->end);
+	mapping_way(visit->tid, &inside, WAY_ROOT, ways[INSIDE]);
+	mapping_way(visit->tid, mapping, WAY_ROOT, ways[WHOLE]);
+	mapping_way(visit->tid, mapping, WAY_OURS, ways[OURS]);
+	mapping_way(visit->tid, mapping, WAY_PROGRAM, ways[PROGRAM]);
+	mapping_way(visit->tid, mapping, WAY_MAPPING, ways[PRIVILEGED]);
 	while (way < WAYS && !leads_to(ways[way], mapping->inode))
 		way++;
 

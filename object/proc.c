@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -89,6 +89,27 @@ bool mapping_is_nameless(const struct mapping *mapping)
 bool mapping_is_program(pid_t pid, const struct mapping *mapping)
 {
 	return proc_auxiliary_value(pid, AT_ENTRY) - mapping->start < mapping->end - mapping->start;
+}
+
+const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way, char path[WAY_SIZE])
+{
+	const int length = (int)mapping->path_length;
+
+	if (way == WAY_PROGRAM)
+		snprintf(path, WAY_SIZE, "/proc/%d/exe", pid);
+	else if (way == WAY_ROOT)
+		snprintf(path, WAY_SIZE, "/proc/%d/root%.*s", pid, length, mapping->path);
+	else if (way == WAY_MAPPING)
+		snprintf(path, WAY_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+			 mapping->start, mapping->end);
+	else
+		snprintf(path, WAY_SIZE, "%.*s", length, mapping->path);
+	return path;
+}
+
+const char *proc_root(pid_t pid, char path[WAY_SIZE])
+{
+	return mapping_way(pid, &(struct mapping){ .path = "" }, WAY_ROOT, path);
 }
 
 bool path_leads_to(const char *path, uint64_t inode, const char *name, size_t length)

@@ -1,8 +1,6 @@
 /* Opens the files that processes have their code from, and gives the kernel their unwind tables. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,8 +8,6 @@
 #include <unistd.h>
 
 #include "driver/bpf/spaces.h"
-
-#define ROOT_WAY "/proc/%d/root"
 
 struct descriptor_path {
 	char text[sizeof("/proc/self/fd/-2147483648")];
@@ -92,17 +88,17 @@ static bool reach_by(const struct spaces *spaces, struct code_file *file, const 
 void code_file_reach(struct spaces *spaces, struct code_file *file, pid_t pid,
 		     const struct user_mapping *mapping)
 {
-	char inside[sizeof("/proc/-2147483648/root") + PATH_MAX], mapped[sizeof(inside)];
+	const struct mapping named = { .start = mapping->start,
+				       .end = mapping->end,
+				       .path = file->path,
+				       .path_length = strlen(file->path) };
+	char way[WAY_SIZE];
 
 	if (file->id == FILE_VDSO || file->descriptor >= 0 || reach_by(spaces, file, file->path))
 		return;
-	snprintf(inside, sizeof(inside), ROOT_WAY "%s", pid, file->path);
-	snprintf(mapped, sizeof(mapped), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-		 mapping->start, mapping->end);
-	if (reach_by(spaces, file, inside) || reach_by(spaces, file, mapped)) {
-		snprintf(inside, sizeof(inside), ROOT_WAY, pid);
-		file->root = hold(inside);
-	}
+	if (reach_by(spaces, file, mapping_way(pid, &named, WAY_ROOT, way)) ||
+	    reach_by(spaces, file, mapping_way(pid, &named, WAY_MAPPING, way)))
+		file->root = hold(proc_root(pid, way));
 }
 
 /* Without room there, the stacks that pass through the file all come to us. */
@@ -154,12 +150,11 @@ const row_vector *code_file_rows(struct spaces *spaces, const struct user_mappin
 static void preload_mapping(struct spaces *spaces, pid_t pid, const struct mapping *found)
 {
 	struct user_mapping mapping = { found->start, found->end, found->offset, FILE_VDSO };
-	char path[PATH_MAX], way[sizeof("/proc/-2147483648/root") + PATH_MAX];
+	char path[WAY_SIZE], way[WAY_SIZE];
 
-	snprintf(path, sizeof(path), "%.*s", (int)found->path_length, found->path);
-	snprintf(way, sizeof(way), ROOT_WAY "%s", pid, path);
+	mapping_way(pid, found, WAY_OURS, path);
 	if (!mapping_is_named(found, VDSO_NAME)) {
-		const int held = *path == '/' ? hold(way) : -1;
+		const int held = *path == '/' ? hold(mapping_way(pid, found, WAY_ROOT, way)) : -1;
 
 		if (held < 0)
 			return;

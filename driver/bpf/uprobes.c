@@ -96,24 +96,21 @@ static int open_if_module(const char *path, const struct module *module, bool tr
 	return -1;
 }
 
-/*
- * Only map_files leads to any file that has been replaced, but it takes more privilege than the
- * engine does. Returns -1 if the file has gone from the process.
- */
+/* Returns -1 if the file has gone from the process. */
 static int open_module(pid_t pid, const struct module *module)
 {
-	char path[PATH_MAX];
+	const struct mapping mapping = { .start = module->code.start,
+					 .end = module->code.end,
+					 .path = module->path,
+					 .path_length = strlen(module->path) };
+	const enum way unprivileged = module->is_program ? WAY_PROGRAM : WAY_ROOT;
+	char path[WAY_SIZE];
+	const int file =
+		open_if_module(mapping_way(pid, &mapping, WAY_MAPPING, path), module, true);
 
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%llx-%llx", pid,
-		 (unsigned long long)module->code.start, (unsigned long long)module->code.end);
-
-	const int file = open_if_module(path, module, true);
-
-	if (file >= 0)
-		return file;
-	snprintf(path, sizeof(path), "/proc/%d/%s%s", pid, module->is_program ? "exe" : "root",
-		 module->is_program ? "" : module->path);
-	return open_if_module(path, module, module->is_program);
+	return file >= 0 ? file
+			 : open_if_module(mapping_way(pid, &mapping, unprivileged, path), module,
+					  module->is_program);
 }
 
 static void note_refusal(void *context, const uint64_t *cookie)

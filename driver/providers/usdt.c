@@ -144,23 +144,15 @@ static bool may_be_in(const char *provider, pid_t pid)
 static bool file_has_provider(pid_t pid, const struct mapping *mapping, const char *pattern)
 {
 	char name[PROVIDER_NAME_SIZE];
-	struct buffer path = { 0 };
-	struct error unused;
+	struct error unused = { 0 };
 	bool has_it = false;
-
-	if (mapping_is_program(pid, mapping))
-		buffer_printf(&path, "/proc/%d/exe", pid);
-	else
-		buffer_printf(&path, "/proc/%d/root%.*s", pid, (int)mapping->path_length,
-			      mapping->path);
-
-	struct object *object = object_open(buffer_text(&path), &unused);
+	struct object *object =
+		mapped_file_open(pid, mapping, mapping_is_program(pid, mapping), &unused);
 	const struct notes *notes = object ? object_notes(object) : NULL;
 
 	for (size_t i = 0; notes && i < notes->list.count; i++)
 		has_it |= is_provider_called(pattern, &notes->list.items[i], pid, name);
 	object_close(object);
-	buffer_free(&path);
 	return has_it;
 }
 

@@ -24,57 +24,46 @@ static bool holds_program(const struct survey *survey, const struct mapping *map
 	return range_holds((struct range){ mapping->start, mapping->end }, survey->entry);
 }
 
-/* The ways to a mapped file, in the order in which they are tried. */
-enum way {
-	WAY_PROGRAM, /* even if it has been replaced; but an exec changes where it leads */
-	WAY_ROOT,    /* even in another mount namespace */
-	WAY_MAPPING, /* always right, but takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE */
-	WAY_OURS,    /* after a chroot or an exit; but we may have another file by that name */
-	WAY_COUNT
-};
-
-/* False if the mapping has no such way. */
-static bool spell_way(const struct survey *survey, const struct mapping *mapping, enum way way,
-		      char path[PATH_MAX])
+/* The object will stand for this file in every process, so a wrong one is worse than none. */
+static struct object *open_by_way(pid_t tid, const struct mapping *mapping, enum way way,
+				  struct error *error)
 {
-	const int length = (int)mapping->path_length;
+	char path[WAY_SIZE];
+	struct object *object = object_open(mapping_way(tid, mapping, way, path), error);
 
-	if (way == WAY_PROGRAM)
-		snprintf(path, PATH_MAX, "/proc/%d/exe", survey->tid);
-	else if (way == WAY_ROOT)
-		snprintf(path, PATH_MAX, "/proc/%d/root%.*s", survey->tid, length, mapping->path);
-	else if (way == WAY_MAPPING)
-		snprintf(path, PATH_MAX, "/proc/%d/map_files/%llx-%llx", survey->tid,
-			 (unsigned long long)mapping->start, (unsigned long long)mapping->end);
-	else
-		snprintf(path, PATH_MAX, "%.*s", length, mapping->path);
-	return way == WAY_PROGRAM ? holds_program(survey, mapping)
-				  : way == WAY_MAPPING || !mapping_is_deleted(mapping);
+	if (!object || way == WAY_MAPPING ||
+	    path_leads_to(path, mapping->inode, mapping->path, mapping->path_length))
+		return object;
+	object_close(object);
+	return NULL;
 }
 
-/* The object will stand for this file in every process, so a wrong one is worse than none. */
+struct object *mapped_file_open(pid_t tid, const struct mapping *mapping, bool is_program,
+				struct error *error)
+{
+	const bool has_name = !mapping_is_deleted(mapping);
+	struct object *object = NULL;
+	char path[WAY_SIZE];
+
+	for (enum way way = 0; way < WAY_COUNT && !object && error->code != ENOMEM; way++)
+		if (way == WAY_PROGRAM ? is_program : way == WAY_MAPPING || has_name)
+			object = open_by_way(tid, mapping, way, error);
+	/* Some file systems give a file another number than its mappings show. */
+	if (!object && has_name && error->code != ENOMEM)
+		object = object_open(mapping_way(tid, mapping, WAY_ROOT, path), error);
+	return object;
+}
+
 static struct object *open_mapped(const struct survey *survey, const struct mapping *mapping,
 				  bool *has_memory)
 {
-	struct object *object = NULL;
 	struct error error = { 0 };
-	char path[PATH_MAX];
+	struct object *object = mapping_is_named(mapping, VDSO_NAME)
+					? object_open_vdso(mapping->end - mapping->start, &error)
+					: mapped_file_open(survey->tid, mapping,
+							   holds_program(survey, mapping), &error);
 
-	if (mapping_is_named(mapping, VDSO_NAME)) {
-		object = object_open_vdso(mapping->end - mapping->start, &error);
-		*has_memory = object || error.code != ENOMEM;
-		return object;
-	}
-	for (enum way way = 0; way < WAY_COUNT && !object && error.code != ENOMEM; way++) {
-		if (spell_way(survey, mapping, way, path))
-			object = object_open(path, &error);
-		if (object && (way == WAY_PROGRAM || way == WAY_OURS) &&
-		    !path_leads_to(path, mapping->inode, mapping->path, mapping->path_length)) {
-			object_close(object);
-			object = NULL;
-		}
-	}
-	*has_memory = error.code != ENOMEM;
+	*has_memory = object || error.code != ENOMEM;
 	return object;
 }
 
@@ -82,11 +71,10 @@ static bool note_origin(const struct survey *survey, const struct mapping *mappi
 			struct object *object)
 {
 	const char *slash = memrchr(mapping->path, '/', mapping->path_length);
-	char root[64];
+	char root[WAY_SIZE];
 
-	snprintf(root, sizeof(root), "/proc/%d/root", survey->tid);
 	object->origin = (struct origin){
-		.root = arena_strdup(&object->arena, root),
+		.root = arena_strdup(&object->arena, proc_root(survey->tid, root)),
 		.directory = arena_strndup(&object->arena, mapping->path,
 					   slash ? (size_t)(slash - mapping->path) : 0),
 		.debug_tree = survey->user->debug_tree,
@@ -147,10 +135,10 @@ static const char *started_name(const struct survey *survey)
 /* Between a dlclose and a dlopen, a library may be rewritten and yet keep its inode. */
 static uint64_t version_of(const struct survey *survey, const struct mapping *mapping)
 {
-	char path[PATH_MAX];
+	char path[WAY_SIZE];
 	struct file_version version;
 
-	spell_way(survey, mapping, WAY_ROOT, path);
+	mapping_way(survey->tid, mapping, WAY_ROOT, path);
 	return !holds_program(survey, mapping) && file_version_at(path, &version) ? version.written
 										  : 0;
 }

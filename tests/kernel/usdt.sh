@@ -61,4 +61,19 @@ interrupt
 is 'under its own pid' "$(grep cream tracer.out)" 'cream 1 1'
 finish_server 'and ends well'
 
+listed() {
+	"$DTRACE" -ln "shop$server:::" | awk 'NR > 1 { print $3, $5 }'
+}
+cp "$PROGRAMS/libmarked.so" .
+serve env "LD_PRELOAD=$PWD/libmarked.so" "$PROGRAMS/plugins" unused
+steps jail
+is 'a pid in the name finds a library from before a chroot' "$(listed)" 'libmarked.so opened'
+mkdir -p ".$PWD"
+cp "$PROGRAMS/libplugin.so" ".$PWD/libmarked.so"
+is 'and not its namesake in the jail' "$(listed)" 'libmarked.so opened'
+rm libmarked.so
+cp "$PROGRAMS/libplugin.so" libmarked.so
+is 'nor the file that has replaced it' "$(listed)" 'libmarked.so opened'
+finish_server 'that process ends well'
+
 done_testing

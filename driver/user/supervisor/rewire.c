@@ -2,8 +2,6 @@
  * Patches every system call of a process, or finds why it must stay on stops. We make these plans
  * ourselves, since the need can arise at any call, and dtrace may be stopped.
  */
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -91,18 +89,14 @@ static bool has_files(struct call_patcher *patcher, bool may_wait)
 	return !patcher->is_sweeping;
 }
 
-static bool find_source(pid_t tid, const struct mapping *mapping, char path[PATH_MAX],
+static bool find_source(pid_t tid, const struct mapping *mapping, char path[WAY_SIZE],
 			struct file_version *version)
 {
-	if (mapping_is_program(tid, mapping))
-		snprintf(path, PATH_MAX, "/proc/%d/exe", tid);
-	else if (mapping_is_deleted(mapping))
-		snprintf(path, PATH_MAX, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-			 mapping->start, mapping->end);
-	else
-		snprintf(path, PATH_MAX, "/proc/%d/root%.*s", tid, (int)mapping->path_length,
-			 mapping->path);
-	return file_version_at(path, version);
+	const enum way way = mapping_is_program(tid, mapping) ? WAY_PROGRAM
+			     : mapping_is_deleted(mapping)    ? WAY_MAPPING
+							      : WAY_ROOT;
+
+	return file_version_at(mapping_way(tid, mapping, way, path), version);
 }
 
 static struct swept_file *find_file(struct call_patcher *patcher, pid_t tid,
@@ -110,7 +104,7 @@ static struct swept_file *find_file(struct call_patcher *patcher, pid_t tid,
 {
 	const bool is_vdso = mapping_is_named(mapping, VDSO_NAME);
 	struct file_version version = { 0 };
-	char path[PATH_MAX];
+	char path[WAY_SIZE];
 	struct error unused;
 
 	if (!is_vdso && !find_source(tid, mapping, path, &version))
