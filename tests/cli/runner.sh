@@ -23,6 +23,8 @@ verdict 'a failed check' 1 "$one_failed" 'check t false; done_testing'
 verdict 'no plan' 1 'no plan.*1 passed, 1 failed, 0 skipped' 'pass t'
 verdict 'a short run' 1 "planned 2 tests but ran 0.$one_failed" 'echo 1..2'
 verdict 'a bad status' 1 'exit status 3.*1 failed, 0 skipped' 'pass t; echo 1..1; exit 3'
+# shellcheck disable=SC2016 # for the inner script to expand
+verdict 'a missing command' 1 'not found.*no_such_tool.*1 passed, 1 failed, 0 skipped' 'is t "$(no_such_tool)" ""; done_testing'
 verdict 'a crash' 1 "signal 9.*last words.*$one_failed" \
 	'echo last words; tap_clean_up; kill -KILL $$'
 TEST_TIMEOUT=0.5 verdict 'a hang' 1 "timed out.*$one_failed" 'sleep 600'

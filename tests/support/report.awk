@@ -36,6 +36,11 @@ showing && /^#/ {
 	next
 }
 
+# The test that needed it may have passed, by comparing nothing with nothing.
+/: line [0-9]+: .*: command not found$/ {
+	lacks_command = 1
+}
+
 # Anything else, such as a sanitizer's report, matters only if the file fails.
 { other = other "    " $0 "\n" }
 
@@ -49,6 +54,8 @@ END {
 		problem = "no plan, exit status " status
 	else if (planned != ran)
 		problem = "planned " planned " tests but ran " ran
+	else if (lacks_command)
+		problem = "a command was not found"
 	else if (status && !failed)
 		problem = "exit status " status
 	if (problem) {
