@@ -8,8 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-
 struct kept_file {
 	struct file_version version;
 	int descriptor;
@@ -41,23 +39,6 @@ struct visit {
 	bool lacks_memory;
 };
 
-static struct file_version version_of(const struct stat *status)
-{
-	return (struct file_version){ status->st_dev, status->st_ino,
-				      (uint64_t)status->st_mtim.tv_sec * NANOSECONDS_PER_SECOND +
-					      (uint64_t)status->st_mtim.tv_nsec };
-}
-
-bool file_version_at(const char *path, struct file_version *version)
-{
-	struct stat status;
-
-	if (stat(path, &status) != 0)
-		return false;
-	*version = version_of(&status);
-	return true;
-}
-
 /* ---- Files ---- */
 
 /*
@@ -74,7 +55,7 @@ static struct kept_file *keep(struct visit *visit, const char *way, const struct
 	if (descriptor < 0)
 		return NULL;
 	if (fstat(descriptor, &status) == 0) {
-		struct file_version version = version_of(&status);
+		struct file_version version = file_version_of(&status);
 
 		if (S_ISDIR(status.st_mode))
 			version.written = 0;
@@ -208,7 +189,7 @@ static bool is_unchanged(const struct kept_file *file)
 	struct stat status;
 
 	return !file || (fstat(file->descriptor, &status) == 0 &&
-			 version_of(&status).written == file->version.written);
+			 file_version_of(&status).written == file->version.written);
 }
 
 /* False for what is not code, or has no file that can be reached. */

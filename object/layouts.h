@@ -13,8 +13,8 @@
 #define OBJECT_LAYOUTS_H
 
 #include "base/table.h"
+#include "object/mapped_files.h"
 #include "object/object.h"
-#include "object/proc.h"
 
 /* Stands for the layout that a process is in now, or ended in. */
 #define LAYOUT_LATEST UINT32_MAX
@@ -27,12 +27,6 @@ struct layouts {
 	struct table files;	/* by struct file_version */
 	pid_t ended[LAYOUTS_ENDED_MAX];
 	size_t ended_count;
-};
-
-struct file_version {
-	uint64_t device;
-	uint64_t inode;
-	uint64_t written; /* a library may be rewritten and yet keep its inode */
 };
 
 /* One mapping of a packed layout. The file's path follows it, with no terminator. */
@@ -58,8 +52,5 @@ void layouts_end(struct layouts *layouts, pid_t pid);
 uint32_t layouts_current(const struct layouts *layouts, pid_t pid);
 /* Appends a layout in the form that struct names reads. False if there is no such layout. */
 bool layouts_pack(const struct layouts *layouts, pid_t pid, uint32_t number, struct buffer *packed);
-
-/* False if the path leads nowhere. */
-bool file_version_at(const char *path, struct file_version *version);
 
 #endif

@@ -123,7 +123,14 @@ struct object *object_open(const char *path, struct error *error)
 	if (elf)
 		elf_cntl(elf, ELF_C_FDREAD);
 	close(descriptor);
-	return adopt(elf, path, error);
+
+	struct object *object = adopt(elf, path, error);
+
+	if (object) {
+		object->device = status.st_dev;
+		object->inode = status.st_ino;
+	}
+	return object;
 }
 
 struct object *object_open_image(void *image, size_t size, struct error *error)

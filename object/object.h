@@ -71,6 +71,7 @@ struct object {
 	struct range extent;		 /* of all that is loaded */
 	VECTOR(struct section) sections; /* those that are loaded from the file */
 	struct origin origin;
+	uint64_t device, inode; /* of its file; zeros for an image */
 
 	/* Filled by object_load_symbols. Among aliases, the name that people know comes first. */
 	bool has_symbols;

@@ -4,10 +4,9 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -49,7 +48,12 @@ bool mapping_next(const char **cursor, struct mapping *mapping)
 
 	const char *permissions = next_column(rest);
 	const char *offset = next_column(permissions);
-	const char *inode = next_column(next_column(offset));
+	const char *device = next_column(offset);
+	const char *inode = next_column(device);
+	const unsigned int major_number = (unsigned int)strtoul(device, &rest, 16);
+
+	mapping->device =
+		makedev(major_number, (unsigned int)strtoul(rest + (*rest == ':'), NULL, 16));
 	mapping->is_executable = memchr(permissions, 'x', (size_t)(offset - permissions)) != NULL;
 	mapping->may_change = strcspn(permissions, "ws") < (size_t)(offset - permissions);
 	mapping->offset = strtoull(offset, NULL, 16);
@@ -89,37 +93,6 @@ bool mapping_is_nameless(const struct mapping *mapping)
 bool mapping_is_program(pid_t pid, const struct mapping *mapping)
 {
 	return proc_auxiliary_value(pid, AT_ENTRY) - mapping->start < mapping->end - mapping->start;
-}
-
-const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way, char path[WAY_SIZE])
-{
-	const int length = (int)mapping->path_length;
-
-	if (way == WAY_PROGRAM)
-		snprintf(path, WAY_SIZE, "/proc/%d/exe", pid);
-	else if (way == WAY_ROOT)
-		snprintf(path, WAY_SIZE, "/proc/%d/root%.*s", pid, length, mapping->path);
-	else if (way == WAY_MAPPING)
-		snprintf(path, WAY_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-			 mapping->start, mapping->end);
-	else
-		snprintf(path, WAY_SIZE, "%.*s", length, mapping->path);
-	return path;
-}
-
-const char *proc_root(pid_t pid, char path[WAY_SIZE])
-{
-	return mapping_way(pid, &(struct mapping){ .path = "" }, WAY_ROOT, path);
-}
-
-bool path_leads_to(const char *path, uint64_t inode, const char *name, size_t length)
-{
-	char linked[PATH_MAX];
-	struct stat status;
-
-	return (stat(path, &status) == 0 && status.st_ino == inode) ||
-	       (readlink(path, linked, sizeof(linked)) == (ssize_t)length &&
-		memcmp(linked, name, length) == 0);
 }
 
 const char *mapping_file_name(struct arena *arena, const struct mapping *mapping)

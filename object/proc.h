@@ -2,7 +2,6 @@
 #ifndef OBJECT_PROC_H
 #define OBJECT_PROC_H
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -16,6 +15,7 @@ struct mapping {
 	uint64_t start;
 	uint64_t end;
 	uint64_t offset;
+	uint64_t device;
 	uint64_t inode; /* 0 without a file */
 	bool is_executable;
 	bool may_change;  /* it is writable, or shared */
@@ -33,28 +33,6 @@ bool mapping_is_deleted(const struct mapping *mapping);
 /* Generated code lies in files that never had a name. */
 bool mapping_is_nameless(const struct mapping *mapping);
 bool mapping_is_program(pid_t pid, const struct mapping *mapping);
-
-/* The paths that may lead to a mapped file, in the order in which to try them. */
-enum way {
-	WAY_PROGRAM, /* even if it has been replaced; but an exec changes where it leads */
-	WAY_ROOT,    /* even in another mount namespace */
-	WAY_MAPPING, /* always right, but takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE */
-	WAY_OURS,    /* after a chroot or an exit; but we may have another file by that name */
-	WAY_COUNT
-};
-
-#define WAY_SIZE (sizeof("/proc/-2147483648/root") + PATH_MAX)
-
-/* Writes one of them in path, and returns that. */
-const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way,
-			char path[WAY_SIZE]);
-/* The same for the process's root directory. */
-const char *proc_root(pid_t pid, char path[WAY_SIZE]);
-/*
- * Whether a path leads to a mapped file. Some file systems give a file another number than its
- * mappings show, so for a link of /proc the name will do too, unless its length is 0.
- */
-bool path_leads_to(const char *path, uint64_t inode, const char *name, size_t length);
 /* Without its directory. NULL when memory runs out. */
 const char *mapping_file_name(struct arena *arena, const struct mapping *mapping);
 

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -14,7 +13,7 @@
 
 #include "driver/core.h"
 #include "driver/user/agent.h"
-#include "object/proc.h"
+#include "object/mapped_files.h"
 
 #define DESCRIPTOR_PATH "/proc/self/fd/%d"
 
@@ -81,16 +80,14 @@ int uprobes_cover(struct uprobes *uprobes, struct probe *const *probes, size_t c
 	return uprobes->program < 0 ? -1 : 0;
 }
 
-static int open_if_module(const char *path, const struct module *module, bool trusts_name)
+/* The kernel writes a breakpoint wherever it is told, so only the file that was read will do. */
+static int open_if_object(const char *path, const struct object *object)
 {
 	const int file = open(path, O_PATH | O_CLOEXEC);
-	char link[DESCRIPTOR_PATH_SIZE];
+	struct stat status;
 
-	if (file < 0)
-		return -1;
-	snprintf(link, sizeof(link), DESCRIPTOR_PATH, file);
-	if (path_leads_to(link, module->file.inode, module->path,
-			  trusts_name ? strlen(module->path) : 0))
+	if (file < 0 || (fstat(file, &status) == 0 && status.st_dev == object->device &&
+			 status.st_ino == object->inode))
 		return file;
 	close(file);
 	return -1;
@@ -103,14 +100,12 @@ static int open_module(pid_t pid, const struct module *module)
 					 .end = module->code.end,
 					 .path = module->path,
 					 .path_length = strlen(module->path) };
-	const enum way unprivileged = module->is_program ? WAY_PROGRAM : WAY_ROOT;
 	char path[WAY_SIZE];
-	const int file =
-		open_if_module(mapping_way(pid, &mapping, WAY_MAPPING, path), module, true);
+	int file = -1;
 
-	return file >= 0 ? file
-			 : open_if_module(mapping_way(pid, &mapping, unprivileged, path), module,
-					  module->is_program);
+	for (enum way way = 0; way < WAY_COUNT && file < 0; way++)
+		file = open_if_object(mapping_way(pid, &mapping, way, path), module->object);
+	return file;
 }
 
 static void note_refusal(void *context, const uint64_t *cookie)

@@ -6,8 +6,8 @@
 
 #include "driver/registry.h"
 #include "driver/user/user.h"
+#include "object/mapped_files.h"
 #include "object/notes.h"
-#include "object/proc.h"
 
 enum { PID_DIGITS_MAX = 7, PROVIDER_NAME_SIZE = 272, PROVIDERS_NAMED_MAX = 8 };
 
@@ -144,10 +144,11 @@ static bool may_be_in(const char *provider, pid_t pid)
 static bool file_has_provider(pid_t pid, const struct mapping *mapping, const char *pattern)
 {
 	char name[PROVIDER_NAME_SIZE];
-	struct error unused = { 0 };
+	struct mapped_file file;
+	struct error unused;
 	bool has_it = false;
 	struct object *object =
-		mapped_file_open(pid, mapping, mapping_is_program(pid, mapping), &unused);
+		mapped_file_find(pid, mapping, &file) ? mapped_file_open(&file, &unused) : NULL;
 	const struct notes *notes = object ? object_notes(object) : NULL;
 
 	for (size_t i = 0; notes && i < notes->list.count; i++)

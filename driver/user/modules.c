@@ -3,12 +3,12 @@
  */
 #include <elf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "driver/user/user.h"
-#include "object/proc.h"
+#include "object/mapped_files.h"
 
 /* One look at one process. */
 struct survey {
@@ -22,49 +22,6 @@ struct survey {
 static bool holds_program(const struct survey *survey, const struct mapping *mapping)
 {
 	return range_holds((struct range){ mapping->start, mapping->end }, survey->entry);
-}
-
-/* The object will stand for this file in every process, so a wrong one is worse than none. */
-static struct object *open_by_way(pid_t tid, const struct mapping *mapping, enum way way,
-				  struct error *error)
-{
-	char path[WAY_SIZE];
-	struct object *object = object_open(mapping_way(tid, mapping, way, path), error);
-
-	if (!object || way == WAY_MAPPING ||
-	    path_leads_to(path, mapping->inode, mapping->path, mapping->path_length))
-		return object;
-	object_close(object);
-	return NULL;
-}
-
-struct object *mapped_file_open(pid_t tid, const struct mapping *mapping, bool is_program,
-				struct error *error)
-{
-	const bool has_name = !mapping_is_deleted(mapping);
-	struct object *object = NULL;
-	char path[WAY_SIZE];
-
-	for (enum way way = 0; way < WAY_COUNT && !object && error->code != ENOMEM; way++)
-		if (way == WAY_PROGRAM ? is_program : way == WAY_MAPPING || has_name)
-			object = open_by_way(tid, mapping, way, error);
-	/* Some file systems give a file another number than its mappings show. */
-	if (!object && has_name && error->code != ENOMEM)
-		object = object_open(mapping_way(tid, mapping, WAY_ROOT, path), error);
-	return object;
-}
-
-static struct object *open_mapped(const struct survey *survey, const struct mapping *mapping,
-				  bool *has_memory)
-{
-	struct error error = { 0 };
-	struct object *object = mapping_is_named(mapping, VDSO_NAME)
-					? object_open_vdso(mapping->end - mapping->start, &error)
-					: mapped_file_open(survey->tid, mapping,
-							   holds_program(survey, mapping), &error);
-
-	*has_memory = object || error.code != ENOMEM;
-	return object;
 }
 
 static bool note_origin(const struct survey *survey, const struct mapping *mapping,
@@ -82,27 +39,45 @@ static bool note_origin(const struct survey *survey, const struct mapping *mappi
 	return object->origin.root && object->origin.directory;
 }
 
-/* Sets *object to NULL for a file that cannot be read as ELF. False when memory runs out. */
-static bool find_object(const struct survey *survey, const struct mapping *mapping,
-			uint64_t version, struct object **object)
+/* It will stand for its file in every process. When memory runs out, it is closed. */
+static bool keep_object(const struct survey *survey, const struct mapping *mapping,
+			const struct buffer *key, struct object *object)
 {
 	struct user *user = survey->user;
+	const char *kept = key->failed ? NULL : arena_strdup(&user->arena, key->bytes);
+
+	if (kept && note_origin(survey, mapping, object) &&
+	    table_put_name(&user->objects, kept, object))
+		return true;
+	object_close(object);
+	return false;
+}
+
+/* Sets *object to NULL for a file that cannot be read as ELF. False when memory runs out. */
+static bool find_object(const struct survey *survey, const struct mapping *mapping,
+			struct object **object)
+{
+	const bool is_vdso = mapping_is_named(mapping, VDSO_NAME);
+	struct user *user = survey->user;
+	struct mapped_file file = { .version = { 0 } };
+	struct error error = { 0 };
 	struct buffer key = { 0 };
-	bool has_memory = true;
 
-	buffer_printf(&key, "%llu %llu %.*s", (unsigned long long)mapping->inode,
-		      (unsigned long long)version, (int)mapping->path_length, mapping->path);
+	*object = NULL;
+	if (!is_vdso && !mapped_file_find(survey->tid, mapping, &file))
+		return true;
+	buffer_printf(&key, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %.*s", file.version.device,
+		      file.version.inode, file.version.written, (int)mapping->path_length,
+		      mapping->path);
 	*object = table_get_name(&user->objects, buffer_text(&key));
-	if (!*object && (*object = open_mapped(survey, mapping, &has_memory))) {
-		const char *kept = key.failed ? NULL : arena_strdup(&user->arena, key.bytes);
-
-		has_memory = kept && note_origin(survey, mapping, *object) &&
-			     table_put_name(&user->objects, kept, *object);
-		if (!has_memory)
-			object_close(*object);
+	if (!*object) {
+		*object = is_vdso ? object_open_vdso(mapping->end - mapping->start, &error)
+				  : mapped_file_open(&file, &error);
+		if (*object && !keep_object(survey, mapping, &key, *object))
+			error_no_memory(&error);
 	}
 	buffer_free(&key);
-	return has_memory;
+	return error.code != ENOMEM;
 }
 
 static bool note_lost_file(const struct survey *survey, const struct mapping *mapping)
@@ -180,7 +155,7 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 			return note_role(survey, mapping, module);
 		}
 	}
-	if (!find_object(survey, mapping, found.version, &found.object))
+	if (!find_object(survey, mapping, &found.object))
 		return false;
 	if (!found.object)
 		return note_lost_file(survey, mapping);

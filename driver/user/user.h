@@ -10,7 +10,6 @@
 #include "driver/user/protocol.h"
 #include "driver/user/supervisor/start.h"
 #include "object/names.h"
-#include "object/proc.h"
 
 /* A program or library at its place in one process. It lasts until the engine is closed. */
 struct module {
@@ -213,9 +212,6 @@ int user_enable_delegated(struct user *user, const struct engine_memory *memory,
 			  struct probe *const *probes, size_t count, struct error *error);
 
 /* modules.c */
-/* The file behind a mapping, or NULL. The error's code must start as 0, and may end as ENOMEM. */
-struct object *mapped_file_open(pid_t tid, const struct mapping *mapping, bool is_program,
-				struct error *error);
 /* Looks at the process again if it may have changed. NULL when memory runs out. */
 const struct module_list *module_list_of(struct user *user, pid_t pid);
 const module_vector *modules_of(struct user *user, pid_t pid);

@@ -1,6 +1,7 @@
 /* Parsing /proc, and reading memory up to a bad address. */
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "object/proc.h"
@@ -35,6 +36,15 @@ START_TEST(parses_a_mapping)
 	ck_assert(!mapping_next(&cursor, &mapping));
 }
 
+START_TEST(parses_a_device)
+{
+	const char *cursor = "1000-2000 r-xp 00000000 103:1a2 7 /x";
+	struct mapping mapping;
+
+	ck_assert(mapping_next(&cursor, &mapping));
+	ck_assert_uint_eq(mapping.device, makedev(0x103, 0x1a2));
+}
+
 START_TEST(finds_whole_field_names_at_line_starts)
 {
 	const char *status = "Name:\tSeccomp: 9\nSeccomp_filters:\t3\nSeccomp:\t2\n";
@@ -58,6 +68,7 @@ START_TEST(stops_at_a_bad_page)
 void add_tests(TCase *tests)
 {
 	ADD_ROWS(tests, parses_a_mapping, maps);
+	tcase_add_test(tests, parses_a_device);
 	tcase_add_test(tests, finds_whole_field_names_at_line_starts);
 	tcase_add_test(tests, stops_at_a_bad_page);
 }

@@ -89,38 +89,28 @@ static bool has_files(struct call_patcher *patcher, bool may_wait)
 	return !patcher->is_sweeping;
 }
 
-static bool find_source(pid_t tid, const struct mapping *mapping, char path[WAY_SIZE],
-			struct file_version *version)
-{
-	const enum way way = mapping_is_program(tid, mapping) ? WAY_PROGRAM
-			     : mapping_is_deleted(mapping)    ? WAY_MAPPING
-							      : WAY_ROOT;
-
-	return file_version_at(mapping_way(tid, mapping, way, path), version);
-}
-
 static struct swept_file *find_file(struct call_patcher *patcher, pid_t tid,
 				    const struct mapping *mapping)
 {
 	const bool is_vdso = mapping_is_named(mapping, VDSO_NAME);
-	struct file_version version = { 0 };
-	char path[WAY_SIZE];
+	struct mapped_file source = { .version = { 0 } };
 	struct error unused;
 
-	if (!is_vdso && !find_source(tid, mapping, path, &version))
+	if (!is_vdso && !mapped_file_find(tid, mapping, &source))
 		return NULL;
 
-	struct swept_file *file = table_get(&patcher->files, &version, sizeof(version));
+	struct swept_file *file =
+		table_get(&patcher->files, &source.version, sizeof(source.version));
 
 	if (file || !(file = calloc(1, sizeof(*file))))
 		return file;
-	file->version = version;
-	if (!table_put(&patcher->files, &file->version, sizeof(version), file)) {
+	file->version = source.version;
+	if (!table_put(&patcher->files, &file->version, sizeof(file->version), file)) {
 		free(file);
 		return NULL;
 	}
 	file->object = is_vdso ? object_open_vdso(mapping->end - mapping->start, &unused)
-			       : object_open(path, &unused);
+			       : mapped_file_open(&source, &unused);
 	return file;
 }
 

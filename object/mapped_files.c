@@ -1,0 +1,132 @@
+/* Spells the paths that may lead to a mapped file, and checks where they do lead. */
+#include "object/mapped_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+struct file_version file_version_of(const struct stat *status)
+{
+	return (struct file_version){ status->st_dev, status->st_ino,
+				      (uint64_t)status->st_mtim.tv_sec * NANOSECONDS_PER_SECOND +
+					      (uint64_t)status->st_mtim.tv_nsec };
+}
+
+bool file_version_at(const char *path, struct file_version *version)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		return false;
+	*version = file_version_of(&status);
+	return true;
+}
+
+const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way, char path[WAY_SIZE])
+{
+	const int length = (int)mapping->path_length;
+
+	if (way == WAY_PROGRAM)
+		snprintf(path, WAY_SIZE, "/proc/%d/exe", pid);
+	else if (way == WAY_ROOT)
+		snprintf(path, WAY_SIZE, "/proc/%d/root%.*s", pid, length, mapping->path);
+	else if (way == WAY_MAPPING)
+		snprintf(path, WAY_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+			 mapping->start, mapping->end);
+	else
+		snprintf(path, WAY_SIZE, "%.*s", length, mapping->path);
+	return path;
+}
+
+const char *proc_root(pid_t pid, char path[WAY_SIZE])
+{
+	return mapping_way(pid, &(struct mapping){ .path = "" }, WAY_ROOT, path);
+}
+
+static bool is_same_file(const struct mapping *a, const struct mapping *b)
+{
+	return a->device == b->device && a->inode == b->inode;
+}
+
+static bool is_mapped_here(const void *page, const struct mapping *theirs)
+{
+	struct buffer maps = { 0 };
+	struct mapping ours;
+	bool is_same = false;
+
+	proc_read(getpid(), "maps", &maps);
+	for (const char *line = buffer_text(&maps); mapping_next(&line, &ours);)
+		is_same |= ours.start == (uintptr_t)page && is_same_file(&ours, theirs);
+	buffer_free(&maps);
+	return is_same;
+}
+
+/* On overlayfs and btrfs, stat() gives other numbers than a mapping shows. So we map it too. */
+static bool maps_alike(const char *path, const struct mapping *mapping)
+{
+	const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (descriptor < 0)
+		return false;
+
+	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, descriptor, 0);
+
+	close(descriptor);
+	if (page == MAP_FAILED)
+		return false;
+
+	const bool is_alike = is_mapped_here(page, mapping);
+
+	munmap(page, 1);
+	return is_alike;
+}
+
+/* A link of /proc leads to what the process holds, and reads as that file's mappings do. */
+static bool links_to(const char *path, const struct mapping *mapping)
+{
+	char name[PATH_MAX];
+
+	return readlink(path, name, sizeof(name)) == (ssize_t)mapping->path_length &&
+	       memcmp(name, mapping->path, mapping->path_length) == 0;
+}
+
+static bool leads_to(const struct mapping *mapping, enum way way, struct mapped_file *file)
+{
+	struct stat status;
+
+	if (stat(file->path, &status) != 0 || !S_ISREG(status.st_mode))
+		return false;
+	file->version = file_version_of(&status);
+	if (status.st_dev == mapping->device && status.st_ino == mapping->inode)
+		return true;
+	return way == WAY_PROGRAM || way == WAY_MAPPING ? links_to(file->path, mapping)
+							: maps_alike(file->path, mapping);
+}
+
+bool mapped_file_find(pid_t pid, const struct mapping *mapping, struct mapped_file *file)
+{
+	for (enum way way = 0; way < WAY_COUNT; way++) {
+		mapping_way(pid, mapping, way, file->path);
+		if (leads_to(mapping, way, file))
+			return true;
+	}
+	return false;
+}
+
+struct object *mapped_file_open(const struct mapped_file *file, struct error *error)
+{
+	struct object *object = object_open(file->path, error);
+
+	if (!object ||
+	    (object->device == file->version.device && object->inode == file->version.inode))
+		return object;
+	object_close(object);
+	error_set(error, ESTALE, "%s has just been replaced", file->path);
+	return NULL;
+}

@@ -1,0 +1,48 @@
+/* Finds the file behind a mapping, and tells it from others that have its name or its number. */
+#ifndef OBJECT_MAPPED_FILES_H
+#define OBJECT_MAPPED_FILES_H
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "object/object.h"
+#include "object/proc.h"
+
+struct file_version {
+	uint64_t device;
+	uint64_t inode;
+	uint64_t written; /* a library may be rewritten and yet keep its inode */
+};
+
+struct file_version file_version_of(const struct stat *status);
+/* False if the path leads nowhere. */
+bool file_version_at(const char *path, struct file_version *version);
+
+/* The paths that may lead to a mapped file, in the order in which to try them. */
+enum way {
+	WAY_ROOT,    /* even in another mount namespace */
+	WAY_PROGRAM, /* even if it has been replaced; but an exec changes where it leads */
+	WAY_MAPPING, /* always right, but takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE */
+	WAY_OURS,    /* after a chroot or an exit; but we may have another file by that name */
+	WAY_COUNT
+};
+
+#define WAY_SIZE (sizeof("/proc/-2147483648/root") + PATH_MAX)
+
+/* Writes one of them in path, and returns that. */
+const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way,
+			char path[WAY_SIZE]);
+/* The same for the process's root directory. */
+const char *proc_root(pid_t pid, char path[WAY_SIZE]);
+
+struct mapped_file {
+	char path[WAY_SIZE];
+	struct file_version version;
+};
+
+/* False if no way leads to the very file that is mapped. */
+bool mapped_file_find(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
+/* NULL with error set if it is no ELF file, or the path has come to lead elsewhere. */
+struct object *mapped_file_open(const struct mapped_file *file, struct error *error);
+
+#endif
