@@ -227,5 +227,10 @@ int trace(struct session *session)
 		fputc('\n', session->out);
 	if (interruptions <= 1 && dtrace_aggregate_print(session->dtp, session->out, NULL) < 0)
 		return fail_with_handle(session->dtp, "failed to print aggregations");
+	/* Closing the handle may take a while. */
+	if (fflush(session->out) != 0)
+		return fail_with_errno("failed to write output");
+	/* Naming the keys may have led to a notice. As tracing has stopped, this does not wait. */
+	dtrace_sleep(session->dtp);
 	return records.exit_status;
 }

@@ -183,6 +183,7 @@ struct workspace {
 	uint64_t site;		 /* the provider's own */
 	uint64_t arrival;	 /* likewise */
 	uint64_t is_at_boundary; /* the thread is at the entry or an exit of a function */
+	uint64_t standing;	 /* enum standing */
 
 	/* The image's offset of the clause to run, plus the action to go on from; 0 at the end. */
 	uint64_t position;

@@ -24,19 +24,24 @@ static const struct {
 	{ &profile_provider, attach_profile },
 };
 
-int keep_link(struct bpf *bpf, int link, struct error *error)
+static int hold_link(struct bpf *bpf, int link, bool is_slow, struct error *error)
 {
 	leave_room_after(link);
-	if (vector_push(&bpf->links, link))
+	if (is_slow ? vector_push(&bpf->slow_links, link) : vector_push(&bpf->links, link))
 		return 0;
 	close(link);
 	return error_no_memory(error);
 }
 
+int keep_link(struct bpf *bpf, int link, struct error *error)
+{
+	return hold_link(bpf, link, false, error);
+}
+
 int keep_attached(struct bpf *bpf, int program, int link, const struct program_request *request,
 		  struct error *error)
 {
-	const int result = link < 0 ? -1 : keep_link(bpf, link, error);
+	const int result = link < 0 ? -1 : hold_link(bpf, link, request->is_slow_to_detach, error);
 
 	if (result != 0 || request->may_be_skipped) {
 		close(program);
@@ -142,7 +147,7 @@ void report_skips(const struct bpf *bpf)
 			    total, total == 1 ? "" : "s", most, worst);
 }
 
-void detach_all(struct bpf *bpf)
+void detach_quickly(struct bpf *bpf)
 {
 	VECTOR_EACH (link, &bpf->links)
 		close(*link);
@@ -150,4 +155,12 @@ void detach_all(struct bpf *bpf)
 	VECTOR_EACH (skippable, &bpf->skippables)
 		close(skippable->program);
 	vector_free(&bpf->skippables);
+}
+
+void detach_all(struct bpf *bpf)
+{
+	detach_quickly(bpf);
+	VECTOR_EACH (link, &bpf->slow_links)
+		close(*link);
+	vector_free(&bpf->slow_links);
 }

@@ -56,9 +56,10 @@ struct bpf {
 	struct settings settings;
 	int maps[MAP_COUNT];
 	struct control *control;
-	struct spaces *spaces; /* NULL unless a clause takes user stacks or addresses */
-	int own_program;       /* fires BEGIN, END and ticks */
-	VECTOR(int) links;     /* closing one takes its probes out */
+	struct spaces *spaces;	/* NULL unless a clause takes user stacks or addresses */
+	int own_program;	/* fires BEGIN, END and ticks */
+	VECTOR(int) links;	/* closing one takes its probes out */
+	VECTOR(int) slow_links; /* those that stay until the engine is closed */
 
 	VECTOR(struct skippable) skippables;
 
@@ -80,6 +81,7 @@ extern const struct engine bpf_engine;
 bool bpf_is_permitted(void);
 /* Fails with the cause and the remedy. */
 int bpf_require_permission(struct error *error);
+int explain_forbidden_perf(const char *what, struct error *error);
 
 /* ---- fields.c ---- */
 
@@ -134,6 +136,7 @@ struct program_request {
 	uint32_t attach_btf_id;
 	int attach_btf_descriptor; /* of a module's BTF; or 0 */
 	bool may_sleep;
+	bool is_slow_to_detach;
 	bool may_be_skipped;	     /* nothing is lost if the kernel skips an event */
 	struct probe *const *probes; /* all that it may fire */
 	size_t probe_count;
@@ -171,6 +174,8 @@ int attach_tracepoint(struct bpf *bpf, const char *tracepoint, struct program_re
 int attach_probes(struct bpf *bpf, struct probe *const *probes, size_t count, struct error *error);
 /* Posts one notice if the kernel has skipped events. */
 void report_skips(const struct bpf *bpf);
+/* Leaves the probes that are slow to remove, so that END and the results need not wait. */
+void detach_quickly(struct bpf *bpf);
 void detach_all(struct bpf *bpf);
 
 /* Each provider's: it gets that provider's newly enabled probes. */
@@ -185,6 +190,7 @@ attacher attach_system;
 
 /* Whether its provider needs room for what kernel/notes.h describes. */
 bool keeps_notes(const struct probe *probe);
+bool returns_from_signal(const struct probe *probe);
 
 /* ---- tasks.c ---- */
 

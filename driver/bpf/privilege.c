@@ -34,6 +34,15 @@ bool bpf_is_permitted(void)
 	return has_capabilities() && is_in_host_user_namespace();
 }
 
+int explain_forbidden_perf(const char *what, struct error *error)
+{
+	return error_set(error, EPERM,
+			 "cannot enable %s: the kernel forbids perf_event_open(2): run dtrace as "
+			 "root if kernel.perf_event_paranoid is above 2, or else allow the call in "
+			 "its seccomp filter",
+			 what);
+}
+
 int bpf_require_permission(struct error *error)
 {
 	if (!has_capabilities())

@@ -19,6 +19,8 @@ static int start_clock(struct bpf *bpf, int program, const struct probe *probe, 
 		(int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	struct bpf_link_create_opts options;
 
+	if (clock < 0 && (errno == EACCES || errno == EPERM))
+		return explain_forbidden_perf(probe->fields[PROBE_NAME], error);
 	if (clock < 0)
 		return errno == ENODEV ? 0
 				       : error_from_errno(error,

@@ -14,6 +14,7 @@ enum {
 		2000,		 /* the kernel takes some milliseconds to attach or detach each */
 	FIRST_REFUSALS_MAX = 50, /* so many before any success have a common cause */
 	WORD_BITS = 64,
+	KERNEL_ENOTSUPP = 524, /* which the C library has no name for */
 };
 
 /* The kernel leaves anything at all above a narrow value. */
@@ -93,6 +94,12 @@ static int attach_function(struct bpf *bpf, const struct kernel_site *site,
 				 "cannot enable %s: this kernel does not allow probes on its "
 				 "functions: use sdt or another provider, or a kernel that does",
 				 request.what);
+	else if (link < 0 && errno == KERNEL_ENOTSUPP)
+		link = error_set(error, ENOTSUP,
+				 "cannot enable %s: the kernel cannot hook the function, which may "
+				 "take more arguments than it allows (six, in Linux 6.1); try one "
+				 "that calls it, or that it calls",
+				 request.what);
 	else if (link < 0)
 		link = error_from_errno(error,
 					"cannot enable %s: the kernel cannot hook the function; "
@@ -111,6 +118,7 @@ static int attach_site(struct bpf *bpf, struct probe *const *probe, struct error
 	char what[DTRACE_FULLNAMELEN];
 	const struct program_request request = { .what = what,
 						 .entry = entries[site->kind],
+						 .is_slow_to_detach = true,
 						 .probes = probe,
 						 .probe_count = 1,
 						 .table = &table,

@@ -56,7 +56,8 @@ static const struct hook {
 bool keeps_notes(const struct probe *probe)
 {
 	return probe->provider == &io_provider || probe->provider == &lockstat_provider ||
-	       (probe->provider == &sched_provider && probe->data == SCHED_ENQUEUE);
+	       (probe->provider == &sched_provider && probe->data == SCHED_ENQUEUE) ||
+	       returns_from_signal(probe);
 }
 
 static int open_kprobe(const char *function)
@@ -78,6 +79,8 @@ static int attach_switch_end(struct bpf *bpf, struct program_request request, st
 
 	if (event < 0)
 		event = open_kprobe("finish_task_switch");
+	if (event < 0 && errno == EACCES)
+		return explain_forbidden_perf(request.what, error);
 	if (event < 0)
 		return error_from_errno(error,
 					"cannot enable %s: it needs the tracepoint " ARRIVAL

@@ -34,6 +34,15 @@ is '-F indents' "$(sed -n 's/^ *[0-9][0-9]*\( .*read\) *$/\1/p' stdout)" '  -> k
     <- vfs_read
   <- ksys_read'
 
+below='fbt::ksys_read:entry, fbt::vfs_read:entry /pid == $target && arg2 == 77/ { printf("%d %a", stackdepth, caller); stack(); }'
+plain=$(trace "$below" 'dd if=five of=/dev/null bs=77 count=1 status=none')
+like 'a stack has the callers' "$plain" 'ksys_read.*do_syscall_64'
+expect 'and is the same under their return probes' 0 "$plain" '' \
+	trace "fbt::__x64_sys_read:return, fbt::ksys_read:return {} $below" 'dd if=five of=/dev/null bs=77 count=1 status=none'
+
+expect 'END does not wait for the probes to be removed' 0 2 '' "${BPF_DTRACE[@]}" -wqn 'fbt::vfs_read: {} BEGIN { exit(0); }
+	END { system("ls -l /proc/%d/fd | grep -c bpf_link", $pid); }'
+
 is_scoped 'a process outside' 'fbt::__x64_sys_lseek:entry /(int)args[0]->di == -4242/ { @ = count(); }' "$PROGRAMS/marker" 1
 
 expect_like 'every function at once gets one message' 1 '^$' 'matches [0-9]{5,} fbt probes, and the limit is 2000.*narrower glob' \
@@ -41,7 +50,7 @@ expect_like 'every function at once gets one message' 1 '^$' 'matches [0-9]{5,} 
 
 if [[ -n ${IN_GUEST-} ]]; then
 	# do_mmap() has eight arguments, which is too many for the guest's Linux 6.1.
-	expect_like 'a function that cannot be hooked is left out, with a notice' 0 '^3$' '1 of 2 fbt and sdt probes will not fire.*do_mmap' trace '
+	expect_like 'a function that cannot be hooked is left out, with a notice' 0 '^3$' '1 of 2 fbt and sdt probes will not fire.*do_mmap.*more arguments' trace '
 		fbt::do_mmap:entry, fbt::__x64_sys_lseek:entry /execname == "insider"/ { @ = count(); } END { printa("%@d", @); }' './insider 3'
 
 	[[ -e /dev/loop0 ]] || busybox insmod /loop.ko

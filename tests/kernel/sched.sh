@@ -38,6 +38,16 @@ else
 		test $((queued >= involuntary && queued <= switches && picked > 0 && picked <= switches)) = 1
 fi
 
+recorded 'a thread that leaves its CPU to wait is asleep' '^ok.1 S 5 $' "$marks"'
+	sched:::sleep /self->on/ { self->sleeps = 1; }
+	sched:::off-cpu /self->sleeps/ { @[curlwpsinfo->pr_state == SSLEEP, curlwpsinfo->pr_sname] = count(); self->sleeps = 0; }
+	END { printa("%d %c %@d ", @); }' "$PROGRAMS/switcher nap"
+expect_like 'and one that is preempted is runnable' 0 'ok.RR $' '^$' trace "$marks"'
+	sched:::preempt /self->on/ { self->yields = 1; }
+	sched:::enqueue /self->yields && args[0]->pr_lwpid == tid/ { self->queued = args[0]->pr_sname; }
+	sched:::off-cpu /self->yields/ { @[self->queued, curlwpsinfo->pr_sname] = count(); self->yields = 0; }
+	END { printa("%c%c ", @); }' "$PROGRAMS/switcher compete"
+
 recorded 'wakeup fires in the waker, about the sleeper' '^ok.switcher switcher 1 7$' "$marks"'
 	sched:::wakeup /args[1]->pr_ppid == pid && self->on/ {
 		@[execname, stringof(args[1]->pr_fname), args[0]->pr_lwpid == args[1]->pr_pid] = count();
@@ -59,5 +69,12 @@ expect_like 'also when the engine is forced' 1 '^$' 'sched:::change-pri exists o
 	"${BPF_DTRACE[@]}" -qn sched:::change-pri
 expect_like 'a whole provider lacks only privilege' 1 '^$' 'cannot fire probe lockstat:::.*run dtrace as root' \
 	setpriv --bounding-set -all "$DTRACE" -qn lockstat:::
+
+if [[ -n ${IN_GUEST-} ]]; then
+	for probe in sched:::on-cpu profile-97; do
+		expect_like "$probe names the setting that keeps it for root" 1 '^$' 'as root if kernel.perf_event_paranoid' \
+			setpriv --bounding-set -sys_admin "${BPF_DTRACE[@]}" -qn $probe
+	done
+fi
 
 done_testing

@@ -28,6 +28,8 @@ if (($(</proc/sys/kernel/kptr_restrict) == 0 && $(</proc/sys/kernel/perf_event_p
 else
 	expect_like 'hidden addresses get a message' 0 "^$address\$" 'hides the kernel.s addresses.*CAP_SYSLOG' \
 		setpriv --bounding-set -syslog "${BPF_DTRACE[@]}" -qn "BEGIN { printf(\"%a\", $address); exit(0); }"
+	expect_like 'also if they are first named as dtrace ends' 0 0xffff 'hides the kernel.s addresses' \
+		setpriv --bounding-set -syslog "${BPF_DTRACE[@]}" -qn "$marked { @[stack(1)] = count(); }" -c "$PROGRAMS/marker 1"
 fi
 
 done_testing

@@ -7,6 +7,11 @@ by_ptrace=$("$DTRACE" -x engine=user -qn "$counts" -c "$PROGRAMS/marker 1000")
 like 'the user engine counts the calls' "$by_ptrace" 'lseek +entry +1000'
 expect 'and this one counts the same' 0 "$by_ptrace" '' trace "$counts" "$PROGRAMS/marker 1000"
 
+handled='syscall::rt_sigreturn:return /pid == $target/ { printf("%d %d\n", arg0, errno); }'
+by_ptrace=$("$DTRACE" -x engine=user -o handled.out -qn "$handled" -c "$PROGRAMS/lives signals"; cat handled.out)
+is 'it sees four handlers return' "$(grep -c ' ' <<<"$by_ptrace")" 4
+expect 'and so does this one, though the kernel forgets which call that was' 0 "$by_ptrace" '' trace "$handled" "$PROGRAMS/lives signals"
+
 echo text >file
 expect_like 'paths, results and errno' 0 $'^text\nfile 3 3 0\nabsent -1 -1 2$' 'No such file' trace '
 	syscall::openat:entry /pid == $target && index(copyinstr(arg1), "/") < 0/ { self->path = copyinstr(arg1); }

@@ -25,6 +25,9 @@ uint64_t workspace_claim(uint64_t cpu);
 /* False if the probe has nothing to do. */
 uint64_t probe_begin(struct workspace *work, uint64_t entry);
 
+/* The thread that fires may be on its way off the CPU. */
+enum standing { STANDING_RUNS, STANDING_PREEMPTED, STANDING_LEAVES };
+
 static inline bool is_tracing(void)
 {
 	return READ(control.segment.activity) == ACTIVITY_ACTIVE;
@@ -50,6 +53,7 @@ static inline struct workspace *workspace_take(uint64_t cpu, uint64_t ids)
 	work->ids = ids;
 	work->is_own = false;
 	work->is_at_boundary = false;
+	work->standing = STANDING_RUNS;
 	work->argument_count = 0;
 	work->error_number = 0;
 	work->scratch_used = 0;

@@ -24,26 +24,38 @@ ROUTINE uint64_t set_thread_arguments(struct workspace *work, uint64_t task, uin
 	return 0;
 }
 
-static void fire_about(void *context, uint64_t ids, uint32_t entry, uint64_t task, uint64_t cpu,
+/* The event, as it finds the current thread. */
+struct occasion {
+	void *context;
+	uint64_t ids;
+	enum standing standing;
+};
+
+static struct occasion occasion_of(void *context)
+{
+	return (struct occasion){ context, current_ids(), STANDING_RUNS };
+}
+
+static void fire_about(struct occasion now, uint32_t entry, uint64_t task, uint64_t cpu,
 		       uint64_t argument_count)
 {
-	struct workspace *work = entry ? firing_open_as(ids) : NULL;
+	struct workspace *work = entry ? firing_open_as(now.ids) : NULL;
 
 	if (!work)
 		return;
+	work->standing = now.standing;
 	set_thread_arguments(work, task, cpu, argument_count);
-	firing_run(work, context, entry);
+	firing_run(work, now.context, entry);
 	firing_close(work);
 }
 
 /* In scope if the task is, whichever is current. */
-static void fire_queue(void *context, enum system_probe probe, uint64_t task, uint64_t cpu)
+static void fire_queue(struct occasion now, enum system_probe probe, uint64_t task, uint64_t cpu)
 {
 	const uint32_t entry = table_entry(probe);
 
 	if (entry && !is_idle_task(task) && task_ids(task) != IDS_OUTSIDE)
-		fire_about(context, current_ids(), entry, task, cpu,
-			   probe == SCHED_ENQUEUE ? 4 : 3);
+		fire_about(now, entry, task, cpu, probe == SCHED_ENQUEUE ? 4 : 3);
 }
 
 static uint64_t cpu_of(uint64_t task)
@@ -65,27 +77,29 @@ static bool take_queued_note(uint64_t task)
 
 int fire_switch(struct task_switch *event)
 {
-	const uint64_t ids = current_ids(), cpu = bpf_get_smp_processor_id();
+	const struct occasion now = { event, current_ids(),
+				      event->is_preemption ? STANDING_PREEMPTED : STANDING_LEAVES };
+	const uint64_t cpu = bpf_get_smp_processor_id();
 	const bool is_awake = KERNEL_U32(event->outgoing, task_struct, __state) == 0;
 
-	if (ids != IDS_OUTSIDE) {
+	if (now.ids != IDS_OUTSIDE) {
 		const bool sleeps = !event->is_preemption && (event->outgoing_state & STATE_ASLEEP);
 
-		fire_about(event, ids,
+		fire_about(now,
 			   sleeps		   ? table_entry(SCHED_SLEEP)
 			   : is_involuntary(event) ? table_entry(SCHED_PREEMPT)
 						   : 0,
 			   0, 0, 0);
 		if (is_awake || event->is_preemption)
-			fire_queue(event, SCHED_ENQUEUE, event->outgoing, cpu);
+			fire_queue(now, SCHED_ENQUEUE, event->outgoing, cpu);
 		if (!is_awake && event->is_preemption && table_entry(SCHED_ENQUEUE))
 			note_add(event->outgoing);
 	}
 	if (table_entry(SCHED_ENQUEUE))
 		take_queued_note(event->incoming);
-	fire_queue(event, SCHED_DEQUEUE, event->incoming, cpu);
-	if (ids != IDS_OUTSIDE)
-		fire_about(event, ids, table_entry(SCHED_OFF_CPU), event->incoming, 0, 2);
+	fire_queue(now, SCHED_DEQUEUE, event->incoming, cpu);
+	if (now.ids != IDS_OUTSIDE)
+		fire_about(now, table_entry(SCHED_OFF_CPU), event->incoming, 0, 2);
 	return 0;
 }
 
@@ -116,7 +130,7 @@ int fire_waking(struct bpf_raw_tracepoint_args *context)
 	const uint64_t task = context->args[0];
 
 	if (task_ids(task) != IDS_OUTSIDE)
-		fire_about(context, current_ids(), table_entry(SCHED_WAKEUP), task, 0, 2);
+		fire_about(occasion_of(context), table_entry(SCHED_WAKEUP), task, 0, 2);
 	return 0;
 }
 
@@ -127,7 +141,7 @@ int fire_woken(struct bpf_raw_tracepoint_args *context)
 
 	/* One that is woken before it has left its CPU just goes on. */
 	if (!kernel_read(task + on_cpu, 1) && !take_queued_note(task))
-		fire_queue(context, SCHED_ENQUEUE, task, cpu_of(task));
+		fire_queue(occasion_of(context), SCHED_ENQUEUE, task, cpu_of(task));
 	return 0;
 }
 
@@ -145,8 +159,8 @@ int fire_migration(struct bpf_raw_tracepoint_args *context)
 
 	if (kernel_read(task + KERNEL_OFFSET(task_struct, on_rq), 1) == ON_QUEUE_MIGRATING &&
 	    !lingers(task)) {
-		fire_queue(context, SCHED_DEQUEUE, task, cpu_of(task));
-		fire_queue(context, SCHED_ENQUEUE, task, destination);
+		fire_queue(occasion_of(context), SCHED_DEQUEUE, task, cpu_of(task));
+		fire_queue(occasion_of(context), SCHED_ENQUEUE, task, destination);
 	}
 	return 0;
 }

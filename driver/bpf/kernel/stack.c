@@ -3,6 +3,8 @@
 
 enum {
 	OWN_FRAMES_MAX = 16,
+	CALL_OPCODE = 0xe8,
+	CALL_SIZE = 5,
 	FUNCTION_HOOK_REACH = 16, /* the call that fbt hooks is among a function's first bytes */
 };
 
@@ -27,9 +29,46 @@ ROUTINE uint64_t is_ordinary_code(uint64_t address)
 	return passed % 2;
 }
 
+static uint64_t *frame_at(struct workspace *work, uint64_t index)
+{
+	return workspace_at(work, SETTING(frames) + index * WORD);
+}
+
 static uint64_t top_frame(struct workspace *work)
 {
-	return *(uint64_t *)workspace_at(work, SETTING(frames) + work->first_frame * WORD);
+	return *frame_at(work, work->first_frame);
+}
+
+/* Where the direct call that returns to this address went, or 0. */
+static uint64_t callee_of(uint64_t return_address)
+{
+	const uint64_t call = kernel_read(return_address - CALL_SIZE, CALL_SIZE);
+
+	return (uint8_t)call == CALL_OPCODE ? return_address + (uint64_t)(int32_t)(call >> 8) : 0;
+}
+
+/*
+ * A return probe leaves two frames under its function: the hook's call of a trampoline, and the
+ * trampoline's call of the instruction after that hook. Frames are kept from the bottom up.
+ */
+static long keep_frame_turn(uint32_t turn, struct workspace **frame)
+{
+	struct workspace *work = *frame;
+	const uint64_t address = *frame_at(work, work->frame_count - 1 - turn);
+
+	if (work->first_frame < work->frame_count && callee_of(address) == top_frame(work))
+		work->first_frame++;
+	else
+		*frame_at(work, --work->first_frame) = address;
+	return LOOP_ON;
+}
+
+ROUTINE uint64_t drop_return_probes(struct workspace *work)
+{
+	work->first_frame = work->frame_count;
+	REPEAT(work, work->frame_count, keep_frame_turn);
+	work->frame_count -= work->first_frame;
+	return 0;
 }
 
 static void drop_frame(struct workspace *work)
@@ -70,8 +109,8 @@ ROUTINE uint64_t capture_stack(struct workspace *work, void *context)
 						  KERNEL_FRAMES_MAX * WORD, 0);
 
 	work->known |= KNOWN_STACK;
-	work->first_frame = 0;
 	work->frame_count = size > 0 ? (uint64_t)size / WORD : 0;
+	drop_return_probes(work);
 	return trim_stack(work);
 }
 

@@ -1,5 +1,8 @@
 /* The syscall provider: one program on each of the two raw tracepoints, and a table by number. */
+#include <asm/unistd.h>
+
 #include "driver/bpf/kernel/calls.h"
+#include "driver/bpf/kernel/notes.h"
 
 static uint32_t entry_for(uint64_t number, bool is_return)
 {
@@ -11,10 +14,37 @@ static struct workspace *open_call(const struct pt_regs *registers)
 	return is_32_bit(registers) ? NULL : firing_open();
 }
 
+/* The sched provider keeps its notes under the task's own address. */
+static uint64_t sigreturn_key(void)
+{
+	return bpf_get_current_task() + 1;
+}
+
+/* rt_sigreturn leaves -1 for its number, as does a call that a debugger has cancelled. */
+static void note_sigreturn(void)
+{
+	if (entry_for(__NR_rt_sigreturn, true) && is_tracing() && current_ids() != IDS_OUTSIDE &&
+	    !is_32_bit(user_registers()) && !note_find(sigreturn_key()))
+		note_add(sigreturn_key());
+}
+
+static uint64_t returning_number(const struct pt_regs *registers)
+{
+	if (registers->orig_rax != UINT64_MAX || !entry_for(__NR_rt_sigreturn, true))
+		return registers->orig_rax;
+
+	const uint64_t note = note_find(sigreturn_key());
+
+	note_remove(note);
+	return note ? __NR_rt_sigreturn : UINT64_MAX;
+}
+
 int fire_syscall_entry(struct bpf_raw_tracepoint_args *context)
 {
 	const uint32_t entry = entry_for(context->args[1], false);
 
+	if (context->args[1] == __NR_rt_sigreturn)
+		note_sigreturn();
 	if (!entry)
 		return 0;
 
@@ -40,7 +70,7 @@ int fire_syscall_entry(struct bpf_raw_tracepoint_args *context)
 int fire_syscall_return(struct bpf_raw_tracepoint_args *context)
 {
 	const struct pt_regs *registers = user_registers();
-	const uint32_t entry = entry_for(registers->orig_rax, true);
+	const uint32_t entry = entry_for(returning_number(registers), true);
 	struct workspace *work = entry ? open_call(registers) : NULL;
 	const uint64_t result = context->args[1];
 

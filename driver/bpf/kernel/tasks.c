@@ -192,8 +192,10 @@ ROUTINE uint64_t describe_child(struct workspace *work, uint64_t task)
 
 static uint64_t thread_state(const struct workspace *work, uint64_t task)
 {
-	if (task == firing_task(work))
-		return DIF_STATE_ON_CPU;
+	const bool is_firing = task == firing_task(work);
+
+	if (is_firing && work->standing != STANDING_LEAVES)
+		return work->standing == STANDING_RUNS ? DIF_STATE_ON_CPU : STATE_RUNNABLE;
 	if (KERNEL_U32(task, task_struct, exit_state))
 		return STATE_ZOMBIE;
 
@@ -202,8 +204,9 @@ static uint64_t thread_state(const struct workspace *work, uint64_t task)
 	if (state & ~(uint64_t)(LINUX_TASK_WAKING | LINUX_TASK_NEW))
 		return state & (LINUX_TASK_STOPPED | LINUX_TASK_TRACED) ? STATE_STOPPED
 									: STATE_ASLEEP;
-	return kernel_read(task + KERNEL_OFFSET(task_struct, on_cpu), 1) ? DIF_STATE_ON_CPU
-									 : STATE_RUNNABLE;
+	return !is_firing && kernel_read(task + KERNEL_OFFSET(task_struct, on_cpu), 1)
+		       ? DIF_STATE_ON_CPU
+		       : STATE_RUNNABLE;
 }
 
 static void put_scheduling(struct dif_lwpsinfo *info, uint64_t task, uint64_t state)
