@@ -36,6 +36,7 @@ struct history {
 struct visit {
 	struct layouts *layouts;
 	pid_t tid;
+	bool trusts_names;
 	bool lacks_memory;
 };
 
@@ -76,50 +77,27 @@ static struct kept_file *keep(struct visit *visit, const char *way, const struct
 	return file;
 }
 
-static bool leads_to(const char *way, uint64_t inode)
-{
-	struct file_version version;
-
-	return file_version_at(way, &version) && version.inode == inode;
-}
-
-/* /proc gives paths from the top of the mount namespace, even for a process that is in a chroot. */
-static struct mapping within_root(const char *root, struct mapping mapping)
-{
-	char top[PATH_MAX];
-	const ssize_t length = readlink(root, top, sizeof(top));
-
-	if (length > 1 && (size_t)length < mapping.path_length && mapping.path[length] == '/' &&
-	    memcmp(top, mapping.path, (size_t)length) == 0) {
-		mapping.path += length;
-		mapping.path_length -= (size_t)length;
-	}
-	return mapping;
-}
-
 /*
- * Of the ways that might lead to the file, the first that reaches its inode is taken. If none does,
- * the file system shows another number in a mapping than in stat, and the first is trusted.
+ * On overlayfs, perf may number a file as neither stat() nor a mapping does. So the name in its
+ * news is trusted if nothing better is found.
  */
 static const struct kept_file *find_file(struct visit *visit, const struct mapping *mapping)
 {
-	enum { INSIDE, WHOLE, OURS, PROGRAM, PRIVILEGED, WAYS };
-	char root[WAY_SIZE], ways[WAYS][WAY_SIZE];
-	const struct mapping inside = within_root(proc_root(visit->tid, root), *mapping);
-	size_t way = 0;
+	const struct mapping inside = mapping_within_root(visit->tid, mapping);
+	struct mapped_file found;
+	char root[WAY_SIZE];
 
-	mapping_way(visit->tid, &inside, WAY_ROOT, ways[INSIDE]);
-	mapping_way(visit->tid, mapping, WAY_ROOT, ways[WHOLE]);
-	mapping_way(visit->tid, mapping, WAY_OURS, ways[OURS]);
-	mapping_way(visit->tid, mapping, WAY_PROGRAM, ways[PROGRAM]);
-	mapping_way(visit->tid, mapping, WAY_MAPPING, ways[PRIVILEGED]);
-	while (way < WAYS && !leads_to(ways[way], mapping->inode))
-		way++;
+	if (!mapped_file_find(visit->tid, mapping, &found)) {
+		if (!visit->trusts_names)
+			return NULL;
+		mapping_way(visit->tid, mapping, WAY_INSIDE, found.path);
+	}
 
-	struct kept_file *file = keep(visit, ways[way % WAYS], &inside);
+	struct kept_file *file = keep(visit, found.path, &inside);
 
 	if (file && file->root < 0) {
-		const struct kept_file *top = keep(visit, root, &(struct mapping){ .path = "" });
+		const struct kept_file *top =
+			keep(visit, proc_root(visit->tid, root), &(struct mapping){ .path = "" });
 
 		file->root = top ? top->descriptor : -1;
 	}
@@ -241,7 +219,7 @@ static struct history *live_history(struct layouts *layouts, pid_t pid)
 
 bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid)
 {
-	struct visit visit = { layouts, tid, false };
+	struct visit visit = { .layouts = layouts, .tid = tid };
 	struct buffer maps = { 0 };
 	struct placement placement;
 	struct mapping mapping;
@@ -262,7 +240,7 @@ bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid)
 
 bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct mapping *mapping)
 {
-	struct visit visit = { layouts, tid, false };
+	struct visit visit = { .layouts = layouts, .tid = tid, .trusts_names = true };
 	struct history *history = live_history(layouts, pid);
 	struct placement placement;
 	size_t kept = 0;

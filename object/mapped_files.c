@@ -10,6 +10,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/macros.h"
+
+enum { COMPARED_SIZE = 1024 };
 
 struct file_version file_version_of(const struct stat *status)
 {
@@ -28,25 +31,42 @@ bool file_version_at(const char *path, struct file_version *version)
 	return true;
 }
 
-const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way, char path[WAY_SIZE])
+const char *proc_root(pid_t pid, char path[WAY_SIZE])
 {
-	const int length = (int)mapping->path_length;
-
-	if (way == WAY_PROGRAM)
-		snprintf(path, WAY_SIZE, "/proc/%d/exe", pid);
-	else if (way == WAY_ROOT)
-		snprintf(path, WAY_SIZE, "/proc/%d/root%.*s", pid, length, mapping->path);
-	else if (way == WAY_MAPPING)
-		snprintf(path, WAY_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-			 mapping->start, mapping->end);
-	else
-		snprintf(path, WAY_SIZE, "%.*s", length, mapping->path);
+	snprintf(path, WAY_SIZE, "/proc/%d/root", pid);
 	return path;
 }
 
-const char *proc_root(pid_t pid, char path[WAY_SIZE])
+struct mapping mapping_within_root(pid_t pid, const struct mapping *mapping)
 {
-	return mapping_way(pid, &(struct mapping){ .path = "" }, WAY_ROOT, path);
+	struct mapping inside = *mapping;
+	char root[WAY_SIZE], top[PATH_MAX];
+	const ssize_t length = readlink(proc_root(pid, root), top, sizeof(top));
+
+	if (length > 1 && (size_t)length < inside.path_length && inside.path[length] == '/' &&
+	    memcmp(top, inside.path, (size_t)length) == 0) {
+		inside.path += length;
+		inside.path_length -= (size_t)length;
+	}
+	return inside;
+}
+
+const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way, char path[WAY_SIZE])
+{
+	const struct mapping named =
+		way == WAY_INSIDE ? mapping_within_root(pid, mapping) : *mapping;
+	const int length = (int)named.path_length;
+
+	if (way == WAY_ROOT || way == WAY_INSIDE)
+		snprintf(path, WAY_SIZE, "/proc/%d/root%.*s", pid, length, named.path);
+	else if (way == WAY_PROGRAM)
+		snprintf(path, WAY_SIZE, "/proc/%d/exe", pid);
+	else if (way == WAY_MAPPING)
+		snprintf(path, WAY_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+			 named.start, named.end);
+	else
+		snprintf(path, WAY_SIZE, "%.*s", length, named.path);
+	return path;
 }
 
 static bool is_same_file(const struct mapping *a, const struct mapping *b)
@@ -129,4 +149,27 @@ struct object *mapped_file_open(const struct mapped_file *file, struct error *er
 	object_close(object);
 	error_set(error, ESTALE, "%s has just been replaced", file->path);
 	return NULL;
+}
+
+/* These differ from build to build, and neither the loader nor a probe writes to them. */
+bool object_may_be_loaded(const struct object *object, pid_t tid, uint64_t bias)
+{
+	static const char *const telling[] = { ".note.gnu.build-id", ".note.go.buildid",
+					       ".eh_frame_hdr" };
+	uint8_t loaded[COMPARED_SIZE];
+
+	for (size_t i = 0; i < COUNT_OF(telling); i++) {
+		const struct section *section = object_section_named(object, telling[i]);
+
+		if (!section)
+			continue;
+
+		const size_t wanted =
+			min_u64(section->range.end - section->range.start, sizeof(loaded));
+		const size_t size = proc_peek(tid, bias + section->range.start, loaded, wanted);
+
+		if (memcmp(loaded, section->bytes, size) != 0)
+			return false;
+	}
+	return true;
 }

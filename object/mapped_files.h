@@ -21,6 +21,7 @@ bool file_version_at(const char *path, struct file_version *version);
 /* The paths that may lead to a mapped file, in the order in which to try them. */
 enum way {
 	WAY_ROOT,    /* even in another mount namespace */
+	WAY_INSIDE,  /* the same, for a file within a chroot */
 	WAY_PROGRAM, /* even if it has been replaced; but an exec changes where it leads */
 	WAY_MAPPING, /* always right, but takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE */
 	WAY_OURS,    /* after a chroot or an exit; but we may have another file by that name */
@@ -34,6 +35,8 @@ const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way,
 			char path[WAY_SIZE]);
 /* The same for the process's root directory. */
 const char *proc_root(pid_t pid, char path[WAY_SIZE]);
+/* /proc gives paths from the top of the mount namespace, even for a process that is in a chroot. */
+struct mapping mapping_within_root(pid_t pid, const struct mapping *mapping);
 
 struct mapped_file {
 	char path[WAY_SIZE];
@@ -44,5 +47,10 @@ struct mapped_file {
 bool mapped_file_find(pid_t pid, const struct mapping *mapping, struct mapped_file *file);
 /* NULL with error set if it is no ELF file, or the path has come to lead elsewhere. */
 struct object *mapped_file_open(const struct mapped_file *file, struct error *error);
+/*
+ * False if the process's memory shows that it runs something else. On overlayfs a file that is
+ * overwritten keeps its name and numbers, while the process keeps the old contents.
+ */
+bool object_may_be_loaded(const struct object *object, pid_t tid, uint64_t bias);
 
 #endif

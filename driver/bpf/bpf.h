@@ -47,6 +47,7 @@ struct bpf {
 	struct kernel_types types;
 	kernel_modules modules;
 	struct kernel_symbols symbols;
+	uint64_t monotonic_lead;
 	uint32_t *code_bounds; /* for kernel/stack.c, once a program has needed them */
 	const char *log_path;  /* where the verifier's log goes; or NULL */
 	bool is_on_host;       /* in the first PID namespace, where every task is in scope */

@@ -8,6 +8,7 @@
 #include "driver/bpf/spaces.h"
 #include "driver/core.h"
 #include "driver/user/user.h"
+#include "object/proc.h"
 
 static void *bpf_open(struct driver *driver)
 {
@@ -52,10 +53,27 @@ static int bpf_set(void *self, const struct driver_setting *setting, struct erro
 
 /* ---- The kernel's runtime ---- */
 
+/* How far a time namespace has put our monotonic clock ahead of the kernel's. */
+static uint64_t monotonic_lead(void)
+{
+	struct buffer offsets = { 0 };
+	char *rest;
+
+	proc_read(getpid(), "timens_offsets", &offsets);
+
+	const char *line = buffer_text(&offsets);
+	const int64_t seconds = strtoll(line + strcspn(line, " "), &rest, 10);
+	const uint64_t lead = (uint64_t)seconds * NANOSECONDS_PER_SECOND + strtoull(rest, NULL, 10);
+
+	buffer_free(&offsets);
+	return lead;
+}
+
 static void follow_wall_clock(const struct bpf *bpf)
 {
-	SHARED_STORE(bpf->control->wall_clock_offset,
-		     read_clock(CLOCK_REALTIME) - read_clock(CLOCK_MONOTONIC));
+	SHARED_STORE(bpf->control->wall_clock_offset, read_clock(CLOCK_REALTIME) -
+							      read_clock(CLOCK_MONOTONIC) +
+							      bpf->monotonic_lead);
 }
 
 static int learn_namespace(struct bpf *bpf, struct error *error)
@@ -114,6 +132,7 @@ static struct segment *bpf_prepare(void *self, const struct image *image, struct
 	    (bpf->settings.user_walk && spaces_open(bpf, error) != 0) ||
 	    load_own_probes(bpf, error) != 0)
 		return NULL;
+	bpf->monotonic_lead = monotonic_lead();
 	follow_wall_clock(bpf);
 	return &bpf->control->segment;
 }

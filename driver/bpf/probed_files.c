@@ -1,4 +1,5 @@
 /* Remembers which uprobes each process has in each file, and takes them out again. */
+#include <bpf/libbpf.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -113,6 +114,38 @@ void uprobes_forget(struct uprobes *uprobes, pid_t pid)
 
 	if (process)
 		free_process(uprobes, process);
+}
+
+static bool clear_process(struct uprobes *uprobes, pid_t pid)
+{
+	const struct probed_process *process = table_get(&uprobes->processes, &pid, sizeof(pid));
+
+	if (!process)
+		return false;
+	/* Or they would fire again, beside the new ones. */
+	VECTOR_EACH (file, &process->files)
+		links_close_now(uprobes, &file->links);
+	uprobes_forget(uprobes, pid);
+	uprobes->user->generation++;
+	VECTOR_EACH (target, &uprobes->user->targets)
+		(*target)->has_hook &= (*target)->pid != pid;
+
+	const module_vector *modules = modules_of(uprobes->user, pid);
+
+	for (size_t i = 0; modules && i < modules->count; i++)
+		modules->items[i]->probes_in_vain = 0;
+	return true;
+}
+
+/* The kernel ties uprobes to a process's first thread, which another's exec ends. */
+void uprobes_clear_orphaned(struct uprobes *uprobes)
+{
+	ring_buffer__consume(uprobes->ring);
+	for (size_t i = 0; i < uprobes->news.count; i++)
+		if (uprobes->news.items[i].kind == NEWS_NEW_LEADER)
+			uprobes->news.items[i].kind =
+				clear_process(uprobes, uprobes->news.items[i].pid) ? NEWS_CLEARED
+										   : NEWS_CODE;
 }
 
 void uprobes_remove_all(struct uprobes *uprobes)

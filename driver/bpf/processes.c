@@ -82,6 +82,17 @@ static int watch_processes(struct uprobes *uprobes, struct error *error)
 	return grabbed[1] ? watch(uprobes, watches[0][0], watches[0][1], grabbed, error) : 0;
 }
 
+static int watch_leaders(struct uprobes *uprobes, struct error *error)
+{
+	const struct program_request request = { .what = "the watch on processes",
+						 .entry = "note_new_leader" };
+
+	if (uprobes->watches_leaders || uprobes->samples.count == 0)
+		return 0;
+	uprobes->watches_leaders = true;
+	return attach_tracepoint(uprobes->bpf, "sched_process_exec", request, error);
+}
+
 static int take_over(struct bpf *bpf, struct user *user, struct error *error)
 {
 	struct uprobes *uprobes = bpf->uprobes = malloc(sizeof(*uprobes));
@@ -107,7 +118,8 @@ int processes_enable(struct bpf *bpf, const struct engine_memory *memory,
 	if (!user || (user->targets.count == 0 && !user->follows_descendants))
 		return 0;
 	if ((!bpf->uprobes && take_over(bpf, user, error) != 0) ||
-	    uprobes_cover(bpf->uprobes, probes, count, error) != 0)
+	    uprobes_cover(bpf->uprobes, probes, count, error) != 0 ||
+	    watch_leaders(bpf->uprobes, error) != 0)
 		return -1;
 	return user_enable_delegated(user, memory, probes, count, error);
 }
@@ -120,6 +132,25 @@ static void note_exit(struct uprobes *uprobes, const struct news *item)
 		target->exit_status = item->status;
 	strangers_forget(uprobes->user, item->pid);
 	uprobes_forget(uprobes, item->pid);
+}
+
+static void place_again(struct uprobes *uprobes, pid_t pid)
+{
+	struct driver *driver = uprobes->bpf->driver;
+	struct target *target = target_find(uprobes->user, pid);
+	struct error error;
+
+	if (!target || uprobes->bpf->is_disabled)
+		return;
+	if (uprobes_place(uprobes, target, &error) != 0)
+		driver_tell(driver, DRIVER_NOTICE, "pid %d has lost its uprobes at an exec: %s",
+			    pid, error.message);
+	/* Under a glob, ptrace has held it meanwhile. */
+	else if (!uprobes->user->follows_descendants)
+		driver_tell(driver, DRIVER_NOTICE,
+			    "pid %d: the new program's first hits may have been missed, as it was "
+			    "not the first thread that called exec",
+			    pid);
 }
 
 void processes_serve(struct bpf *bpf)
@@ -135,13 +166,19 @@ void processes_serve(struct bpf *bpf)
 	bool has_memory = !has_changes || strangers_scan(user);
 
 	uprobes_clear_rewritten(uprobes);
-	ring_buffer__consume(uprobes->ring);
-	VECTOR_EACH (item, &uprobes->news) {
-		if (item->kind == NEWS_EXIT)
-			note_exit(uprobes, item);
-		if (item->kind == NEWS_CODE) {
+	uprobes_clear_orphaned(uprobes);
+	/* Placing uprobes may take more news. */
+	for (size_t i = 0; i < uprobes->news.count; i++) {
+		const struct news item = uprobes->news.items[i];
+
+		if (item.kind == NEWS_EXIT)
+			note_exit(uprobes, &item);
+		if (item.kind == NEWS_CLEARED)
+			place_again(uprobes, item.pid);
+		if ((item.kind == NEWS_CODE || item.kind == NEWS_CLEARED) &&
+		    user->follows_descendants) {
 			has_changes = true;
-			has_memory = has_memory && strangers_note(user, item->pid);
+			has_memory = has_memory && strangers_note(user, item.pid);
 		}
 	}
 	uprobes->news.count = 0;

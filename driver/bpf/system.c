@@ -73,30 +73,42 @@ static int open_kprobe(const char *function)
 }
 
 /* In older kernels no tracepoint runs in the incoming thread, but this function does. */
-static int attach_switch_end(struct bpf *bpf, struct program_request request, struct error *error)
+static int link_switch_end(int program, const char *what, struct error *error)
 {
 	int event = open_kprobe("finish_task_switch.isra.0");
 
 	if (event < 0)
 		event = open_kprobe("finish_task_switch");
 	if (event < 0 && errno == EACCES)
-		return explain_forbidden_perf(request.what, error);
+		return explain_forbidden_perf(what, error);
 	if (event < 0)
 		return error_from_errno(error,
 					"cannot enable %s: it needs the tracepoint " ARRIVAL
 					", or a kernel that allows a kprobe on finish_task_switch",
-					request.what);
+					what);
+
+	int link = bpf_link_create(program, event, BPF_PERF_EVENT, NULL);
+
+	if (link < 0)
+		link = error_from_errno(error, "cannot enable %s", what);
+	close(event);
+	return link;
+}
+
+/* The program is loaded first, as that is where a locked-down kernel is found out. */
+static int attach_switch_end(struct bpf *bpf, struct program_request request, struct error *error)
+{
 	request.type = BPF_PROG_TYPE_KPROBE;
 	request.entry = "fire_arrival";
 
 	const int program = program_load(bpf, &request, error);
-	int link = program < 0 ? -1 : bpf_link_create(program, event, BPF_PERF_EVENT, NULL);
 
-	if (program >= 0 && link < 0)
-		link = error_from_errno(error, "cannot enable %s", request.what);
-	if (program >= 0)
-		close(program);
-	close(event);
+	if (program < 0)
+		return -1;
+
+	const int link = link_switch_end(program, request.what, error);
+
+	close(program);
 	return link < 0 ? -1 : keep_link(bpf, link, error);
 }
 

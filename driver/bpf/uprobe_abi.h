@@ -33,7 +33,13 @@ struct uprobe_site {
 	uint8_t operand_count;
 };
 
-enum news_kind { NEWS_WAITING, NEWS_CODE, NEWS_EXIT };
+enum news_kind {
+	NEWS_WAITING,
+	NEWS_CODE,
+	NEWS_EXIT,
+	NEWS_NEW_LEADER, /* a thread other than the first has called exec */
+	NEWS_CLEARED,	 /* the same, once the tracer has removed the process's uprobes */
+};
 
 /* An item of the ring that wakes the tracer. */
 struct news {

@@ -229,10 +229,22 @@ static void chains_free(struct chains *chains)
 	vector_free(&chains->heads);
 }
 
+/* Overlayfs copies a file that is changed, even by chmod, and uprobes then go in the copy. */
+static bool is_untouched(const struct placing *placing, uint64_t address)
+{
+	const uint8_t *in_file = object_bytes(placing->module->object, address, 1);
+	uint8_t loaded;
+
+	return in_file &&
+	       proc_peek(placing->target->pid, placing->module->bias + address, &loaded, 1) == 1 &&
+	       loaded == *in_file;
+}
+
 static int attach_requests(const struct placing *placing, const request_vector *requests)
 {
 	struct user *user = placing->uprobes->user;
 	struct chains chains = { .placing = placing };
+	const size_t refused = placing->report->refused.count;
 	uprobe_vector list = { 0 };
 	int result = plan_uprobes(&user->plan_cache, placing->module->object, requests->items,
 				  requests->count, &list, placing->report)
@@ -241,6 +253,10 @@ static int attach_requests(const struct placing *placing, const request_vector *
 
 	if (result == 0)
 		result = link_chains(&chains, placing->uprobes->program);
+	if (result == 0 && list.count > 0 && placing->report->refused.count == refused &&
+	    is_untouched(placing, list.items[0].site.address))
+		VECTOR_EACH (head, &chains.heads)
+			plan_fall_short(&placing->report->elsewhere, *head);
 	placing->target->has_patches |= list.count > 0;
 	if (!user->follows_descendants)
 		plan_cache_free(&user->plan_cache);
@@ -324,9 +340,10 @@ int uprobes_place(void *self, struct target *target, struct error *error)
 	struct uprobes *uprobes = self;
 	struct plan_report report = { 0 };
 
-	if (target->has_ended || target->has_called_exec ||
+	if (target->has_ended ||
 	    (target->pid_probes.count == 0 && (!target->wants_hook || target_is_stranger(target))))
 		return 0;
+	uprobes_clear_orphaned(uprobes);
 
 	const module_vector *modules = modules_of(uprobes->user, target->pid);
 

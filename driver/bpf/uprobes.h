@@ -23,6 +23,7 @@ struct uprobes {
 	bool has_batches; /* the kernel has uprobe_multi */
 	/* Before Linux 6.12, a uprobe cannot be changed while any thread is in its handler. */
 	bool locks_handlers;
+	bool watches_leaders;
 
 	int program; /* these two are -1 until they are needed */
 	int hook_program;
@@ -78,6 +79,8 @@ struct probed_file *probed_file_of(struct uprobes *uprobes, pid_t pid, int descr
 /* Drops the requests that the file has had, and notes the rest. False when memory runs out. */
 bool probed_file_keep_new(struct probed_file *file, request_vector *requests);
 void uprobes_clear_rewritten(struct uprobes *uprobes);
+/* Takes the news from the ring first. */
+void uprobes_clear_orphaned(struct uprobes *uprobes);
 void uprobes_forget(struct uprobes *uprobes, pid_t pid);
 void uprobes_remove_all(struct uprobes *uprobes);
 

@@ -227,7 +227,9 @@ static void explain_lost_files(const struct module_list *list, const char *patte
 		next_cause(causes), "%s%s %s", first->name, count > 1 ? ", among others," : "",
 		first->is_deleted ? "has been deleted or replaced since it was loaded (restart "
 				    "the process, or run dtrace as root)"
-				  : "cannot be read");
+		: first->is_overwritten
+			? "has been overwritten since it was loaded (restart the process)"
+			: "cannot be read");
 }
 
 /* Most libraries are stripped, so one is blamed only if the pattern picks it out. */

@@ -272,11 +272,11 @@ static void describe_link(struct task task, struct text file, char *to, size_t s
 	read_link(&path, to, size);
 }
 
-static void describe_arguments(struct task process, struct dif_psinfo *info)
+static void describe_arguments(struct task task, struct dif_psinfo *info)
 {
 	char *arguments = info->pr_psargs;
 	size_t length =
-		read_file(process, TEXT_LITERAL("cmdline"), arguments, sizeof(info->pr_psargs) - 1)
+		read_file(task, TEXT_LITERAL("cmdline"), arguments, sizeof(info->pr_psargs) - 1)
 			.length;
 	char chunk[CHUNK_SIZE] = { 0 };
 	struct path path;
@@ -284,7 +284,7 @@ static void describe_arguments(struct task process, struct dif_psinfo *info)
 	for (size_t i = 0; i + 1 < length; i++)
 		if (arguments[i] == '\0')
 			arguments[i] = ' ';
-	path_begin(&path, process, TEXT_LITERAL("cmdline"));
+	path_begin(&path, task, TEXT_LITERAL("cmdline"));
 
 	const long descriptor = open_path(&path);
 
@@ -298,10 +298,10 @@ static void describe_arguments(struct task process, struct dif_psinfo *info)
 }
 
 /* The process's stack starts with argc, then argv and envp, each ended by a null pointer. */
-static void describe_family(struct task process, struct dif_psinfo *info)
+static void describe_family(struct task task, struct dif_psinfo *info)
 {
 	char line[LINE_SIZE];
-	const struct text stat = read_stat(process, line);
+	const struct text stat = read_stat(task, line);
 	const uint64_t stack = (uint64_t)stat_number(stat, STAT_START_STACK);
 
 	info->pr_nlwp = (int32_t)stat_number(stat, STAT_THREADS);
@@ -328,8 +328,9 @@ static void describe_process(struct task task, struct dif_psinfo *info)
 	info->pr_egid = group.effective;
 	info->pr_dmodel = DATA_MODEL_LP64;
 	describe_name(process, info->pr_fname, sizeof(info->pr_fname));
-	describe_arguments(process, info);
-	describe_family(process, info);
+	/* The first thread shows none of this once it has exited. */
+	describe_arguments(task, info);
+	describe_family(task, info);
 }
 
 /* A thread that asks about itself is in no call, and the file of one that runs has no number. */

@@ -136,11 +136,14 @@ bool target_requests(struct user *user, struct target *target, struct module *mo
 		     request_vector *requests, struct plan_report *report)
 {
 	struct enabling_run run = { .user = user, .target = target };
+	/* After an exec, the module's count is that of the descendant, which has other probes. */
+	const size_t first = target->has_called_exec ? 0 : module->probes_in_vain;
 	const bool has_memory =
-		gather_requests(&run, module, module->probes_in_vain, requests) &&
+		gather_requests(&run, module, first, requests) &&
 		(target_is_stranger(target) || request_hook(&run, module, requests));
 
-	module->probes_in_vain = target->pid_probes.count;
+	if (!target->has_called_exec)
+		module->probes_in_vain = target->pid_probes.count;
 	report->lacks_hook |= run.report.lacks_hook;
 	return has_memory;
 }
@@ -324,6 +327,9 @@ int target_report(struct user *user, struct target *target, const struct plan_re
 	} losses[] = {
 		{ report->refused, "will not fire: the kernel cannot put a uprobe on such an "
 				   "instruction; the user engine may" },
+		{ report->elsewhere, "will not fire: the kernel has not put the uprobes in the "
+				     "process, as on overlayfs after any change to the file; "
+				     "restart the process, or use the user engine" },
 		{ report->in_vdso, "will not fire: the kernel cannot put a uprobe in the vDSO; the "
 				   "user engine can probe it" },
 		{ report->unraised, "will not be seen as enabled: the kernel cannot raise a "

@@ -80,7 +80,8 @@ static bool find_object(const struct survey *survey, const struct mapping *mappi
 	return error.code != ENOMEM;
 }
 
-static bool note_lost_file(const struct survey *survey, const struct mapping *mapping)
+static bool note_lost_file(const struct survey *survey, const struct mapping *mapping,
+			   bool is_overwritten)
 {
 	struct arena *arena = &survey->user->arena;
 
@@ -91,7 +92,7 @@ static bool note_lost_file(const struct survey *survey, const struct mapping *ma
 			return true;
 
 	struct lost_file file = { mapping_file_name(arena, mapping), mapping->inode,
-				  mapping_is_deleted(mapping) };
+				  mapping_is_deleted(mapping), is_overwritten };
 	return file.name && arena_push(arena, &survey->list->lost_files, file);
 }
 
@@ -158,9 +159,11 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 	if (!find_object(survey, mapping, &found.object))
 		return false;
 	if (!found.object)
-		return note_lost_file(survey, mapping);
+		return note_lost_file(survey, mapping, false);
 	if (!object_bias(found.object, mapping->start, mapping->offset, &found.bias))
 		return true;
+	if (!object_may_be_loaded(found.object, survey->tid, found.bias))
+		return note_lost_file(survey, mapping, true);
 
 	found.counted_at = ++survey->user->module_count;
 	if (!note_role(survey, mapping, &found))

@@ -106,8 +106,9 @@ struct plan_names {
 
 struct plan_report {
 	struct plan_shortfall breakpoints;
-	struct plan_shortfall skipped; /* not even a breakpoint can serve them */
-	struct plan_shortfall refused; /* these three concern uprobes */
+	struct plan_shortfall skipped;	 /* not even a breakpoint can serve them */
+	struct plan_shortfall refused;	 /* these four concern uprobes */
+	struct plan_shortfall elsewhere; /* the kernel has put them in another copy of the file */
 	struct plan_shortfall in_vdso;
 	struct plan_shortfall unraised; /* their semaphores are not in the file */
 	bool lacks_hook;

@@ -161,6 +161,9 @@ void target_notify(struct user *user, const struct target *target, const struct 
 	/* Without memory, it is only given again. */
 	if (kept)
 		(void)table_put_name(&user->notices, kept, kept);
+	/* Its probes are placed afresh at each load. */
+	if (is_known && target->has_called_exec)
+		return;
 	if (!target->root || target->pid == target->root->pid ||
 	    (!is_known && target_is_stranger(target)))
 		driver_post(user->driver, event);

@@ -80,6 +80,7 @@ struct lost_file {
 	const char *name;
 	uint64_t inode;
 	bool is_deleted;
+	bool is_overwritten;
 };
 
 /* The modules that have been seen in a target, or in one of its descendants. */

@@ -40,7 +40,7 @@ listed() {
 }
 
 cp "$PROGRAMS/libplugin.so" .
-mkdir -p ".$PWD/own"
+mkdir -p ".$PWD" "jail$PWD/own"
 cp "$PROGRAMS/libfirst.so" ".$PWD/libplugin.so"
 serve "$PROGRAMS/plugins" "$PWD/libplugin.so"
 steps load jail
@@ -48,11 +48,24 @@ is 'a library from before a chroot, with a namesake in the jail' "$(calls_seen)"
 fires_without_admin 'also without CAP_SYS_ADMIN'
 finish_server 'that process ends well'
 
-cp "$PROGRAMS/libfirst.so" ".$PWD/own/libplugin.so"
-serve unshare -m sh -c 'mount -t tmpfs none own && cp libplugin.so own && exec "$0" "$PWD/own/libplugin.so"' "$PROGRAMS/plugins"
+cp "$PROGRAMS/libfirst.so" "jail$PWD/own/libplugin.so"
+serve unshare -m sh -c 'mount -t tmpfs none own && cp libplugin.so own && cd jail && exec "$0" "$OLDPWD/own/libplugin.so"' "$PROGRAMS/plugins"
 steps load jail
 like 'a namesake does not stand in for a file that is out of reach' "$(without_admin listed)" 'libplugin.so cannot be read'
 finish_server 'and that one'
+
+mount -t tmpfs none own
+cp libplugin.so own
+serve "$PROGRAMS/plugins" "$PWD/own/libplugin.so"
+steps load
+mount -t tmpfs none own
+cp "$PROGRAMS/libfirst.so" own/libplugin.so
+attach -x engine=user -p "$server" -n 'pid$target::plugin_work:entry { ufunc(uregs[R_PC]); }'
+steps call
+interrupt
+like 'nor does one of the same number lend its names' "$(cat tracer.out)" 'libplugin.so`plugin_work'
+finish_server 'the third ends well'
+umount own own
 
 mount -t tmpfs none lower
 mount -t tmpfs none upper
@@ -62,6 +75,10 @@ if mount -t overlay -o lowerdir=lower,upperdir=upper/files,workdir=upper/work,xi
 	serve "$PROGRAMS/plugins" "$PWD/merged/libplugin.so"
 	steps load
 	fires_without_admin 'a library on overlayfs, where stat() gives another device'
+	chmod 700 merged/libplugin.so
+	like 'uprobes that go in a copy of it get a notice' "$(calls_seen)" '1 probe site .* will not fire: .*overlayfs'
+	cp "$PROGRAMS/libfirst.so" merged/libplugin.so
+	like 'and other contents are not taken for those in memory' "$(listed)" 'libplugin.so has been overwritten'
 	finish_server 'and the last'
 	umount merged
 else

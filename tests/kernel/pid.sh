@@ -39,6 +39,23 @@ count='pid$target::work:entry { @in = count(); } pid$target::work:return { @out 
 expect 'every thread fires' 0 $'ok\n1500 1500' '' trace "$count" "$PROGRAMS/family short-lives"
 expect 'fork and vfork children fire nothing' 0 $'ok\nok\n1 1' '' trace "$count" "$PROGRAMS/family children"
 
+has_restarted() {
+	(($(grep -c ready server.out) == 2))
+}
+for glob in '' 'shop*::: {}'; do
+	serve "$PROGRAMS/plugins" "$PROGRAMS/libplugin.so"
+	steps load
+	attach -Zp "$server" -n "$glob"' pid$target::plugin_work:entry { @ = count(); } END { printa("%@d\n", @); }'
+	steps call
+	echo restart >&7
+	wait_for has_restarted
+	[[ -n $glob ]] || check 'an exec by a second thread gets a notice' wait_for grep -q 'first hits may have been missed' tracer.err
+	steps load call
+	interrupt
+	is "the probes outlast it${glob:+, under a glob too}" "$(grep -x '[0-9]\+' tracer.out)" 3
+	finish_server 'and so does the process'
+done
+
 expect_like 'the vDSO cannot be probed, and dtrace says so' 0 '^ok$' 'cannot put a uprobe in the vDSO' \
 	trace 'pid$target::gettimeofday:entry { n++; }' "$PROGRAMS/corners clocks"
 expected=$'^ok\nspread 7$'

@@ -12,6 +12,14 @@ by_ptrace=$("$DTRACE" -x engine=user -o handled.out -qn "$handled" -c "$PROGRAMS
 is 'it sees four handlers return' "$(grep -c ' ' <<<"$by_ptrace")" 4
 expect 'and so does this one, though the kernel forgets which call that was' 0 "$by_ptrace" '' trace "$handled" "$PROGRAMS/lives signals"
 
+if unshare --time true 2>/dev/null; then
+	before=$EPOCHSECONDS
+	seen=$(unshare --time --monotonic 100000 --fork "${BPF_DTRACE[@]}" -qn 'BEGIN { trace(walltimestamp / 1000000000); exit(0); }')
+	check 'walltimestamp is right in a time namespace' test $((before <= seen && seen <= EPOCHSECONDS + 1)) = 1
+else
+	skip 'walltimestamp in a time namespace' 'this kernel has none'
+fi
+
 echo text >file
 expect_like 'paths, results and errno' 0 $'^text\nfile 3 3 0\nabsent -1 -1 2$' 'No such file' trace '
 	syscall::openat:entry /pid == $target && index(copyinstr(arg1), "/") < 0/ { self->path = copyinstr(arg1); }

@@ -25,6 +25,9 @@ expect 'threads are followed' 0 $'ok\n1 8' '' trace "$count" "$PROGRAMS/family t
 expect 'so are fork, vfork and exec' 0 $'ok\nok\n1 1\n0 3' '' trace "$count" "$PROGRAMS/family children"
 expect 'and an exec from a second thread' 0 $'ok\n1 2' '' \
 	trace "$count" "$PROGRAMS/family exec-from-thread"
+cp "$PROGRAMS/family" .
+expect 'the command is known after the first thread has exited' 0 './family leaderless 2' '' trace '
+	syscall::getppid:entry { printf("%s %d", curpsinfo->pr_psargs, curpsinfo->pr_argc); }' './family leaderless'
 expect 'execname follows an exec' 0 $'ok\nenv family' '' trace '
 	syscall::execve:entry { self->name = execname; }
 	syscall::execve:return { printf("%s %s\n", self->name, execname); }' "env $PROGRAMS/family once"

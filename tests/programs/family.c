@@ -93,6 +93,24 @@ static void exec_from_thread(void)
 	pthread_join(thread, NULL);
 }
 
+static void *outlive(void *first)
+{
+	REQUIRE(pthread_join(*(pthread_t *)first, NULL) == 0);
+	while (access("/proc/self/exe", F_OK) == 0)
+		usleep(1000);
+	getppid();
+	exit(0);
+}
+
+static void leaderless(void)
+{
+	static pthread_t first, second;
+
+	first = pthread_self();
+	REQUIRE(pthread_create(&second, NULL, outlive, &first) == 0);
+	pthread_exit(NULL);
+}
+
 /* The child outlives the tracing: it works again once its input ends. */
 static void orphan(void)
 {
@@ -155,6 +173,7 @@ int main(int argc, char **argv)
 		{ "once", once },
 		{ "exec-from-thread", exec_from_thread },
 		{ "orphan", orphan },
+		{ "leaderless", leaderless },
 		{ "killed-in-fork", killed_in_fork },
 		{ NULL, NULL },
 	};

@@ -1,5 +1,6 @@
 /* Loads and unloads the library that it is given, as each word of its input says. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <sys/mman.h>
 
@@ -31,6 +32,22 @@ static void jail(void)
 	REQUIRE(chroot(".") == 0);
 }
 
+static void *exec_again(void *unused)
+{
+	execl("/proc/self/exe", "plugins", path, (char *)NULL);
+	REQUIRE(!"exec");
+	return unused;
+}
+
+/* What has been read and not yet done is lost. */
+static void restart(void)
+{
+	pthread_t thread;
+
+	REQUIRE(pthread_create(&thread, NULL, exec_again, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
 static void unload(void)
 {
 	REQUIRE(dlclose(library) == 0);
@@ -49,7 +66,8 @@ int main(int argc, char **argv)
 {
 	static const struct mode steps[] = { { "load", load },	 { "unload", unload },
 					     { "squat", squat }, { "call", call },
-					     { "jail", jail },	 { NULL, NULL } };
+					     { "jail", jail },	 { "restart", restart },
+					     { NULL, NULL } };
 	char word[16];
 
 	REQUIRE(argc == 2);

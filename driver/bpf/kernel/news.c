@@ -83,6 +83,14 @@ int note_exec(void *context)
 	return 0;
 }
 
+/* The second argument is the id that the thread had before its exec. */
+int note_new_leader(struct bpf_raw_tracepoint_args *context)
+{
+	if ((uint32_t)context->args[1] != (uint32_t)bpf_get_current_pid_tgid())
+		tell(NEWS_NEW_LEADER, current_ids(), 0);
+	return 0;
+}
+
 int note_mapping(struct bpf_raw_tracepoint_args *context)
 {
 	const struct pt_regs *registers =

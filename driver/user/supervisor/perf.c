@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -301,6 +302,7 @@ static void note_mapping(struct supervisor *supervisor, const struct map_record 
 	const struct mapping mapping = { .start = record->start,
 					 .end = record->start + record->size,
 					 .offset = record->offset,
+					 .device = makedev(record->major, record->minor),
 					 .inode = record->inode,
 					 .is_executable = true,
 					 .path = record->path,

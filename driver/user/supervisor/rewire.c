@@ -141,6 +141,7 @@ static void add_mapping(struct supervisor *supervisor, const struct task *task,
 	placed.file = find_file(&supervisor->calls, task->tid, mapping);
 	if (!placed.file || !placed.file->object ||
 	    !object_bias(placed.file->object, mapping->start, mapping->offset, &placed.bias) ||
+	    !object_may_be_loaded(placed.file->object, task->tid, placed.bias) ||
 	    !vector_push(files, placed))
 		refuse_calls(supervisor, task->process, REFUSAL_FILE, placed.name);
 }
