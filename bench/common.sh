@@ -54,6 +54,10 @@ print_cost() {
 	}'
 }
 
+# A tracepoint costs bpftrace up to twice as much on CPU 0, where it opens its perf event. So that chance
+# does not decide a comparison, this puts a command on the last CPU that we may use.
+on_last_cpu=(taskset -c "$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $NF }' /proc/self/status)")
+
 # bpftrace needs it for tracepoints. The script starts again, in a mount namespace of its own.
 need_tracefs() {
 	# shellcheck disable=SC2016

@@ -12,6 +12,13 @@ by_ptrace=$("$DTRACE" -x engine=user -o handled.out -qn "$handled" -c "$PROGRAMS
 is 'it sees four handlers return' "$(grep -c ' ' <<<"$by_ptrace")" 4
 expect 'and so does this one, though the kernel forgets which call that was' 0 "$by_ptrace" '' trace "$handled" "$PROGRAMS/lives signals"
 
+if "$PROGRAMS/lives" narrow &>/dev/null; then
+	expect 'a 32-bit call in a 64-bit program passes for no other' 0 ok '' trace '
+		syscall::writev: /pid == $target/ { trace(probename); }' "$PROGRAMS/lives narrow"
+else
+	skip 'a 32-bit call' 'this kernel takes none'
+fi
+
 if unshare --time true 2>/dev/null; then
 	before=$EPOCHSECONDS
 	seen=$(unshare --time --monotonic 100000 --fork "${BPF_DTRACE[@]}" -qn 'BEGIN { trace(walltimestamp / 1000000000); exit(0); }')

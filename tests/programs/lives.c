@@ -99,11 +99,20 @@ static void busy(void)
 	}
 }
 
+/* The number of getpid among 32-bit calls is that of writev among ours. */
+static void narrow(void)
+{
+	long result = 20;
+
+	__asm__ volatile("int $0x80" : "+a"(result) : : "r8", "r9", "r10", "r11");
+	REQUIRE(result == getpid());
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
 		{ "signals", signals }, { "deaths", deaths }, { "execs", execs },
-		{ "busy", busy },	{ NULL, NULL },
+		{ "busy", busy },	{ "narrow", narrow }, { NULL, NULL },
 	};
 
 	(void)argc;

@@ -11,12 +11,14 @@ static inline const struct pt_regs *user_registers(void)
 	return (const struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
-/* Such a program numbers its calls in another way. */
-static inline bool is_32_bit(const struct pt_regs *registers)
+/* Such a call has other numbers. A 64-bit program can make one too, with int 0x80. */
+static inline bool is_32_bit_call(void)
 {
-	enum { CODE_32_BIT = 0x23 };
+	enum { LINUX_TS_COMPAT = 0x2 };
+	const char *task = (const char *)bpf_get_current_task_btf();
 
-	return *(const uint16_t *)&registers->cs == CODE_32_BIT;
+	return *(const uint32_t *)(task + KERNEL_OFFSET(task_struct, thread_info.status)) &
+	       LINUX_TS_COMPAT;
 }
 
 /* 0 for success. A call that the kernel may restart has been interrupted. */

@@ -106,17 +106,17 @@ int fire_proc_exit(struct bpf_raw_tracepoint_args *context)
 
 /* ---- System calls ---- */
 
-static bool is_exec(const struct pt_regs *registers, uint64_t number)
+static bool is_exec(uint64_t number)
 {
-	return is_32_bit(registers) ? number == I386_EXECVE || number == I386_EXECVEAT
-				    : number == __NR_execve || number == __NR_execveat;
+	return is_32_bit_call() ? number == I386_EXECVE || number == I386_EXECVEAT
+				: number == __NR_execve || number == __NR_execveat;
 }
 
-static bool is_fork(const struct pt_regs *registers, uint64_t number)
+static bool is_fork(uint64_t number)
 {
 	if (number == __NR_clone3)
 		return true;
-	return is_32_bit(registers)
+	return is_32_bit_call()
 		       ? number == I386_FORK || number == I386_CLONE || number == I386_VFORK
 		       : number == __NR_fork || number == __NR_clone || number == __NR_vfork;
 }
@@ -125,9 +125,9 @@ static uint64_t path_of_exec(void)
 {
 	const struct pt_regs *registers = user_registers();
 	const uint64_t first =
-		is_32_bit(registers) ? (uint32_t)READ(registers->rbx) : READ(registers->rdi);
+		is_32_bit_call() ? (uint32_t)READ(registers->rbx) : READ(registers->rdi);
 	const uint64_t second =
-		is_32_bit(registers) ? (uint32_t)READ(registers->rcx) : READ(registers->rsi);
+		is_32_bit_call() ? (uint32_t)READ(registers->rcx) : READ(registers->rsi);
 
 	return registers->orig_rax == __NR_execveat || registers->orig_rax == I386_EXECVEAT ? second
 											    : first;
@@ -171,7 +171,7 @@ static bool settle_exec(void)
 
 int fire_proc_call(struct bpf_raw_tracepoint_args *context)
 {
-	struct workspace *work = is_exec(user_registers(), context->args[1]) ? firing_open() : NULL;
+	struct workspace *work = is_exec(context->args[1]) ? firing_open() : NULL;
 
 	if (!work)
 		return 0;
@@ -198,7 +198,7 @@ int fire_proc_exec_return(struct bpf_raw_tracepoint_args *context)
 {
 	const struct pt_regs *registers = user_registers();
 
-	if (!is_exec(registers, registers->orig_rax))
+	if (!is_exec(registers->orig_rax))
 		return 0;
 
 	const bool is_owed = settle_exec();
@@ -235,7 +235,7 @@ int fire_proc_start(struct bpf_raw_tracepoint_args *context)
 		return 0;
 
 	const struct pt_regs *registers = user_registers();
-	struct workspace *work = is_fork(registers, registers->orig_rax) ? firing_open() : NULL;
+	struct workspace *work = is_fork(registers->orig_rax) ? firing_open() : NULL;
 
 	if (!work)
 		return 0;

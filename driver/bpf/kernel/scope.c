@@ -40,7 +40,7 @@ ROUTINE uint64_t task_ids_in_namespace(uint64_t task)
 }
 
 /* The helper is quicker, but knows nothing of the namespaces below. */
-ROUTINE uint64_t current_ids_in_namespace(void)
+static uint64_t look_up_current_ids(void)
 {
 	struct bpf_pidns_info ids;
 
@@ -48,6 +48,29 @@ ROUTINE uint64_t current_ids_in_namespace(void)
 					sizeof(ids)) == 0)
 		return (uint64_t)ids.tgid << PID_SHIFT | ids.pid;
 	return task_ids_in_namespace(bpf_get_current_task());
+}
+
+/*
+ * Looking costs as much as the rest of a small firing, so each CPU remembers its last answer. A tid
+ * is soon used again, but never with the same start time. Both are mixed with the answer, so that
+ * words from firings that have interrupted each other match no task, and nor do zeros.
+ */
+ROUTINE uint64_t current_ids_in_namespace(void)
+{
+	const char *task = (const char *)bpf_get_current_task_btf();
+	const uint64_t start = *(const uint64_t *)(task + KERNEL_OFFSET(task_struct, start_time));
+	const uint64_t tid =
+		~(uint64_t) * (const uint32_t *)(task + KERNEL_OFFSET(task_struct, pid));
+	struct cpu_state *state = cpu_state(bpf_get_smp_processor_id());
+	uint64_t ids = READ(state->last_ids);
+
+	if (READ(state->last_start) == (start ^ ids) && READ(state->last_tid) == (tid ^ ids))
+		return ids;
+	ids = look_up_current_ids();
+	WRITE(state->last_ids, ids);
+	WRITE(state->last_start, start ^ ids);
+	WRITE(state->last_tid, tid ^ ids);
+	return ids;
 }
 
 /* The tracer runs this once, on itself. Nothing is in scope if it fails. */

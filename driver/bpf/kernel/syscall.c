@@ -9,9 +9,9 @@ static uint32_t entry_for(uint64_t number, bool is_return)
 	return number < SYSCALL_TABLE_SIZE / 2 ? table_entry(2 * number + is_return) : 0;
 }
 
-static struct workspace *open_call(const struct pt_regs *registers)
+static struct workspace *open_call(void)
 {
-	return is_32_bit(registers) ? NULL : firing_open();
+	return is_32_bit_call() ? NULL : firing_open();
 }
 
 /* The sched provider keeps its notes under the task's own address. */
@@ -24,7 +24,7 @@ static uint64_t sigreturn_key(void)
 static void note_sigreturn(void)
 {
 	if (entry_for(__NR_rt_sigreturn, true) && is_tracing() && current_ids() != IDS_OUTSIDE &&
-	    !is_32_bit(user_registers()) && !note_find(sigreturn_key()))
+	    !is_32_bit_call() && !note_find(sigreturn_key()))
 		note_add(sigreturn_key());
 }
 
@@ -45,15 +45,14 @@ int fire_syscall_entry(struct bpf_raw_tracepoint_args *context)
 
 	if (context->args[1] == __NR_rt_sigreturn)
 		note_sigreturn();
-	if (!entry)
-		return 0;
 
-	const struct pt_regs *registers = user_registers();
-	struct workspace *work = open_call(registers);
+	struct workspace *work = entry ? open_call() : NULL;
 
 	if (!work)
 		return 0;
 	if (SETTING(reads_arguments)) {
+		const struct pt_regs *registers = user_registers();
+
 		work->arguments[0] = registers->rdi;
 		work->arguments[1] = registers->rsi;
 		work->arguments[2] = registers->rdx;
@@ -71,7 +70,7 @@ int fire_syscall_return(struct bpf_raw_tracepoint_args *context)
 {
 	const struct pt_regs *registers = user_registers();
 	const uint32_t entry = entry_for(returning_number(registers), true);
-	struct workspace *work = entry ? open_call(registers) : NULL;
+	struct workspace *work = entry ? open_call() : NULL;
 	const uint64_t result = context->args[1];
 
 	if (!work)

@@ -46,7 +46,7 @@ int fire_exec_count(struct bpf_raw_tracepoint_args *context)
 {
 	const uint64_t call = context->args[1];
 
-	if ((call != __NR_execve && call != __NR_execveat) || is_32_bit(user_registers()))
+	if ((call != __NR_execve && call != __NR_execveat) || is_32_bit_call())
 		return 0;
 	return add_to(context, table_entry(SYSINFO_SYSEXEC), 0, 0);
 }
@@ -61,7 +61,7 @@ int fire_transfer_count(struct bpf_raw_tracepoint_args *context)
 	const bool writes = call == __NR_write || call == __NR_pwrite64 || call == __NR_writev ||
 			    call == __NR_pwritev || call == __NR_pwritev2;
 
-	if ((!reads && !writes) || result == -LINUX_EBADF || is_32_bit(registers))
+	if ((!reads && !writes) || result == -LINUX_EBADF || is_32_bit_call())
 		return 0;
 	return add_to(context, table_entry(reads ? SYSINFO_SYSREAD : SYSINFO_SYSWRITE),
 		      table_entry(reads ? SYSINFO_READCH : SYSINFO_WRITECH),
