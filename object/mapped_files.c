@@ -87,18 +87,29 @@ static bool is_mapped_here(const void *page, const struct mapping *theirs)
 	return is_same;
 }
 
-/* On overlayfs and btrfs, stat() gives other numbers than a mapping shows. So we map it too. */
-static bool maps_alike(const char *path, const struct mapping *mapping)
+/* A traced process chooses the path, so it may name a device. */
+void *map_first_page(const char *path)
 {
-	const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat status;
+	const int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode)
+				       ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+				       : -1;
 
 	if (descriptor < 0)
-		return false;
+		return NULL;
 
 	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, descriptor, 0);
 
 	close(descriptor);
-	if (page == MAP_FAILED)
+	return page == MAP_FAILED ? NULL : page;
+}
+
+/* On overlayfs and btrfs, stat() gives other numbers than a mapping shows. So we map it too. */
+static bool maps_alike(const char *path, const struct mapping *mapping)
+{
+	void *page = map_first_page(path);
+
+	if (!page)
 		return false;
 
 	const bool is_alike = is_mapped_here(page, mapping);

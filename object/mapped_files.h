@@ -38,6 +38,9 @@ const char *proc_root(pid_t pid, char path[WAY_SIZE]);
 /* /proc gives paths from the top of the mount namespace, even for a process that is in a chroot. */
 struct mapping mapping_within_root(pid_t pid, const struct mapping *mapping);
 
+/* Of a regular file, for the caller to munmap; else NULL. */
+void *map_first_page(const char *path);
+
 struct mapped_file {
 	char path[WAY_SIZE];
 	struct file_version version;

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "driver/bpf/spaces.h"
@@ -51,18 +50,9 @@ static int hold(const char *way)
 /* stat() cannot tell: on overlayfs and btrfs it gives other numbers than a mapping has. */
 static uint64_t identify(const struct spaces *spaces, int held)
 {
-	struct stat status;
-	const int descriptor = fstat(held, &status) == 0 && S_ISREG(status.st_mode)
-				       ? open(path_of(held).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
-				       : -1;
+	void *page = map_first_page(path_of(held).text);
 
-	if (descriptor < 0)
-		return FILE_NONE;
-
-	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, descriptor, 0);
-
-	close(descriptor);
-	if (page == MAP_FAILED)
+	if (!page)
 		return FILE_NONE;
 
 	const bool has_run = program_run(spaces->identifier, (uintptr_t)page);
