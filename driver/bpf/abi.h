@@ -116,8 +116,7 @@ struct cpu_state {
 	uint64_t counters[COUNTER_COUNT];
 	/* One for each workspace. It only grows, and is odd while a firing holds that. */
 	uint64_t claims[WORKSPACES_PER_CPU_MAX];
-	/* In a PID namespace: the ids of the task that last asked here, and two words that name it.
-	 */
+	/* In a PID namespace: the ids of the last task to ask here, and two words that name it. */
 	uint64_t last_ids, last_start, last_tid;
 };
 

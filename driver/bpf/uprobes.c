@@ -343,7 +343,12 @@ int uprobes_place(void *self, struct target *target, struct error *error)
 	if (target->has_ended ||
 	    (target->pid_probes.count == 0 && (!target->wants_hook || target_is_stranger(target))))
 		return 0;
-	uprobes_clear_orphaned(uprobes);
+	/*
+	 * ptrace tells of an exec before the news of it is served. At other times the ring is left
+	 * alone, as what is taken from it no longer wakes the tracer.
+	 */
+	if (target->is_held)
+		uprobes_clear_orphaned(uprobes);
 
 	const module_vector *modules = modules_of(uprobes->user, target->pid);
 
