@@ -88,7 +88,7 @@ const struct engine *open_engine(const struct driver *driver);
 const struct engine *need_engine(struct driver *driver, enum engine_kind kind);
 const struct timebase *driver_timebase(const struct driver *driver);
 
-/* Queues a notice or a failure that concerns no process. */
+/* Queues a notice, a shortfall or a failure that concerns no process. */
 void driver_tell(struct driver *driver, enum driver_event_kind kind, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 

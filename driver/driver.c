@@ -75,8 +75,8 @@ bool driver_may_use(const struct driver *driver, enum engine_kind kind)
 
 void driver_post(struct driver *driver, const struct driver_event *event)
 {
-	if (event->kind != DRIVER_NOTICE || (driver->events.count < EVENT_BACKLOG_MAX &&
-					     vector_reserve(&driver->events, 1 + EVENTS_SPARE)))
+	if (!driver_event_is_message(event) || (driver->events.count < EVENT_BACKLOG_MAX &&
+						vector_reserve(&driver->events, 1 + EVENTS_SPARE)))
 		vector_push(&driver->events, *event);
 }
 

@@ -111,6 +111,7 @@ enum driver_event_kind {
 	DRIVER_PROCESS_EXITED, /* status is its exit status */
 	DRIVER_PROCESS_KILLED, /* status is the signal */
 	DRIVER_NOTICE,	       /* message is for the user; tracing goes on */
+	DRIVER_SHORTFALL,      /* message says what the results lack, and the remedy */
 	DRIVER_FAILURE,	       /* message says why tracing cannot go on; status may be ENOMEM */
 };
 
@@ -121,6 +122,11 @@ struct driver_event {
 	int status;
 	char message[ERROR_MESSAGE_SIZE];
 };
+
+static inline bool driver_event_is_message(const struct driver_event *event)
+{
+	return event->kind == DRIVER_NOTICE || event->kind == DRIVER_SHORTFALL;
+}
 
 /* Names an address. The strings belong to the driver, and last until it is closed. */
 struct driver_symbol {

@@ -205,7 +205,7 @@ bool recorder_drain(struct driver *driver, size_t most)
 	recorder_lose(recorder, count_since(&journal->skipped, &recorder->skipped_seen));
 	recorder->lost += count_since(&journal->overflows, &recorder->overflows_seen);
 	if (recorder->lost > 0)
-		driver_tell(driver, DRIVER_NOTICE,
+		driver_tell(driver, DRIVER_SHORTFALL,
 			    "%" PRIu64 " firing%s dropped from the recording", recorder->lost,
 			    recorder->lost == 1 ? "" : "s");
 	recorder->lost = 0;

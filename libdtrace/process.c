@@ -157,7 +157,7 @@ void processes_deliver_events(dtrace_hdl_t *dtp)
 			error_set(&dtp->run.loss, EIO, "%s", event.message);
 		else if (event.kind == DRIVER_FAILURE)
 			run_abandon(dtp, event.status == ENOMEM ? EDT_NOMEM : EIO, event.message);
-		else if (event.kind == DRIVER_NOTICE)
+		else if (driver_event_is_message(&event))
 			deliver_notice(dtp, &event);
 		else
 			deliver_ending(dtp, &event);

@@ -140,7 +140,7 @@ void report_skips(const struct bpf *bpf)
 		}
 	}
 	if (worst)
-		driver_tell(bpf->driver, DRIVER_NOTICE,
+		driver_tell(bpf->driver, DRIVER_SHORTFALL,
 			    "the kernel skipped %" PRIu64 " event%s (%" PRIu64
 			    " of %s) that came while "
 			    "the same probe was firing on that CPU; counts may be short by as many",

@@ -213,7 +213,7 @@ static int name_kernel_address(struct bpf *bpf, struct driver_symbol *symbol, st
 		return -1;
 	if (symbols->is_read && !symbols->has_addresses && !symbols->has_told) {
 		symbols->has_told = true;
-		driver_tell(bpf->driver, DRIVER_NOTICE, HIDDEN_ADDRESSES_MESSAGE);
+		driver_tell(bpf->driver, DRIVER_SHORTFALL, HIDDEN_ADDRESSES_MESSAGE);
 	}
 	return kallsyms_describe(symbols, symbol)
 		       ? 0

@@ -95,7 +95,7 @@ void uprobes_clear_rewritten(struct uprobes *uprobes)
 
 	while (read(uprobes->writes, &event, sizeof(event)) == sizeof(event))
 		if (event.mask & IN_MODIFY && clear_file(uprobes, event.wd))
-			driver_tell(uprobes->bpf->driver, DRIVER_NOTICE,
+			driver_tell(uprobes->bpf->driver, DRIVER_SHORTFALL,
 				    "a probed file is being rewritten, so its uprobes have been "
 				    "removed");
 }

@@ -143,11 +143,11 @@ static void place_again(struct uprobes *uprobes, pid_t pid)
 	if (!target || uprobes->bpf->is_disabled)
 		return;
 	if (uprobes_place(uprobes, target, &error) != 0)
-		driver_tell(driver, DRIVER_NOTICE, "pid %d has lost its uprobes at an exec: %s",
+		driver_tell(driver, DRIVER_SHORTFALL, "pid %d has lost its uprobes at an exec: %s",
 			    pid, error.message);
 	/* Under a glob, ptrace has held it meanwhile. */
 	else if (!uprobes->user->follows_descendants)
-		driver_tell(driver, DRIVER_NOTICE,
+		driver_tell(driver, DRIVER_SHORTFALL,
 			    "pid %d: the new program's first hits may have been missed, as it was "
 			    "not the first thread that called exec",
 			    pid);
@@ -183,7 +183,7 @@ void processes_serve(struct bpf *bpf)
 	}
 	uprobes->news.count = 0;
 	if (!has_memory)
-		driver_tell(bpf->driver, DRIVER_NOTICE,
+		driver_tell(bpf->driver, DRIVER_SHORTFALL,
 			    "new processes get no probes: out of memory");
 	if (has_changes)
 		descendants_serve(user, &user->nobody);

@@ -166,7 +166,7 @@ int attach_sites(struct bpf *bpf, struct probe *const *probes, size_t count, str
 			return -1;
 	}
 	if (refused > 0)
-		driver_tell(bpf->driver, DRIVER_NOTICE,
+		driver_tell(bpf->driver, DRIVER_SHORTFALL,
 			    "%zu of %zu fbt and sdt probes will not fire; the first: %s", refused,
 			    count, error->message);
 	return 0;

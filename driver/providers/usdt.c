@@ -70,7 +70,7 @@ static bool add_probe(const struct search *search, const struct module *module,
 static void report_malformed(const struct search *search, struct module *module,
 			     const struct notes *notes)
 {
-	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = search->target->pid };
+	struct driver_event event = { .kind = DRIVER_SHORTFALL, .pid = search->target->pid };
 
 	if (notes->malformed == 0 || module->has_reported_notes)
 		return;

@@ -135,7 +135,7 @@ static int prepare(struct driver *driver)
 
 	sim->clauses_run = arena_alloc(&sim->arena, driver->enablings.list.count + 1);
 	if (sim->drops > 0)
-		driver_tell(driver, DRIVER_NOTICE,
+		driver_tell(driver, DRIVER_SHORTFALL,
 			    "the recording is marked with %" PRIu64
 			    " drop%s, so this output may differ from the live run's",
 			    sim->drops, sim->drops == 1 ? "" : "s");
@@ -172,7 +172,7 @@ static void end_if_over(struct driver *driver, const struct tick *tick)
 	} else if (!sim->has_file &&
 		   (tick->due > TIME_LIMIT || sim->ticks_in_a_row >= TICK_LIMIT)) {
 		driver_tell(
-			driver, DRIVER_NOTICE,
+			driver, DRIVER_SHORTFALL,
 			"the simulation reached its limit of one day or %d ticks without exit()",
 			TICK_LIMIT);
 		end_run(driver);

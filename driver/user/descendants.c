@@ -72,7 +72,7 @@ static int take_census(struct user *user, struct target *root, struct error *err
 
 static void report(struct user *user, const struct target *target, const struct error *error)
 {
-	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = target->pid };
+	struct driver_event event = { .kind = DRIVER_SHORTFALL, .pid = target->pid };
 
 	/* The loss of a supervisor is told elsewhere. */
 	if (error->code == EPIPE)

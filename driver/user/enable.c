@@ -240,7 +240,7 @@ static int stage_modules(struct enabling_run *run)
 static void describe_shortfall(const struct enabling_run *run, struct plan_shortfall shortfall,
 			       const char *fate, struct driver_event *event)
 {
-	*event = (struct driver_event){ .kind = DRIVER_NOTICE, .pid = run->target->pid };
+	*event = (struct driver_event){ .kind = DRIVER_SHORTFALL, .pid = run->target->pid };
 	snprintf(event->message, sizeof(event->message), "%zu probe %s in %s) %s", shortfall.count,
 		 shortfall.count == 1 ? "site (it is" : "sites (one is", shortfall.example, fate);
 }
@@ -293,6 +293,7 @@ static int report_shortfalls(const struct enabling_run *run)
 		describe_shortfall(run, report->breakpoints,
 				   "will use a slow breakpoint, for want of room for a jump",
 				   &event);
+		event.kind = DRIVER_NOTICE;
 		target_notify(run->user, run->target, &event);
 	}
 	if (report->skipped.count && !report->met_text_relocations) {
@@ -301,7 +302,7 @@ static int report_shortfalls(const struct enabling_run *run)
 		target_notify(run->user, run->target, &event);
 	}
 	if (report->lacks_hook) {
-		event = (struct driver_event){ .kind = DRIVER_NOTICE, .pid = run->target->pid };
+		event = (struct driver_event){ .kind = DRIVER_SHORTFALL, .pid = run->target->pid };
 		snprintf(event.message, sizeof(event.message),
 			 "libraries that it loads from now on get no probes, because its loader "
 			 "cannot be patched");

@@ -92,7 +92,7 @@ static int catch_up(struct user *user, struct error *error)
 static void report_failure(struct user *user, struct error *error)
 {
 	struct driver_event event = { .kind = error->code == ENOMEM ? DRIVER_FAILURE
-								    : DRIVER_NOTICE,
+								    : DRIVER_SHORTFALL,
 				      .status = error->code };
 
 	error_prefix(error, "libraries that are loaded from now on get no probes");
@@ -103,7 +103,7 @@ static void report_failure(struct user *user, struct error *error)
 void loads_serve(struct user *user)
 {
 	struct load_watch *watch = &user->load_watch;
-	struct driver_event event = { .kind = DRIVER_NOTICE };
+	struct driver_event event = { .kind = DRIVER_SHORTFALL };
 	struct error error;
 	eventfd_t unused;
 

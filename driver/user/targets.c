@@ -142,12 +142,13 @@ struct target *target_grab(struct user *user, pid_t pid, struct error *error)
 	return target;
 }
 
-static void tell_of_descendant(struct user *user, const struct target *target, const char *message)
+static void tell_of_descendant(struct user *user, const struct target *target,
+			       const struct driver_event *told)
 {
-	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = target->root->pid };
+	struct driver_event event = { .kind = told->kind, .pid = target->root->pid };
 	struct buffer text = { 0 };
 
-	buffer_printf(&text, "in its descendant %d, %s", target->pid, message);
+	buffer_printf(&text, "in its descendant %d, %s", target->pid, told->message);
 	snprintf(event.message, sizeof(event.message), "%s", buffer_text(&text));
 	driver_post(user->driver, &event);
 	buffer_free(&text);
@@ -168,7 +169,7 @@ void target_notify(struct user *user, const struct target *target, const struct 
 	    (!is_known && target_is_stranger(target)))
 		driver_post(user->driver, event);
 	else if (!is_known)
-		tell_of_descendant(user, target, event->message);
+		tell_of_descendant(user, target, event);
 }
 
 void target_forward_events(struct user *user, struct target *target)
@@ -187,7 +188,7 @@ void target_forward_events(struct user *user, struct target *target)
 						  ? user->delegate.exit_status(user->delegate.self,
 									       target->pid)
 						  : 0);
-		target->has_ended |= event.kind != DRIVER_NOTICE;
+		target->has_ended |= !driver_event_is_message(&event);
 		driver_post(user->driver, &event);
 	}
 	if (has_arrivals)

@@ -61,10 +61,10 @@ void arrival_offer_child(struct supervisor *supervisor, struct task *task)
 		task->process->is_heir = false;
 		arrival_offer(supervisor, task->process);
 	} else if (!task->is_exiting) {
-		post_notice(supervisor,
-			    "its descendant %d gets no static probes, because it has a seccomp "
-			    "filter, is not dumpable, or was forked by a signal handler",
-			    task->process->pid);
+		post_shortfall(supervisor,
+			       "its descendant %d gets no static probes, because it has a seccomp "
+			       "filter, is not dumpable, or was forked by a signal handler",
+			       task->process->pid);
 	}
 }
 
@@ -121,10 +121,11 @@ static void give_up(struct supervisor *supervisor)
 {
 	struct task *task;
 
-	post_notice(supervisor,
-		    "a new process waited %d seconds for its probes and then went on, so hits may "
-		    "have been missed",
-		    LOAD_PATIENCE_SECONDS);
+	post_shortfall(
+		supervisor,
+		"a new process waited %d seconds for its probes and then went on, so hits may "
+		"have been missed",
+		LOAD_PATIENCE_SECONDS);
 	supervisor->arrivals.is_stalled = true;
 	supervisor->arrivals.deadline = 0;
 	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)

@@ -371,13 +371,14 @@ static int install_batches(struct supervisor *supervisor, const struct task *any
 	if (done.missed && !done.written && !installed)
 		return error_set(error, EBUSY, "no probe site could be patched, because %s", cause);
 	if (done.lacks_hook)
-		post_notice(supervisor,
-			    "libraries that it loads from now on get no probes, because %s", cause);
+		post_shortfall(supervisor,
+			       "libraries that it loads from now on get no probes, because %s",
+			       cause);
 	if (done.lacks_guard)
 		post_notice(supervisor, UNGUARDED_NOTICE, cause);
 	if (done.missed)
-		post_notice(supervisor, "%zu probe %s not fire, because %s", done.missed,
-			    done.missed == 1 ? "site will" : "sites will", cause);
+		post_shortfall(supervisor, "%zu probe %s not fire, because %s", done.missed,
+			       done.missed == 1 ? "site will" : "sites will", cause);
 	return 0;
 }
 

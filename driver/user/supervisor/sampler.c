@@ -119,9 +119,9 @@ static bool charge_samples(const struct activation *activation, struct task *tas
 static void report_filter(struct supervisor *supervisor, const struct process *process)
 {
 	if (!supervisor->sampler.has_reported_filter)
-		post_notice(supervisor,
-			    "%s (pid %d) has a seccomp filter of its own, and is not profiled",
-			    process->execname, process->pid);
+		post_shortfall(supervisor,
+			       "%s (pid %d) has a seccomp filter of its own, and is not profiled",
+			       process->execname, process->pid);
 	supervisor->sampler.has_reported_filter = true;
 }
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -17,8 +16,6 @@
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
-/* Few enough that the socket always has room for the target's exit, even if nobody reads it. */
-#define MAX_NOTICES 16
 /* How many rounds of stops may pass between looks at the request socket. */
 #define MAX_ROUNDS 64
 
@@ -28,32 +25,6 @@ struct exchange {
 	uint64_t value;	       /* the reply's */
 	struct error error;
 };
-
-static void post_event(struct supervisor *supervisor, const struct driver_event *event)
-{
-	send(supervisor->events, event, sizeof(*event), MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-void post_end(struct supervisor *supervisor, int status)
-{
-	const struct driver_event event = end_event(supervisor->target, status);
-
-	if (!supervisor->is_leaving && !supervisor->has_seen_end)
-		post_event(supervisor, &event);
-	supervisor->has_seen_end = true;
-}
-
-void post_notice(struct supervisor *supervisor, const char *format, ...)
-{
-	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = supervisor->target };
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(event.message, sizeof(event.message), format, arguments);
-	va_end(arguments);
-	if (supervisor->notice_count++ < MAX_NOTICES)
-		post_event(supervisor, &event);
-}
 
 /*
  * The life word holds our tid, as the word of a robust futex that we own. The kernel clears it

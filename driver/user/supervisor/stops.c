@@ -157,14 +157,14 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 	task->calls = (struct task_calls){ .effect = EFFECT_LEAVES, .handlers.are_known = true };
 	process->roots = (struct unwind_roots){ 0 };
 	if (had_probes)
-		post_notice(supervisor,
-			    "its pid probes have ended, because it has called exec to run %s",
-			    process->execname);
+		post_shortfall(supervisor,
+			       "its pid probes have ended, because it has called exec to run %s",
+			       process->execname);
 	report_lost_privilege(supervisor, process);
 	if (supervisor->traces_syscalls && is_foreign_program(process->pid))
-		post_notice(supervisor,
-			    "%s (pid %d) is a 32-bit program, whose system calls fire no probes",
-			    process->execname, process->pid);
+		post_shortfall(supervisor,
+			       "%s (pid %d) is a 32-bit program, whose system calls fire no probes",
+			       process->execname, process->pid);
 	announce_exec_success(supervisor, task);
 	if (is_offered)
 		arrival_offer(supervisor, process);

@@ -185,8 +185,8 @@ struct supervisor {
 	bool is_active;
 	bool traces_syscalls;
 	bool follows_descendants;
-	bool has_been_demoted; /* the target was once less privileged than we are */
-	unsigned notice_count;
+	bool has_been_demoted;	     /* the target was once less privileged than we are */
+	struct table message_counts; /* how often each format has been posted */
 
 	int shared[SHARED_COUNT];
 	struct shared_memory sizes;
@@ -216,6 +216,8 @@ void serve_question(struct supervisor *supervisor);
 /* Tells of the target's end, once. */
 void post_end(struct supervisor *supervisor, int status);
 void post_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A line for the run's account: what the results lack, and the remedy. */
+void post_shortfall(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* attach.c and spawn.c */
 int seize(pid_t tid);

@@ -99,14 +99,14 @@ static bool map_slot(struct injector *injector, struct overlay *overlay, int ind
 static void report_no_block(struct supervisor *supervisor, const char *cause)
 {
 	if (!supervisor->has_reported_blocks && !patches_calls(supervisor))
-		post_notice(supervisor, "some threads fire no pid probes: %s", cause);
+		post_shortfall(supervisor, "some threads fire no pid probes: %s", cause);
 	supervisor->has_reported_blocks = true;
 }
 
 static void report_no_slot(struct supervisor *supervisor)
 {
 	if (!supervisor->has_reported_slots && !patches_calls(supervisor))
-		post_notice(
+		post_shortfall(
 			supervisor,
 			"the pid probes of some threads will be dropped, for want of address "
 			"space for their buffers; lower bufsize and aggsize, or raise ulimit -v");
