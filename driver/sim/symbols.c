@@ -134,10 +134,11 @@ int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 						    ? sim->functions_by_address.items[index]
 						    : saved_answer(sim, symbol_key_of(symbol));
 
-	if (!found && sim->ranges.count > 0)
-		found = bsearch(
-			&(struct driver_symbol){ .pid = symbol->pid, .start = symbol->address },
-			sim->ranges.items, sim->ranges.count, sizeof(*found), locate);
+	if (!found && sim->ranges.count > 0) {
+		const struct driver_symbol key = { .pid = symbol->pid, .start = symbol->address };
+
+		found = bsearch(&key, sim->ranges.items, sim->ranges.count, sizeof(*found), locate);
+	}
 	if (!found)
 		return error_set(&driver->error, ENOENT, "the events do not name this address");
 	symbol->object = found->object;

@@ -14,7 +14,11 @@
 #include "driver/bpf/abi.h"
 #include "driver/runtime/arithmetic.h"
 
-#define ROUTINE __attribute__((noinline))
+/*
+ * The verifier knows nothing of what a routine returns or is passed, so the optimiser must not
+ * either, or it would drop a caller's bounds checks. It assumes nothing about a weak definition.
+ */
+#define ROUTINE __attribute__((noinline, weak))
 
 /* ---- What the linker fills in ---- */
 
