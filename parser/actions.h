@@ -32,5 +32,16 @@ void check_clause_body(struct checker *checker, const struct node *clause,
 /* ordering.c */
 /* Fails unless speculate() and commit() stand where they may. */
 void check_action_order(struct checker *checker, const struct clause_part *part);
+/* Fails unless the statement may follow a speculate() in an earlier part. */
+void check_after_speculate(struct checker *checker, const struct statement *statement);
+
+/* What a speculation can do with a statement. */
+enum statement_kind {
+	STATEMENT_NEUTRAL,   /* nothing: it runs alike with or without one */
+	STATEMENT_RECORDS,   /* hold its record */
+	STATEMENT_IMMEDIATE, /* it takes effect at once, so it cannot be speculative */
+};
+
+enum statement_kind kind_of_statement(const struct statement *statement);
 
 #endif

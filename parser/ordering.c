@@ -37,40 +37,73 @@ static void check_aggregating(struct checker *checker, const struct history *his
 		reject(checker, D_AGG_SPEC, "aggregating actions may not follow speculate( )");
 }
 
+static bool is_destructive(const struct action *action)
+{
+	return DTRACEACT_ISDESTRUCTIVE(action->kind) ||
+	       (action->value && action->value->is_destructive);
+}
+
+static bool is_recorded(const struct action *action)
+{
+	return action->shape != RECORD_NOTHING && action->kind != DTRACEACT_DISCARD;
+}
+
 static void check_other(struct checker *checker, struct history *history,
 			const struct action *action)
 {
-	const bool is_destructive = DTRACEACT_ISDESTRUCTIVE(action->kind) ||
-				    (action->value && action->value->is_destructive);
-
-	if (history->speculates && is_destructive)
+	if (history->speculates && is_destructive(action))
 		reject(checker, D_ACT_SPEC, "destructive actions may not follow speculate( )");
 	if (history->speculates && action->kind == DTRACEACT_EXIT)
 		reject(checker, D_EXIT_SPEC, "exit( ) may not follow speculate( )");
-	if (action->shape == RECORD_NOTHING || action->kind == DTRACEACT_DISCARD)
+	if (!is_recorded(action))
 		return;
 	if (history->commits)
 		reject(checker, D_DREC_COMM, "data-recording actions may not follow commit( )");
 	history->records |= !history->speculates;
 }
 
+static void check_statement(struct checker *checker, struct history *history,
+			    const struct statement *statement)
+{
+	checker->position = statement->actions.items[0].position;
+	if (statement->aggregation) {
+		check_aggregating(checker, history);
+		return;
+	}
+	VECTOR_EACH (action, &statement->actions) {
+		if (action->kind == DTRACEACT_COMMIT)
+			check_commit(checker, history);
+		else if (action->kind == DTRACEACT_SPECULATE)
+			check_speculate(checker, history);
+		else
+			check_other(checker, history, action);
+	}
+}
+
 void check_action_order(struct checker *checker, const struct clause_part *part)
 {
 	struct history history = { 0 };
 
-	VECTOR_EACH (statement, &part->statements) {
-		checker->position = statement->actions.items[0].position;
-		if (statement->aggregation) {
-			check_aggregating(checker, &history);
-			continue;
-		}
-		VECTOR_EACH (action, &statement->actions) {
-			if (action->kind == DTRACEACT_COMMIT)
-				check_commit(checker, &history);
-			else if (action->kind == DTRACEACT_SPECULATE)
-				check_speculate(checker, &history);
-			else
-				check_other(checker, &history, action);
-		}
+	VECTOR_EACH (statement, &part->statements)
+		check_statement(checker, &history, statement);
+}
+
+void check_after_speculate(struct checker *checker, const struct statement *statement)
+{
+	check_statement(checker, &(struct history){ .speculates = true }, statement);
+}
+
+enum statement_kind kind_of_statement(const struct statement *statement)
+{
+	enum statement_kind kind = STATEMENT_NEUTRAL;
+
+	VECTOR_EACH (action, &statement->actions) {
+		if (statement->aggregation || is_destructive(action) ||
+		    action->kind == DTRACEACT_EXIT || action->kind == DTRACEACT_COMMIT ||
+		    action->kind == DTRACEACT_SPECULATE)
+			return STATEMENT_IMMEDIATE;
+		if (is_recorded(action))
+			kind = STATEMENT_RECORDS;
 	}
+	return kind;
 }

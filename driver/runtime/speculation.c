@@ -57,7 +57,10 @@ bool speculation_admits(struct context *context, uint64_t id, uint32_t size, uns
 	/* Unlike commit() and discard(), speculate() takes any number without a fault. */
 	if (id == 0 || id > context->image->speculation_count)
 		return false;
-	return used_after(context, SHARED_LOAD(*state_of(context, id)), size, flags) != 0;
+
+	const uint64_t state = SHARED_LOAD(*state_of(context, id));
+
+	return size == 0 ? is_open(state) : used_after(context, state, size, flags) != 0;
 }
 
 void speculation_append(struct context *context, uint64_t id, const void *record, uint32_t size,

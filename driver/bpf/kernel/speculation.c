@@ -72,8 +72,12 @@ ROUTINE uint64_t action_speculate(struct workspace *work, uint64_t id, uint64_t 
 				  uint64_t flags)
 {
 	work->speculation = id;
-	return id != 0 && id <= SETTING(speculation_count) &&
-	       speculation_used_after(work, READ(*state_of(id)), size, flags);
+	if (id == 0 || id > SETTING(speculation_count))
+		return false;
+
+	const uint64_t state = READ(*state_of(id));
+
+	return size == 0 ? is_open(state) : speculation_used_after(work, state, size, flags) != 0;
 }
 
 /* Returns the state that it found, as a writer; or 0. */
