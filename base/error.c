@@ -29,12 +29,11 @@ int error_set(struct error *error, int code, const char *format, ...)
 
 int error_from_errno(struct error *error, const char *format, ...)
 {
-	char cause[128];
 	va_list arguments;
 
 	error->code = errno;
 	va_start(arguments, format);
-	describe(error, strerror_r(error->code, cause, sizeof(cause)), format, arguments);
+	describe(error, strerror(error->code), format, arguments);
 	va_end(arguments);
 	return -1;
 }

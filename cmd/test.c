@@ -1,60 +1,96 @@
 /* Finds the scripts that --test is to run, in an order that does not depend on the file system. */
 #include "cmd/test.h"
 
-#include <errno.h>
-#include <fts.h>
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cmd/messages.h"
 
-static int compare_names(const FTSENT **a, const FTSENT **b)
+/* A folder that is being read, and those that it lies in. */
+struct folder {
+	struct stat file;
+	const struct folder *parent;
+};
+
+static enum status find_scripts(const char *path, const struct folder *parent, FILE *list);
+
+static int compare_names(const struct dirent **a, const struct dirent **b)
 {
-	return strcmp((*a)->fts_name, (*b)->fts_name);
+	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool is_script(const FTSENT *entry)
+/* Editors keep their locks and copies under hidden names. */
+static int is_shown(const struct dirent *entry)
 {
-	const char *suffix = strrchr(entry->fts_name, '.');
+	return entry->d_name[0] != '.';
+}
+
+static bool is_script(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
 
 	return suffix && strcmp(suffix, ".d") == 0;
 }
 
-/* Writes the path of a script, with its NUL, to the list. */
-static enum status visit(FTS *walk, FTSENT *entry, FILE *list)
+/* Whether a symbolic link has led back to a folder that holds it. */
+static bool is_loop(const struct folder *folder)
 {
-	const bool was_named = entry->fts_level == FTS_ROOTLEVEL;
+	for (const struct folder *above = folder->parent; above; above = above->parent)
+		if (above->file.st_dev == folder->file.st_dev &&
+		    above->file.st_ino == folder->file.st_ino)
+			return true;
+	return false;
+}
 
-	/* Editors keep their locks and copies under hidden names. */
-	if (!was_named && entry->fts_name[0] == '.') {
-		fts_set(walk, entry, FTS_SKIP);
-	} else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
-		   entry->fts_info == FTS_NS) {
-		errno = entry->fts_errno;
-		return fail_with_errno("failed to read %s", entry->fts_path);
-	} else if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP ||
-		   entry->fts_info == FTS_DC) {
-		return STATUS_SUCCESS;
-	} else if (is_script(entry)) {
-		fwrite(entry->fts_path, 1, entry->fts_pathlen + 1U, list);
-	} else if (was_named) {
-		complain("%s is neither a folder nor a script named NAME.d", entry->fts_path);
+static enum status visit(const char *path, const char *name, const struct folder *folder,
+			 FILE *list)
+{
+	char *inner = NULL;
+
+	if (asprintf(&inner, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", name) < 0)
+		return fail_with_errno("failed to read %s", path);
+
+	const enum status status = find_scripts(inner, folder, list);
+
+	free(inner);
+	return status;
+}
+
+static enum status read_folder(const char *path, const struct folder *folder, FILE *list)
+{
+	struct dirent **entries = NULL;
+	const int count = scandir(path, &entries, is_shown, compare_names);
+	enum status status = STATUS_SUCCESS;
+
+	if (count < 0)
+		return fail_with_errno("failed to read %s", path);
+	for (int i = 0; i < count; i++) {
+		if (status == STATUS_SUCCESS)
+			status = visit(path, entries[i]->d_name, folder, list);
+		free(entries[i]);
+	}
+	free(entries);
+	return status;
+}
+
+/* Writes the path of each script, with its NUL, to the list. A named path has no parent. */
+static enum status find_scripts(const char *path, const struct folder *parent, FILE *list)
+{
+	struct folder folder = { .parent = parent };
+
+	if (stat(path, &folder.file) != 0 && lstat(path, &folder.file) != 0)
+		return fail_with_errno("failed to read %s", path);
+	if (S_ISDIR(folder.file.st_mode))
+		return is_loop(&folder) ? STATUS_SUCCESS : read_folder(path, &folder, list);
+	if (is_script(path)) {
+		fwrite(path, 1, strlen(path) + 1, list);
+	} else if (!parent) {
+		complain("%s is neither a folder nor a script named NAME.d", path);
 		return STATUS_FAILURE;
 	}
 	return STATUS_SUCCESS;
-}
-
-static enum status find_scripts(char *path, FILE *list)
-{
-	FTS *walk = fts_open((char *[]){ path, NULL }, FTS_LOGICAL, compare_names);
-	enum status status = STATUS_SUCCESS;
-
-	if (!walk)
-		return fail_with_errno("failed to read %s", path);
-	for (FTSENT *entry; status == STATUS_SUCCESS && (entry = fts_read(walk));)
-		status = visit(walk, entry, list);
-	fts_close(walk);
-	return status;
 }
 
 static enum status run_each(const struct arguments *arguments, char *paths, size_t size)
@@ -87,7 +123,7 @@ enum status run_tests(const struct arguments *arguments)
 	if (!list)
 		return fail_with_errno("failed to find tests");
 	for (int i = 1; i < arguments->macro_count && status == STATUS_SUCCESS; i++)
-		status = find_scripts(arguments->macros[i], list);
+		status = find_scripts(arguments->macros[i], NULL, list);
 	if (fclose(list) != 0)
 		status = fail_with_errno("failed to find tests");
 	if (status == STATUS_SUCCESS)

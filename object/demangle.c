@@ -1,7 +1,13 @@
 /* Gives the symbols of C++ and Rust the names that their source uses. */
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+
+/* Debian gives libiberty's headers a folder, and Red Hat does not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "base/prefix.h"
 #include "object/object.h"

@@ -18,6 +18,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/libc.h"
+
 enum { OURS, THEIRS };
 enum { STATUS_NOT_EXECUTED = 127 };
 
@@ -108,9 +110,7 @@ static _Noreturn void run_keeper(struct launch *launch)
 		_exit(EXIT_FAILURE);
 	}
 	/* A copy of the device's descriptor would keep the kernel tracing. */
-	if (line > 0)
-		close_range(0, (unsigned int)line - 1, 0);
-	close_range((unsigned int)line + 1, UINT_MAX, 0);
+	close_all_but(line, line);
 	keep(line, pid);
 	_exit(EXIT_SUCCESS);
 }

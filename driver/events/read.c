@@ -257,7 +257,10 @@ static int read_object(struct reader *reader, struct json_object *line)
 						    : read_event(reader, line);
 }
 
-/* json-c would clamp it without a word. Returns where it starts, or NULL if there is none. */
+/*
+ * An older json-c would clamp it without a word, and a newer one says only "number expected".
+ * Returns where it starts, or NULL if there is none.
+ */
 static const char *find_huge_number(const char *text)
 {
 	enum { DIGITS_ALWAYS_SAFE = 18 };
@@ -290,22 +293,23 @@ static int read_line(struct reader *reader, struct json_tokener *tokener, const 
 	const enum json_tokener_error problem = json_tokener_get_error(tokener);
 	/* json-c has no code of its own for this, and may leave members out. */
 	const bool ran_out = errno == ENOMEM;
-	const char *huge =
-		json_object_is_type(line, json_type_object) ? find_huge_number(text) : NULL;
+	const bool may_be_huge = json_object_is_type(line, json_type_object) ||
+				 problem == json_tokener_error_parse_number;
+	const char *huge = may_be_huge ? find_huge_number(text) : NULL;
 	int result;
 
 	if (ran_out)
 		result = error_no_memory(reader->error);
+	else if (huge)
+		result = error_set(reader->error, ERANGE,
+				   "the number at column %td does not fit in 64 bits",
+				   huge - text + 1);
 	else if (problem != json_tokener_success)
 		result =
 			error_set(reader->error, EINVAL,
 				  "bad JSON at column %zu: %s (each line must be one whole object)",
 				  min_u64(json_tokener_get_parse_end(tokener), length) + 1,
 				  json_tokener_error_desc(problem));
-	else if (huge)
-		result = error_set(reader->error, ERANGE,
-				   "the number at column %td does not fit in 64 bits",
-				   huge - text + 1);
 	else
 		result = read_object(reader, line);
 	json_object_put(line);

@@ -6,10 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/libc.h"
+
 static bool send_all(int socket, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t sent = TEMP_FAILURE_RETRY(
+		ssize_t sent = RETRY_INTERRUPTED(
 			send(socket, (const char *)bytes + done, size - done, MSG_NOSIGNAL));
 		if (sent <= 0)
 			return false;
@@ -21,8 +23,7 @@ static bool send_all(int socket, const void *bytes, size_t size)
 static bool receive_all(int socket, void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t got =
-			TEMP_FAILURE_RETRY(recv(socket, (char *)bytes + done, size - done, 0));
+		ssize_t got = RETRY_INTERRUPTED(recv(socket, (char *)bytes + done, size - done, 0));
 		if (got <= 0)
 			return false;
 		done += (size_t)got;
@@ -78,7 +79,7 @@ bool descriptors_send(int socket, const int *descriptors, size_t count)
 	control->cmsg_type = SCM_RIGHTS;
 	control->cmsg_len = CMSG_LEN(count * sizeof(int));
 	memcpy(CMSG_DATA(control), descriptors, count * sizeof(int));
-	return TEMP_FAILURE_RETRY(sendmsg(socket, &parcel.header, MSG_NOSIGNAL)) == 1;
+	return RETRY_INTERRUPTED(sendmsg(socket, &parcel.header, MSG_NOSIGNAL)) == 1;
 }
 
 bool descriptors_receive(int socket, int *descriptors, size_t count)
@@ -86,7 +87,7 @@ bool descriptors_receive(int socket, int *descriptors, size_t count)
 	struct parcel parcel;
 	const struct cmsghdr *control = prepare(&parcel, count);
 
-	if (TEMP_FAILURE_RETRY(recvmsg(socket, &parcel.header, MSG_CMSG_CLOEXEC)) != 1 ||
+	if (RETRY_INTERRUPTED(recvmsg(socket, &parcel.header, MSG_CMSG_CLOEXEC)) != 1 ||
 	    control->cmsg_len != CMSG_LEN(count * sizeof(int)))
 		return false;
 	memcpy(descriptors, CMSG_DATA(control), count * sizeof(int));

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "driver/user/user.h"
 
 struct target *target_find(const struct user *user, pid_t pid)
@@ -54,7 +55,7 @@ void target_close(struct target *target)
 	char unread[256];
 
 	shutdown(target->requests, SHUT_WR);
-	while (TEMP_FAILURE_RETRY(read(target->requests, unread, sizeof(unread))) > 0)
+	while (RETRY_INTERRUPTED(read(target->requests, unread, sizeof(unread))) > 0)
 		continue;
 	close(target->requests);
 	close(target->events);

@@ -4,9 +4,9 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/socket.h>
 
+#include "base/libc.h"
 #include "libdtrace/compile/compiler.h"
 
 #define C(name)                                                                                    \
@@ -14,16 +14,40 @@
 #name, name                                                                        \
 	}
 
-static const struct {
+struct constant {
 	const char *name;
 	int value;
-} constants[] = {
-	/* Second names, which the C library does not list. */
-	C(EWOULDBLOCK),
-	C(EDEADLOCK),
-	C(ENOTSUP),
+};
+
+/* clang-format off */
+static const struct constant errors[] = {
+	C(EPERM), C(ENOENT), C(ESRCH), C(EINTR), C(EIO), C(ENXIO), C(E2BIG), C(ENOEXEC), C(EBADF),
+	C(ECHILD), C(EAGAIN), C(ENOMEM), C(EACCES), C(EFAULT), C(ENOTBLK), C(EBUSY), C(EEXIST),
+	C(EXDEV), C(ENODEV), C(ENOTDIR), C(EISDIR), C(EINVAL), C(ENFILE), C(EMFILE), C(ENOTTY),
+	C(ETXTBSY), C(EFBIG), C(ENOSPC), C(ESPIPE), C(EROFS), C(EMLINK), C(EPIPE), C(EDOM),
+	C(ERANGE), C(EDEADLK), C(ENAMETOOLONG), C(ENOLCK), C(ENOSYS), C(ENOTEMPTY), C(ELOOP),
+	C(EWOULDBLOCK), C(ENOMSG), C(EIDRM), C(ECHRNG), C(EL2NSYNC), C(EL3HLT), C(EL3RST),
+	C(ELNRNG), C(EUNATCH), C(ENOCSI), C(EL2HLT), C(EBADE), C(EBADR), C(EXFULL), C(ENOANO),
+	C(EBADRQC), C(EBADSLT), C(EDEADLOCK), C(EBFONT), C(ENOSTR), C(ENODATA), C(ETIME), C(ENOSR),
+	C(ENONET), C(ENOPKG), C(EREMOTE), C(ENOLINK), C(EADV), C(ESRMNT), C(ECOMM), C(EPROTO),
+	C(EMULTIHOP), C(EDOTDOT), C(EBADMSG), C(EOVERFLOW), C(ENOTUNIQ), C(EBADFD), C(EREMCHG),
+	C(ELIBACC), C(ELIBBAD), C(ELIBSCN), C(ELIBMAX), C(ELIBEXEC), C(EILSEQ), C(ERESTART),
+	C(ESTRPIPE), C(EUSERS), C(ENOTSOCK), C(EDESTADDRREQ), C(EMSGSIZE), C(EPROTOTYPE),
+	C(ENOPROTOOPT), C(EPROTONOSUPPORT), C(ESOCKTNOSUPPORT), C(EOPNOTSUPP), C(EPFNOSUPPORT),
+	C(EAFNOSUPPORT), C(EADDRINUSE), C(EADDRNOTAVAIL), C(ENETDOWN), C(ENETUNREACH), C(ENETRESET),
+	C(ECONNABORTED), C(ECONNRESET), C(ENOBUFS), C(EISCONN), C(ENOTCONN), C(ESHUTDOWN),
+	C(ETOOMANYREFS), C(ETIMEDOUT), C(ECONNREFUSED), C(EHOSTDOWN), C(EHOSTUNREACH), C(EALREADY),
+	C(EINPROGRESS), C(ESTALE), C(EUCLEAN), C(ENOTNAM), C(ENAVAIL), C(EISNAM), C(EREMOTEIO),
+	C(EDQUOT), C(ENOMEDIUM), C(EMEDIUMTYPE), C(ECANCELED), C(ENOKEY), C(EKEYEXPIRED),
+	C(EKEYREVOKED), C(EKEYREJECTED), C(EOWNERDEAD), C(ENOTRECOVERABLE), C(ERFKILL),
+	C(EHWPOISON), C(ENOTSUP),
+};
+/* clang-format on */
+
+static const struct constant constants[] = {
+	/* Second names of signals */
 	C(SIGIOT),
-	C(SIGCLD),
+	{ "SIGCLD", SIGCHLD },
 	C(SIGIO),
 	/* Files */
 	C(O_ACCMODE),
@@ -163,12 +187,10 @@ static void write_constant(struct buffer *out, const char *prefix, const char *n
 
 void write_platform_constants(struct buffer *out)
 {
-	enum { ERRNO_LIMIT = 256 };
-
-	for (int number = 1; number < ERRNO_LIMIT; number++)
-		write_constant(out, "", strerrorname_np(number), number);
+	for (size_t i = 0; i < COUNT_OF(errors); i++)
+		write_constant(out, "", errors[i].name, errors[i].value);
 	for (int number = 1; number < NSIG; number++)
-		write_constant(out, "SIG", sigabbrev_np(number), number);
+		write_constant(out, "SIG", signal_name(number), number);
 	write_constant(out, "SIG", "RTMIN", SIGRTMIN);
 	write_constant(out, "SIG", "RTMAX", SIGRTMAX);
 	for (size_t i = 0; i < COUNT_OF(constants); i++)

@@ -31,10 +31,8 @@ static const char *const standard_arguments[] = {
 
 static int fail_with_errno(const struct compiler *compiler, int code, int cause)
 {
-	char text[128];
-
 	return handle_fail(compiler->dtp, code, "%s: %s: %s", dtrace_errmsg(NULL, code),
-			   compiler->cpp_path, strerror_r(cause, text, sizeof(text)));
+			   compiler->cpp_path, strerror(cause));
 }
 
 /* A file in memory that holds the source, less any "#!" line, which is no directive to cpp. */

@@ -10,6 +10,15 @@
 #include "dof/provider.h"
 #include "libdtrace/usdt/usdt.h"
 
+/* musl's <elf.h> lacks these. */
+#ifndef SHF_GNU_RETAIN
+#define SHF_GNU_RETAIN (1 << 21)
+#endif
+#ifndef GNU_PROPERTY_X86_FEATURE_1_AND
+#define GNU_PROPERTY_X86_FEATURE_1_AND 0xc0000002
+#define GNU_PROPERTY_AARCH64_FEATURE_1_AND 0xc0000000
+#endif
+
 enum part { GROUP = 1, SEMAPHORES, DOF, STACK, PROPERTIES, SYMBOLS, NAMES, PART_END };
 
 enum { ANCHOR_SYMBOL = 1, SEMAPHORE_SIZE = 2 };

@@ -26,6 +26,10 @@ ok 1 - suite/deeper/err.D_SYNTAX.plus.d
 ok 2 - suite/reads.d
 $idle
 # 2 passed, 0 failed" '' "$DTRACE" --test suite
+mkdir linked && ln -s ../suite/deeper linked/elsewhere && ln -s . linked/loop && ln -s nowhere linked/dangling
+expect 'symbolic links are followed, but not in circles' 0 '1..1
+ok 1 - linked/elsewhere/err.D_SYNTAX.plus.d
+# 1 passed, 0 failed' '' "$DTRACE" --test linked/
 
 printf '\xef\xbb\xbfreads.d read 5\r\n\r\n' >suite/reads.out
 expect_like 'a byte-order mark and CRLF do not count' 0 '1 passed' '^$' "$DTRACE" --test suite/reads.d

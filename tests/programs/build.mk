@@ -70,7 +70,7 @@ TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(OPERANDS_VARIANTS))
 
 $(BUILD)/tests/programs/operands-fixed: PROGRAM_FLAGS += -fno-pie -no-pie
 $(BUILD)/tests/programs/operands-unoptimised: PROGRAM_FLAGS += -O0
-$(BUILD)/tests/programs/operands-intel: PROGRAM_FLAGS += -masm=intel
+$(BUILD)/tests/programs/operands-intel: PROGRAM_FLAGS += -masm=intel -DINTEL_SYNTAX
 
 $(OPERANDS_VARIANTS): tests/programs/operands.c $(PROGRAM_HEADERS) $(CONFIG)
 	$(call step,CC)

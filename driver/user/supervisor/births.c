@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/libc.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -11,7 +12,7 @@ static void adopt(struct supervisor *supervisor, struct task *child, struct proc
 {
 	struct process *process = parent;
 
-	if (tgkill(parent->pid, child->tid, 0) != 0) {
+	if (signal_thread(parent->pid, child->tid, 0) != 0) {
 		process = process_new(child->tid);
 		process->overlay = parent->overlay;
 		process->batches = parent->batches;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/libc.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -81,7 +82,7 @@ static size_t write_memory(struct firing *firing, uint64_t address, const void *
 
 static void send_signal(struct firing *firing, int number)
 {
-	tgkill(task_of(firing)->process->pid, task_of(firing)->tid, number);
+	signal_thread(task_of(firing)->process->pid, task_of(firing)->tid, number);
 }
 
 /*

@@ -89,7 +89,7 @@ static bool is_event_stop(int status)
 }
 
 /* With all else blocked, only SIGSTOP can come between, and it is passed on. */
-static int run_until(struct injector *injector, enum __ptrace_request request, bool (*wanted)(int))
+static int run_until(struct injector *injector, int request, bool (*wanted)(int))
 {
 	int status = 0;
 

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "driver/events/format.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
@@ -81,7 +82,7 @@ void announce_birth(struct supervisor *supervisor, struct task *parent, pid_t ti
 
 	if (!is_enabled(supervisor, PROC_LWP_CREATE) && !is_enabled(supervisor, PROC_CREATE))
 		return;
-	bool is_thread = tgkill(parent->process->pid, tid, 0) == 0;
+	bool is_thread = signal_thread(parent->process->pid, tid, 0) == 0;
 
 	fire_about_thread(supervisor, parent, PROC_LWP_CREATE,
 			  is_thread ? parent->process->pid : tid, tid, 0);
@@ -153,7 +154,7 @@ static void announce_exec(struct supervisor *supervisor, struct task *task, uint
 static void announce_send(struct supervisor *supervisor, struct task *task, pid_t pid, pid_t tid,
 			  int signal)
 {
-	if (pid > 0 && tid > 0 && tgkill(pid, tid, 0) == 0)
+	if (pid > 0 && tid > 0 && signal_thread(pid, tid, 0) == 0)
 		fire_about_thread(supervisor, task, PROC_SIGNAL_SEND, pid, tid, signal);
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/libc.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -125,7 +126,7 @@ static void work_out(struct supervisor *supervisor, const struct task *task, uin
 				 question->which, question->subject, talk->bytes, size);
 		talk->answer = given = size;
 	} else if (question->kind == QUESTION_RAISE) {
-		tgkill(task->process->pid, task->tid, (int)question->subject);
+		signal_thread(task->process->pid, task->tid, (int)question->subject);
 	}
 	overlay_put(overlay, place + offsetof(struct conversation, answer), &talk->answer,
 		    sizeof(talk->answer) + given);

@@ -162,9 +162,14 @@ static bool shorten_data(struct waking *waking)
 		arguments[1] = vector;
 		return shorten_vector(waking, given, &arguments[2]);
 	}
-	if (!peek(waking, given, message, sizeof(*message)) ||
-	    !shorten_vector(waking, (uintptr_t)message->msg_iov, &message->msg_iovlen))
+	if (!peek(waking, given, message, sizeof(*message)))
 		return false;
+
+	uint64_t count = message->msg_iovlen;
+
+	if (!shorten_vector(waking, (uintptr_t)message->msg_iov, &count))
+		return false;
+	message->msg_iovlen = count;
 	/* Descriptors and credentials went with the first byte. */
 	message->msg_controllen = 0;
 	message->msg_iov = (void *)(uintptr_t)vector;

@@ -37,10 +37,9 @@ static bool should_park(const struct supervisor *supervisor, const struct task *
 
 static void run(struct supervisor *supervisor, struct task *task, int signal)
 {
-	enum __ptrace_request request =
-		(supervisor->traces_syscalls && !task->calls.is_served) || task->owed_handler
-			? PTRACE_SYSCALL
-			: PTRACE_CONT;
+	int request = (supervisor->traces_syscalls && !task->calls.is_served) || task->owed_handler
+			      ? PTRACE_SYSCALL
+			      : PTRACE_CONT;
 
 	handover_before_run(supervisor, task);
 	task->is_parked = false;

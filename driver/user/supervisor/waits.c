@@ -18,7 +18,7 @@ bool stop_fetch(pid_t tid, int flags, struct stop *stop)
 			return false;
 		*stop = (struct stop){ .tid = info.si_pid };
 		if (info.si_code == CLD_TRAPPED && info.si_status < NSIG) {
-			stop->status = W_STOPCODE(info.si_status);
+			stop->status = info.si_status << 8 | 0x7f; /* as waitpid has it */
 			stop->is_urgent = true;
 			return true;
 		}

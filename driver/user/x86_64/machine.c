@@ -50,7 +50,7 @@ bool registers_set(pid_t tid, const struct registers *registers)
 void registers_from_sample(struct registers *registers, const uint64_t *values)
 {
 	struct user_regs_struct *r = &registers->native;
-	unsigned long long *const places[SAMPLED_REGISTER_COUNT] = {
+	__typeof__(r->rax) *const places[SAMPLED_REGISTER_COUNT] = {
 		&r->rax,    &r->rbx, &r->rcx, &r->rdx, &r->rsi, &r->rdi, &r->rbp, &r->rsp, &r->rip,
 		&r->eflags, &r->r8,  &r->r9,  &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15,
 	};

@@ -129,8 +129,8 @@ bool machine_leave_firing(pid_t tid, uint64_t native_return, struct registers *r
 {
 	enum { RETURN_ADDRESS = 2, NOT_A_REGISTER = 4 };
 	struct user_regs_struct *r = &registers->native;
-	unsigned long long unused;
-	unsigned long long *const by_number[] = {
+	__typeof__(r->rax) unused;
+	__typeof__(r->rax) *const by_number[] = {
 		&r->rax, &r->rcx, &r->rdx, &r->rbx, &unused, &r->rbp, &r->rsi, &r->rdi,
 		&r->r8,	 &r->r9,  &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15,
 	};
