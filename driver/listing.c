@@ -97,6 +97,18 @@ static bool is_same_pattern(const dtrace_probedesc_t *a, const dtrace_probedesc_
 	       strcmp(a->dtpd_name, b->dtpd_name) == 0;
 }
 
+/* Hundreds of numbers that are no system calls yet would bury whatever else has matched. */
+static void omit_unnamed_syscalls(struct probe_list *list)
+{
+	size_t kept = 0;
+
+	VECTOR_EACH (probe, list)
+		if (!syscall_probe_is_unnamed(*probe))
+			list->items[kept++] = *probe;
+	if (kept > 0)
+		list->count = kept;
+}
+
 static int start_listing(struct driver *driver, const dtrace_probedesc_t *description)
 {
 	struct listing *listing = &driver->listing;
@@ -110,6 +122,8 @@ static int start_listing(struct driver *driver, const dtrace_probedesc_t *descri
 		if (providers[i]->explain &&
 		    providers[i]->explain(driver, &pattern, &driver->error))
 			return -1;
+
+	omit_unnamed_syscalls(&driver->probes.matches);
 
 	const struct probe_list spare = listing->matches;
 

@@ -10,6 +10,7 @@
 #include "base/signature.h"
 #include "dof/program.h"
 #include "driver/providers/proc.h"
+#include "driver/providers/syscall.h"
 
 struct driver;
 struct probe_table;
@@ -95,10 +96,6 @@ enum dtrace_probe_id { PROBE_BEGIN = 1, PROBE_END, PROBE_ERROR };
 
 /* The data of a probe of the profile provider is its interval, in nanoseconds. */
 bool probe_is_tick(const struct probe *probe);
-
-/* The data of a syscall probe. */
-#define SYSCALL_PROBE_DATA(number, is_return) ((uint64_t)(number) << 1 | (is_return))
-#define SYSCALL_PROBE_IS_RETURN(data) (((data)&1) != 0)
 
 /* The D type of args[index], or NULL. */
 const char *probe_argument_type(const struct probe *probe, uint32_t index);

@@ -141,6 +141,7 @@ struct control {
 	uint64_t namespace; /* the tracer's struct pid_namespace, and its depth */
 	uint64_t namespace_level;
 	uint64_t has_lost_news;
+	uint64_t missed_syscall;  /* the last number that a glob wanted and had no probe for */
 	uint64_t waits_forbidden; /* unless 0, the loader's hook holds nobody */
 	/* Of threads that are jumping back to the first instruction of a function. */
 	uint64_t loop_marks[LOOP_MARKS];
@@ -242,8 +243,5 @@ struct site_table {
 	uint8_t unused_bits[FIRING_ARGUMENTS];
 	uint8_t is_signed[FIRING_ARGUMENTS];
 };
-
-/* The syscall provider's table has an entry for each SYSCALL_PROBE_DATA below this. */
-enum { SYSCALL_TABLE_SIZE = 2048 };
 
 #endif

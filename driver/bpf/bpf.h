@@ -185,6 +185,7 @@ typedef int attacher(struct bpf *bpf, struct probe *const *probes, size_t count,
 
 attacher attach_sites;
 attacher attach_syscalls;
+void report_missed_syscall(const struct bpf *bpf);
 attacher attach_proc;
 attacher attach_profile;
 attacher attach_system;

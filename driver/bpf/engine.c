@@ -192,6 +192,7 @@ static void bpf_disable(void *self)
 	if (bpf->uprobes)
 		user_engine.disable(bpf->driver->engine_states[ENGINE_USER]);
 	report_skips(bpf);
+	report_missed_syscall(bpf);
 	detach_quickly(bpf);
 	await_firings(bpf);
 	bpf->is_disabled = true;

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "driver/bpf/bpf.h"
+#include "driver/core.h"
 
 #define SIGRETURN_RETURN SYSCALL_PROBE_DATA(SYS_rt_sigreturn, true)
 
@@ -13,33 +14,24 @@ bool returns_from_signal(const struct probe *probe)
 	return probe->provider == &syscall_provider && probe->data == SIGRETURN_RETURN;
 }
 
-static int attach_side(struct bpf *bpf, struct probe *const *probes, size_t count, bool is_return,
+static int attach_side(struct bpf *bpf, const struct syscall_table *table,
+		       struct probe *const *probes, size_t count, bool is_return,
 		       struct error *error)
 {
-	uint32_t entries[SYSCALL_TABLE_SIZE] = { 0 };
-	struct probe *chosen[SYSCALL_TABLE_SIZE];
+	struct probe *chosen[SYSCALL_LIMIT + HIGH_SYSCALLS_MAX];
 	struct program_request request = {
 		.what = "syscall probes",
 		.entry = is_return ? "fire_syscall_return" : "fire_syscall_entry",
 		.probes = chosen,
-		.table = entries,
-		.table_size = sizeof(entries),
+		.table = table,
+		.table_size = sizeof(*table),
 	};
 
-	for (size_t i = 0; i < count; i++) {
-		const uint64_t data = probes[i]->data;
-
-		if (data < SYSCALL_TABLE_SIZE && SYSCALL_PROBE_IS_RETURN(data) == is_return &&
-		    !entries[data]) {
-			entries[data] = probes[i]->entry;
-			chosen[request.probe_count++] = probes[i];
-		}
-	}
-	/* That return is known only by a note from its entry. */
 	for (size_t i = 0; i < count; i++)
-		if (returns_from_signal(probes[i]))
-			entries[SIGRETURN_RETURN] = probes[i]->entry;
-	return request.probe_count || entries[SIGRETURN_RETURN]
+		if (SYSCALL_PROBE_IS_RETURN(probes[i]->data) == is_return)
+			chosen[request.probe_count++] = probes[i];
+	/* The return from rt_sigreturn is known only by a note from its entry. */
+	return request.probe_count || syscall_table_entry(table, SYS_rt_sigreturn, true)
 		       ? attach_tracepoint(bpf, is_return ? "sys_exit" : "sys_enter", request,
 					   error)
 		       : 0;
@@ -47,7 +39,20 @@ static int attach_side(struct bpf *bpf, struct probe *const *probes, size_t coun
 
 int attach_syscalls(struct bpf *bpf, struct probe *const *probes, size_t count, struct error *error)
 {
-	return attach_side(bpf, probes, count, false, error) == 0
-		       ? attach_side(bpf, probes, count, true, error)
+	struct syscall_table table = { .probe_count = 0 };
+
+	for (size_t i = 0; i < count; i++)
+		if (syscall_table_add(&table, probes[i], error) != 0)
+			return -1;
+	return attach_side(bpf, &table, probes, count, false, error) == 0
+		       ? attach_side(bpf, &table, probes, count, true, error)
 		       : -1;
+}
+
+void report_missed_syscall(const struct bpf *bpf)
+{
+	const uint32_t number = bpf->control ? (uint32_t)bpf->control->missed_syscall : 0;
+
+	if (number)
+		driver_tell(bpf->driver, DRIVER_SHORTFALL, HIGH_SYSCALL_SHORTFALL, number, number);
 }

@@ -60,6 +60,16 @@ static bool has_control_character(const char *text)
 	return *text != '\0';
 }
 
+/* Their providers work out the interval or the number from the name. */
+static bool is_made_on_demand(const char *const *fields)
+{
+	uint32_t number;
+
+	return strcmp(fields[PROBE_PROVIDER], profile_provider.name) == 0 ||
+	       (strcmp(fields[PROBE_PROVIDER], syscall_provider.name) == 0 &&
+		syscall_name_is_number(fields[PROBE_FUNCTION], &number));
+}
+
 static struct probe *ensure(struct driver *driver, const char *const *fields, struct error *error)
 {
 	struct probe *probe = probe_find(&driver->probes, fields);
@@ -76,10 +86,8 @@ static struct probe *ensure(struct driver *driver, const char *const *fields, st
 			return NULL;
 		}
 	}
-	/* The profile provider works out its probes' intervals itself. */
 	if (!fields[PROBE_PROVIDER][0] ||
-	    (strcmp(fields[PROBE_PROVIDER], profile_provider.name) == 0 &&
-	     !driver->sim.header.is_recording))
+	    (is_made_on_demand(fields) && !driver->sim.header.is_recording))
 		return resolve_short_name(driver, fields, error);
 
 	struct probe model = { .provider = provider_called(fields[PROBE_PROVIDER]),

@@ -80,9 +80,10 @@ struct agent_settings {
 	uint64_t compiled;	/* the general code, or 0 */
 	uint64_t clock_gettime; /* in the vDSO, or 0 */
 	uint64_t getcpu;
-	uint64_t call_entries; /* a copy of syscall_entries, if system calls are patched; else 0 */
-	uint32_t confinement;  /* enum confinement; unless 0, the gate is shut */
-	uint32_t layout;       /* the one that the process is in */
+	uint64_t
+		call_entries; /* a copy of syscall_table.low, if system calls are patched; else 0 */
+	uint32_t confinement; /* enum confinement; unless 0, the gate is shut */
+	uint32_t layout;      /* the one that the process is in */
 	struct lineage lineage;
 	struct unwind_roots roots;
 	char execname[AGENT_NAME_SIZE];

@@ -16,9 +16,9 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
+#include "driver/providers/syscall.h"
 #include "driver/user/question.h"
 
-#define SYSCALL_LIMIT 1024
 #define MAX_ERRNO 4095
 
 enum call_mode {

@@ -402,9 +402,8 @@ int target_enable_descendant(struct user *user, struct target *target, struct er
 static int activate(struct activation *activation, const struct probe *probe, struct error *error)
 {
 	activation->has_pid_probes |= probe->provider == &pid_provider;
-	if (probe->provider == &syscall_provider &&
-	    probe->data < COUNT_OF(activation->syscall_entries))
-		activation->syscall_entries[probe->data] = probe->entry;
+	if (probe->provider == &syscall_provider)
+		return syscall_table_add(&activation->syscalls, probe, error);
 	if (probe->provider == &proc_provider && probe->data < PROC_PROBE_COUNT)
 		activation->proc_entries[probe->data] = probe->entry;
 	if (probe->provider != &profile_provider || probe_is_tick(probe))
@@ -426,13 +425,11 @@ static int activate(struct activation *activation, const struct probe *probe, st
 static bool may_patch_calls(const struct user *user, const struct target *target)
 {
 	const struct activation *activation = target->activation;
-	bool has_syscall_probes = false;
 
-	for (size_t i = 0; i < COUNT_OF(activation->syscall_entries); i++)
-		has_syscall_probes |= activation->syscall_entries[i] != 0;
-	return has_syscall_probes && user->patch_after != NEVER_PATCH && !target->has_plans &&
-	       !target->wants_hook && target->pid_probes.count == 0 && !activation->following &&
-	       activation->profile_count == 0 && !activation->proc_entries[PROC_SIGNAL_SEND] &&
+	return activation->syscalls.probe_count > 0 && user->patch_after != NEVER_PATCH &&
+	       !target->has_plans && !target->wants_hook && target->pid_probes.count == 0 &&
+	       !activation->following && activation->profile_count == 0 &&
+	       !activation->proc_entries[PROC_SIGNAL_SEND] &&
 	       user->memory->image->journal.size == 0 &&
 	       user->driver->options.values[DTRACEOPT_DESTRUCTIVE] == DTRACEOPT_UNSET;
 }

@@ -92,7 +92,7 @@ struct profile {
 };
 
 struct activation {
-	uint32_t syscall_entries[2 * SYSCALL_LIMIT]; /* by SYSCALL_PROBE_DATA; 0 if not enabled */
+	struct syscall_table syscalls;
 	uint32_t proc_entries[PROC_PROBE_COUNT];
 	struct profile profiles[PROFILES_MAX];
 	uint32_t profile_count;

@@ -27,4 +27,27 @@ expect 'no match' 1 "$heading" 'dtrace: failed to match :::nothing: No probe mat
 expect_like 'no match is no failure with -Z' 0 PROVIDER 'failed to match' list -Zn nothing
 expect_like '-v' 0 $'BEGIN\n\n\tProbe Description Attributes\n\t\tIdentifier Names: Stable.*\tArgument Types\n\t\tNone$' '^$' \
 	list -vn BEGIN
+
+is 'numbers without a name are left out of a longer list' "$(names -n 'syscall::sys*:entry')" \
+	' syscall sysinfo entry; syscall syslog entry; syscall sysfs entry;'
+is 'but are listed by themselves' "$(names -n 'syscall::syscall_42?:entry')" \
+	"$(printf ' syscall syscall_%s entry;' 420 421 422 423)"
+is 'a number stands for its call' "$(names -n syscall::syscall_452:return)" ' syscall fchmodat2 return;'
+for name in syscall_ syscall_007 syscall_9x syscall_-1 syscall_4294967295 syscall_4294967296; do
+	is "$name is no probe" "$(names -f "$name" 2>/dev/null)" ''
+done
+echo '{"probe": "syscall::syscall_999:entry"} {"probe": "syscall::syscall_452:entry"}' | sed 's/} /}\n/' >events.jsonl
+expect 'events may name calls by number' 0 'syscall_999 fchmodat2 ' '' \
+	"$DTRACE" --sim events.jsonl -qn 'syscall:::entry { printf("%s ", probefunc); }'
+
+if [[ $(uname -m) == x86_64 ]]; then
+	echo '#include <asm/unistd.h>' | cc -E -dM -x c - |
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$/\2 \1/p' | sort -n >headers
+	like "the machine's headers name system calls" "$(cat headers)" '257 openat'
+	is 'the table has each of them under the same number' \
+		"$(names -n "$(awk '{ print "syscall::syscall_" $1 ":entry" }' headers | paste -sd,)" | tr ';' '\n' |
+			awk '{ print $2 }' | diff - <(cut -d' ' -f2 headers))" ''
+else
+	skip "the table has the calls of the machine's headers" 'they are for another processor'
+fi
 done_testing

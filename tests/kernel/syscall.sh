@@ -1,6 +1,7 @@
 #!/bin/bash
 # The syscall provider on the bpf engine, and when that engine is chosen.
 source "$(dirname "$0")/../support/kernel.sh"
+source "$ROOT/tests/support/syscall_numbers.sh"
 
 counts='syscall:::entry, syscall:::return /pid == $target/ { @[probefunc, probename] = count(); }'
 by_ptrace=$("$DTRACE" -x engine=user -qn "$counts" -c "$PROGRAMS/marker 1000")
@@ -18,6 +19,8 @@ if "$PROGRAMS/lives" narrow &>/dev/null; then
 else
 	skip 'a 32-bit call' 'this kernel takes none'
 fi
+
+check_syscall_numbers numbers
 
 if unshare --time true 2>/dev/null; then
 	before=$EPOCHSECONDS

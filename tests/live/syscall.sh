@@ -2,6 +2,7 @@
 # The syscall provider on commands that dtrace starts.
 # shellcheck disable=SC2016
 source "$(dirname "$0")/../support/live.sh"
+source "$ROOT/tests/support/syscall_numbers.sh"
 
 # strace starts at the execve, and counts calls as they return; dtrace starts just after it.
 if command -v strace >/dev/null; then
@@ -39,5 +40,12 @@ expect 'pid and syscall probes share thread-locals, and our own calls are not se
 	    probefunc != "newfstatat" && probefunc != "fstat" && probefunc != "exit_group"/ {
 		printf("%s %s\n", probefunc, self->text);
 	}' "$PROGRAMS/calls"
+
+check_syscall_numbers stops -x patchafter=never
+check_syscall_numbers patches -x patchafter=0
+script='syscall:::entry /(int)arg0 == -7/ { printf("%d %s\n", id, probefunc); }'
+trace "$script" "$PROGRAMS/numbered 1 452 999" --record run.jsonl >live.out
+like 'a recording has a call without a name' "$(cat live.out)" '^[0-9]+ fchmodat2.[0-9]+ syscall_999$'
+expect 'and replays it' 0 "$(cat live.out)" '' "$DTRACE" --sim run.jsonl -qn "$script"
 
 done_testing

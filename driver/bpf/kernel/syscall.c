@@ -3,10 +3,20 @@
 
 #include "driver/bpf/kernel/calls.h"
 #include "driver/bpf/kernel/notes.h"
+#include "driver/providers/syscall.h"
 
-static uint32_t entry_for(uint64_t number, bool is_return)
+/* The verifier can follow the search of the high numbers, whose indices are constants. */
+static uint32_t entry_for(uint32_t number, bool is_return)
 {
-	return number < SYSCALL_TABLE_SIZE / 2 ? table_entry(2 * number + is_return) : 0;
+	return number < SYSCALL_LIMIT ? table_entry(2 * number + is_return)
+				      : syscall_table_entry(table_at(0), number, is_return);
+}
+
+static void note_if_missed(uint32_t number)
+{
+	if (syscall_table_misses(table_at(0), number) && is_tracing() &&
+	    current_ids() != IDS_OUTSIDE && !is_32_bit_call())
+		WRITE(control.missed_syscall, number);
 }
 
 static struct workspace *open_call(void)
@@ -41,10 +51,12 @@ static uint64_t returning_number(const struct pt_regs *registers)
 
 int fire_syscall_entry(struct bpf_raw_tracepoint_args *context)
 {
-	const uint32_t entry = entry_for(context->args[1], false);
+	const uint32_t number = (uint32_t)context->args[1];
+	const uint32_t entry = entry_for(number, false);
 
-	if (context->args[1] == __NR_rt_sigreturn)
+	if (number == __NR_rt_sigreturn)
 		note_sigreturn();
+	note_if_missed(number);
 
 	struct workspace *work = entry ? open_call() : NULL;
 
@@ -69,7 +81,7 @@ int fire_syscall_entry(struct bpf_raw_tracepoint_args *context)
 int fire_syscall_return(struct bpf_raw_tracepoint_args *context)
 {
 	const struct pt_regs *registers = user_registers();
-	const uint32_t entry = entry_for(returning_number(registers), true);
+	const uint32_t entry = entry_for((uint32_t)returning_number(registers), true);
 	struct workspace *work = entry ? open_call() : NULL;
 	const uint64_t result = context->args[1];
 

@@ -298,9 +298,9 @@ int overlay_map_for_calls(struct injector *injector, struct error *error)
 
 	overlay->is_for_calls = true;
 	if (!inject_map_data(injector, table, overlay->segment.start,
-			     sizeof(activation->syscall_entries), PROT_READ, ANONYMOUS, -1) ||
-	    !overlay_put(overlay, table->start, activation->syscall_entries,
-			 sizeof(activation->syscall_entries)) ||
+			     sizeof(activation->syscalls.low), PROT_READ, ANONYMOUS, -1) ||
+	    !overlay_put(overlay, table->start, activation->syscalls.low,
+			 sizeof(activation->syscalls.low)) ||
 	    !overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, call_entries),
 			 &table->start, sizeof(table->start)))
 		return error_from_errno(error, "cannot map the syscall probes into it");

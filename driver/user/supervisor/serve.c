@@ -102,8 +102,8 @@ static bool needs_syscall_stops(const struct activation *activation)
 {
 	const uint32_t *proc = activation->proc_entries;
 
-	return has_any(activation->syscall_entries, COUNT_OF(activation->syscall_entries)) ||
-	       proc[PROC_EXEC] || proc[PROC_EXEC_FAILURE] || proc[PROC_SIGNAL_SEND];
+	return activation->syscalls.probe_count > 0 || proc[PROC_EXEC] || proc[PROC_EXEC_FAILURE] ||
+	       proc[PROC_SIGNAL_SEND];
 }
 
 static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)

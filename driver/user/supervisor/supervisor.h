@@ -203,6 +203,7 @@ struct supervisor {
 	bool block_is_taken[AGENT_BLOCK_COUNT];
 	bool has_reported_blocks;
 	bool has_reported_slots;
+	bool has_reported_high_call;
 
 	struct unwind_cache unwind_cache;
 	struct layouts layouts;

@@ -9,8 +9,8 @@
 static void fire(struct supervisor *supervisor, struct task *task, bool is_return,
 		 const uint64_t arguments[SYSCALL_ARGUMENTS])
 {
-	uint32_t entry = supervisor->activation
-				 .syscall_entries[SYSCALL_PROBE_DATA(task->syscall, is_return)];
+	const uint32_t entry = syscall_table_entry(&supervisor->activation.syscalls,
+						   (uint32_t)task->syscall, is_return);
 
 	if (entry)
 		fire_for_task(supervisor, task,
@@ -24,7 +24,7 @@ static bool is_targets_call(const struct task *task, const struct __ptrace_sysca
 {
 	const struct process *process = task->process;
 
-	if (info->arch != machine.audit_architecture || info->entry.nr >= SYSCALL_LIMIT)
+	if (info->arch != machine.audit_architecture)
 		return false;
 	return !process->overlay || process->is_heir ||
 	       (!range_holds(process->overlay->agent, info->instruction_pointer) &&
@@ -37,9 +37,19 @@ static bool makes_code(const struct task *task, const uint64_t arguments[SYSCALL
 	       (arguments[2] & PROT_EXEC);
 }
 
+static void report_high_number(struct supervisor *supervisor, uint32_t number)
+{
+	if (supervisor->has_reported_high_call ||
+	    !syscall_table_misses(&supervisor->activation.syscalls, number))
+		return;
+	supervisor->has_reported_high_call = true;
+	post_shortfall(supervisor, HIGH_SYSCALL_SHORTFALL, number, number);
+}
+
 void fire_entry(struct supervisor *supervisor, struct task *task,
 		const uint64_t arguments[SYSCALL_ARGUMENTS])
 {
+	report_high_number(supervisor, (uint32_t)task->syscall);
 	fire(supervisor, task, false, arguments);
 	announce_call(supervisor, task, arguments);
 }
@@ -69,7 +79,7 @@ void handle_syscall(struct supervisor *supervisor, struct task *task)
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY && is_targets_call(task, &info)) {
 		for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
 			arguments[i] = info.entry.args[i];
-		task->syscall = (int64_t)info.entry.nr;
+		task->syscall = (uint32_t)info.entry.nr;
 		task->is_making_code = makes_code(task, arguments);
 		if (!handover_at_entry(supervisor, task, arguments))
 			fire_entry(supervisor, task, arguments);
