@@ -12,6 +12,10 @@
 # CPPFLAGS, CFLAGS, LDFLAGS and CONFIGURE_FLAGS (such as --disable-live) that it was first made with.
 BUILD ?= build
 
+ifeq ($(filter grouped-target,$(.FEATURES)),)
+$(error GNU make 4.3 or later is needed)
+endif
+
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -29,7 +33,7 @@ CONFIG = $(BUILD)/config.mk
 
 configure: configure.ac
 	@command -v autoconf >/dev/null || \
-		{ echo 'The Debian package autoconf is missing. "make setup" installs it.' >&2; exit 1; }
+		{ echo 'autoconf is missing. On Debian, "make setup" installs it.' >&2; exit 1; }
 	$(call step,AUTOCONF)
 	autoconf --force
 
@@ -47,7 +51,8 @@ endif
 ifneq ($(FIRST_GOALS),)
 
 setup:
-	tools/setup $(if $(filter lint format,$(LATER_GOALS)),--lint)
+	tools/setup $(filter --disable-live,$(CONFIGURE_FLAGS)) $(if $(filter lint format,$(LATER_GOALS)),--lint) \
+		$(if $(filter check-vm,$(LATER_GOALS)),qemu-system-x86 busybox-static cpio xz-utils)
 
 clean:
 	rm -rf $(BUILD)
@@ -194,7 +199,7 @@ stress: tests
 	BUILD=$(BUILD) STRESS=1 ATTACHES=200 TEST_TIMEOUT=3600 tests/run -v \
 		tests/live/safety.sh tests/live/strain.sh tests/live/survival.sh tests/live/patched_calls.sh
 
-# The bpf engine in Debian's kernel, which is the oldest that it serves, and allows every provider.
+# The bpf engine in this Debian's kernel, which allows every provider. Debian 12's is the oldest that it serves.
 check-vm: tests
 	BUILD=$(BUILD) tools/guest env ONLY_ENGINE=bpf JOBS=1 TEST_TIMEOUT=900 tests/run \
 		$(or $(TESTS),tests/kernel $(patsubst %.out,%.d,$(wildcard tests/scripts/*/*.out)))
@@ -210,7 +215,7 @@ FORMATTED = $(C_SOURCES) $(call find,$(SOURCE_FOLDERS),*.h) $(call find,$(SOURCE
 SHELL_SCRIPTS = $(shell grep -rlE '^(\#!/bin/(ba)?sh|\# shellcheck shell)' \
 	$(wildcard .ci tools packaging $(SOURCE_FOLDERS)))
 
-lint: lint-format lint-shell lint-manual lint-tidy
+lint: lint-format lint-shell lint-manual lint-musl lint-tidy
 
 lint-format:
 	$(call show,FORMAT,'C sources')
@@ -225,6 +230,11 @@ lint-manual:
 	$(call show,MANDOC,'manual pages')
 	mandoc -Tlint -Wwarning $(wildcard docs/man/*.[0-9])
 
+lint-musl: $(GENERATED_SOURCES) | $(GENERATED_HEADERS)
+	$(call show,MUSL,'C sources')
+	tools/check-musl $(ALL_CPPFLAGS) -std=c11 $(WARNINGS) -- $(GENERATED_SOURCES) $(wildcard cmd/*.c) \
+		$(sort $(LIBRARY_SOURCES) $(filter %.c,$(AGENT_SOURCES)))
+
 # A stamp for each file, so that only what has changed is looked at again.
 lint-tidy: $(patsubst %.c,$(BUILD)/obj/%.tidy,$(call buildable,$(C_SOURCES)))
 
@@ -238,7 +248,7 @@ $(BUILD)/obj/%.tidy: %.c $(wildcard .clang-tidy tests/.clang-tidy) | $(GENERATED
 format:
 	clang-format -i $(FORMATTED)
 
-.PHONY: all demo tests check lint lint-format lint-shell lint-manual lint-tidy format
+.PHONY: all demo tests check lint lint-format lint-shell lint-manual lint-musl lint-tidy format
 # Keep objects that only a pattern rule asks for.
 .SECONDARY: $(UNIT_SOURCES:%.c=$(BUILD)/obj/%.o)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

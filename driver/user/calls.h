@@ -10,10 +10,10 @@
 
 #include <asm/prctl.h>
 #include <linux/mman.h>
-#include <linux/prctl.h>
 #include <linux/seccomp.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "driver/providers/syscall.h"

@@ -2,7 +2,7 @@
 # Helpers for the tests of the bpf engine. Sourcing this starts the script again as the first process
 # of a PID namespace, so that its probes see only what it starts. tools/guest sets IN_GUEST; a script
 # that sets WHOLE_MACHINE first runs only there, and in the guest's first namespace.
-if [[ -z ${WHOLE_MACHINE-} && $$ != 1 && $EUID == 0 ]] && unshare --pid --fork true 2>/dev/null; then
+if [[ -z ${WHOLE_MACHINE-} && $$ != 1 && $EUID == 0 ]] && unshare --pid --fork --mount-proc true 2>/dev/null; then
 	exec unshare --pid --fork --mount-proc --kill-child bash "$0" "$@"
 fi
 source "$(dirname "${BASH_SOURCE[0]}")/tap.sh"

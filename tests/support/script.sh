@@ -48,7 +48,7 @@ try_image() {
 }
 
 cd "$(dirname "$script")" || exit 1
-if [[ $name != err.* ]] && has_kernel_engine && unshare --pid --fork true 2>/dev/null; then
+if [[ $name != err.* ]] && has_kernel_engine && unshare --pid --fork --mount-proc true 2>/dev/null; then
 	try bpf unshare --pid --fork --mount-proc "$DTRACE" -x engine=bpf
 elif [[ $name != err.* || -n ${ONLY_ENGINE-} ]]; then
 	skip bpf 'it needs root, and a script that compiles'

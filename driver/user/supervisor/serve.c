@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/libc.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -352,16 +353,10 @@ static void serve(struct supervisor *supervisor, int signals)
 /* Keeps us clear of what is aimed at dtrace's terminal, and of its pipes. */
 static void stand_apart(const struct supervisor *supervisor)
 {
-	unsigned low = (unsigned)min_u64(supervisor->requests, supervisor->events);
-	unsigned high = (unsigned)max_u64(supervisor->requests, supervisor->events);
-
 	struct rlimit files;
 
 	setsid();
-	for (unsigned descriptor = 0; descriptor < high; descriptor++)
-		if (descriptor != low)
-			close((int)descriptor);
-	closefrom((int)high + 1);
+	close_all_but(supervisor->requests, supervisor->events);
 	/* Or else a library's last words would go into the next file that we open. */
 	for (int filler = 0; filler >= 0 && filler < STDERR_FILENO;)
 		filler = open("/dev/null", O_RDWR);
