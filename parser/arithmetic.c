@@ -4,16 +4,22 @@
 
 #include "parser/check.h"
 
-static const struct expr *size_constant(struct checker *checker, uint64_t size)
+/* C's headers have empty structs, and arrays whose length is given as 0. */
+static const struct expr *size_of_type(struct checker *checker, const struct type *type)
 {
-	if (size == 0)
+	const struct type *resolved = type_resolve(type);
+	const bool may_be_empty = (type_is_record(type) || type_is(type, TYPE_ARRAY)) &&
+				  resolved->origin == ORIGIN_HEADER && resolved->is_complete &&
+				  !resolved->is_unsized;
+
+	if (resolved->size == 0 && !may_be_empty)
 		reject(checker, D_SIZEOF_TYPE, "cannot apply sizeof to an operand of unknown size");
-	return constant(checker, checker->parser->types.size, size);
+	return constant(checker, checker->parser->types.size, resolved->size);
 }
 
 const struct expr *check_sizeof_type(struct checker *checker, const struct node *node)
 {
-	return size_constant(checker, type_size(node->type));
+	return size_of_type(checker, node->type);
 }
 
 static const struct expr *size_of(struct checker *checker, const struct expr *operand)
@@ -21,8 +27,8 @@ static const struct expr *size_of(struct checker *checker, const struct expr *op
 	if (operand->kind == EXPR_OBJECT && operand->field)
 		reject(checker, D_SIZEOF_BITFIELD, "cannot apply sizeof to a bit-field");
 	if (operand->kind == EXPR_STRING && type_is(operand->type, TYPE_STRING))
-		return size_constant(checker, strlen(operand->text) + 1);
-	return size_constant(checker, type_size(operand->type));
+		return constant(checker, checker->parser->types.size, strlen(operand->text) + 1);
+	return size_of_type(checker, operand->type);
 }
 
 static const struct expr *string_of(struct checker *checker, const struct expr *operand)
@@ -174,7 +180,9 @@ static const struct expr *compared(struct checker *checker, enum op op, const st
 	if (both_strings(left, right))
 		return comparison(checker, op, true, as_string(checker, left),
 				  as_string(checker, right));
-	if (!common_pointer(checker, left, right))
+	if (!common_pointer(checker, left, right) &&
+	    !(type_is_integer(left->type) && is_c_null(right)) &&
+	    !(type_is_integer(right->type) && is_c_null(left)))
 		reject_operands(checker, op, left, right);
 	return comparison(checker, op, false, left, right);
 }

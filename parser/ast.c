@@ -1,6 +1,9 @@
 /* Building the syntax tree. */
 #include "parser/ast.h"
 
+#include <string.h>
+
+#include "parser/c_dialect.h"
 #include "parser/context.h"
 
 struct node *node_new(struct parser *parser, enum node_kind kind, struct position position,
@@ -39,6 +42,15 @@ struct node *node_typed(struct parser *parser, enum node_kind kind, struct posit
 	return node;
 }
 
+struct node *node_integer(struct parser *parser, struct position position, const struct type *type,
+			  uint64_t value)
+{
+	struct node *node = node_typed(parser, NODE_INTEGER, position, NULL, type);
+
+	node->value = value;
+	return node;
+}
+
 struct node *node_name(struct parser *parser, struct position position, enum scope scope,
 		       const char *name)
 {
@@ -53,7 +65,22 @@ struct node *node_call(struct parser *parser, struct position position, struct n
 {
 	if (function->kind != NODE_NAME || function->scope != SCOPE_GLOBAL)
 		fail(parser, position, D_FUNC_IDENT, "function designator is not of function type");
-	return node_new(parser, NODE_CALL, position, function, arguments);
+
+	struct node *equivalent = c_helper_call(parser, function, arguments);
+
+	return equivalent ? equivalent : node_new(parser, NODE_CALL, position, function, arguments);
+}
+
+struct node *node_member(struct parser *parser, enum node_kind kind, struct position position,
+			 struct node *left, const char *name)
+{
+	const bool follows_member = left->kind == NODE_DOT || left->kind == NODE_ARROW;
+
+	if (kind != NODE_DOT || !follows_member || strcmp(left->text, "_vptr") != 0)
+		return node_text(parser, kind, position, left, name);
+	/* gcc calls the pointer to a class's virtual functions _vptr.CLASS. */
+	left->text = arena_printf(parser->unit.nodes, "%s.%s", left->text, name);
+	return left;
 }
 
 struct node *node_branch(struct parser *parser, enum node_kind kind, struct position position,

@@ -25,12 +25,14 @@ enum node_kind {
 	NODE_CHOICE,	  /* left ? right : otherwise */
 	NODE_CAST,	  /* (type)left */
 	NODE_SIZEOF_TYPE, /* sizeof(type) */
-	NODE_OFFSETOF,	  /* offsetof(type, the name in left) */
-	NODE_XLATE,	  /* xlate<type>(left) */
-	NODE_IF,	  /* if (left) right... else otherwise... */
-	NODE_PROBE,	  /* the description text; NULL if it is the number value */
-	NODE_CLAUSE,	  /* left... /right/ { otherwise... } */
-	NODE_MEMBER,	  /* in a translator: text = left */
+	NODE_OFFSETOF, /* offsetof(type, left), where left is a name with any . and [ ] after it */
+	NODE_XLATE,    /* xlate<type>(left) */
+	NODE_LOCAL,    /* ({ type text = left; right }), where left is a cast to the type */
+	NODE_TYPE,     /* type, as the operand of typeof and its kin */
+	NODE_IF,       /* if (left) right... else otherwise... */
+	NODE_PROBE,    /* the description text; NULL if it is the number value */
+	NODE_CLAUSE,   /* left... /right/ { otherwise... } */
+	NODE_MEMBER,   /* in a translator: text = left */
 };
 
 struct node {
@@ -70,10 +72,15 @@ struct node *node_text(struct parser *parser, enum node_kind kind, struct positi
 		       struct node *left, const char *text);
 struct node *node_typed(struct parser *parser, enum node_kind kind, struct position position,
 			struct node *left, const struct type *type);
+struct node *node_integer(struct parser *parser, struct position position, const struct type *type,
+			  uint64_t value);
 struct node *node_name(struct parser *parser, struct position position, enum scope scope,
 		       const char *name);
 struct node *node_call(struct parser *parser, struct position position, struct node *function,
 		       struct node *arguments);
+/* left.name or left->name. */
+struct node *node_member(struct parser *parser, enum node_kind kind, struct position position,
+			 struct node *left, const char *name);
 /* A node with three children. */
 struct node *node_branch(struct parser *parser, enum node_kind kind, struct position position,
 			 struct node *left, struct node *right, struct node *otherwise);

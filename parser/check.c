@@ -2,6 +2,7 @@
 #include "parser/check.h"
 
 #include "parser/attributes.h"
+#include "parser/c_dialect.h"
 #include "parser/foreign.h"
 
 struct checker checker_new(struct parser *parser, const struct probe_name *probe,
@@ -45,6 +46,7 @@ const struct expr *check_expr(struct checker *checker, const struct node *node)
 		[NODE_ASSIGN] = check_assignment, [NODE_CHOICE] = check_choice,
 		[NODE_CAST] = check_cast,	  [NODE_SIZEOF_TYPE] = check_sizeof_type,
 		[NODE_OFFSETOF] = check_offsetof, [NODE_XLATE] = check_xlate,
+		[NODE_LOCAL] = check_local,
 	};
 	const struct position outer = checker->position;
 
@@ -83,6 +85,14 @@ struct expr_list check_operands(struct checker *checker, const struct node *firs
 
 bool evaluate_constant(struct parser *parser, const struct node *node, int64_t *value)
 {
+	if (current_origin(parser) == ORIGIN_HEADER) {
+		struct c_value in_c;
+		const bool is_constant = c_evaluate(parser, node, &in_c);
+
+		*value = (int64_t)in_c.bits;
+		return is_constant;
+	}
+
 	struct checker checker = checker_new(parser, NULL, node->position);
 	const struct expr *expr = check_expr(&checker, node);
 

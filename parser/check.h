@@ -78,6 +78,8 @@ const struct expr *converted(struct checker *checker, const struct expr *expr,
 /* Whether a value of one type may be assigned or passed to the other. */
 bool types_compatible(const struct type *a, const struct type *b);
 bool is_compatible(const struct type *type, const struct expr *value);
+/* (void *)0, which headers make of NULL. Like D's own NULL, it goes with integers too. */
+bool is_c_null(const struct expr *expr);
 /* The pointer type that serves for both, or NULL. A constant 0 is a null pointer. */
 const struct type *common_pointer(struct checker *checker, const struct expr *a,
 				  const struct expr *b);
@@ -85,6 +87,8 @@ const struct type *promoted(const struct parser *parser, const struct type *a,
 			    const struct type *b);
 /* An array as a pointer to its first element; anything else as it is. */
 const struct expr *decayed(struct checker *checker, const struct expr *expr);
+const struct expr *cast_to(struct checker *checker, const struct expr *operand,
+			   const struct type *type);
 const struct expr *check_cast(struct checker *checker, const struct node *node);
 
 /* arithmetic.c */
@@ -158,6 +162,7 @@ const struct translator *find_translator(struct parser *parser, size_t count,
 /* NULL if no translator fits. */
 const struct expr *translation(struct checker *checker, const struct type *output,
 			       const struct expr *input);
+const struct expr *check_local(struct checker *checker, const struct node *node);
 const struct expr *check_xlate(struct checker *checker, const struct node *node);
 const struct expr *translated_member(struct checker *checker, const struct expr *translation,
 				     const struct member *member);

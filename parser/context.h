@@ -49,6 +49,12 @@ struct name_pragma {
 	dtrace_attribute_t attributes;
 };
 
+/* From #pragma pack(push). */
+struct saved_pack {
+	const char *label; /* empty if it has none */
+	uint32_t pack;
+};
+
 /* What lasts for one source. */
 struct unit {
 	struct source source;
@@ -61,7 +67,11 @@ struct unit {
 	bool has_declarations;
 	bool *argument_used;
 	uint32_t include_depth;
-	uint32_t import_depth; /* see foreign.c */
+	bool in_system_header;
+	uint32_t pack; /* the alignment that #pragma pack has set; 0 for none */
+	VECTOR(struct saved_pack) saved_packs;
+	uint32_t spelling_depth; /* of operands that are being parsed on their own */
+	uint32_t import_depth;	 /* see foreign.c */
 	VECTOR(struct file_mark) files;
 	VECTOR(struct name_pragma) name_pragmas;
 	VECTOR(struct binding) bindings;
@@ -78,6 +88,7 @@ struct parser {
 	struct table names;   /* each spelling once */
 	struct table symbols[SCOPE_COUNT];
 	struct table externs;
+	struct table c_constants; /* see c_dialect.h */
 	struct table type_names;
 	struct table struct_tags;
 	struct table union_tags;

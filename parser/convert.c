@@ -3,7 +3,9 @@
  * is narrowed only by a cast, as an argument or key, or as the result of an inline or translator.
  */
 #include <limits.h>
+#include <string.h>
 
+#include "parser/c_dialect.h"
 #include "parser/check.h"
 #include "parser/foreign.h"
 #include "parser/layout.h"
@@ -122,6 +124,16 @@ static bool is_userland_pointer(const struct type *type)
 	return type_resolve(type)->is_userland;
 }
 
+/* A header's struct in6_addr hides the library's, which is the one that inet_ntoa6() takes. */
+static bool is_library_twin(const struct type *a, const struct type *b)
+{
+	a = type_resolve(a);
+	b = type_resolve(b);
+	return a->origin == ORIGIN_LIBRARY && b->origin == ORIGIN_HEADER && type_is_record(a) &&
+	       a->kind == b->kind && a->size == b->size && a->name && b->name &&
+	       strcmp(a->name, b->name) == 0;
+}
+
 static bool pointers_compatible(const struct type *a, const struct type *b)
 {
 	const struct type *a_element = type_element(a);
@@ -129,7 +141,7 @@ static bool pointers_compatible(const struct type *a, const struct type *b)
 
 	return a_element && b_element && is_userland_pointer(a) == is_userland_pointer(b) &&
 	       (type_is(a_element, TYPE_VOID) || type_is(b_element, TYPE_VOID) ||
-		type_equal(a_element, b_element));
+		type_equal(a_element, b_element) || is_library_twin(a_element, b_element));
 }
 
 bool types_compatible(const struct type *a, const struct type *b)
@@ -144,14 +156,21 @@ bool types_compatible(const struct type *a, const struct type *b)
 	return !type_is(a, TYPE_VOID) && !type_is(a, TYPE_DYNAMIC) && type_equal(a, b);
 }
 
+bool is_c_null(const struct expr *expr)
+{
+	return expr->kind == EXPR_CONSTANT && expr->value == 0 &&
+	       type_is(expr->type, TYPE_POINTER) && type_is(type_element(expr->type), TYPE_VOID);
+}
+
 static bool is_null(const struct expr *expr)
 {
-	return is_integer_constant(expr) && expr->value == 0;
+	return is_c_null(expr) || (is_integer_constant(expr) && expr->value == 0);
 }
 
 bool is_compatible(const struct type *type, const struct expr *value)
 {
-	return types_compatible(type, value->type) || (type_element(type) && is_null(value));
+	return types_compatible(type, value->type) || (type_element(type) && is_null(value)) ||
+	       (type_is_integer(type) && is_c_null(value));
 }
 
 const struct type *common_pointer(struct checker *checker, const struct expr *a,
@@ -178,7 +197,11 @@ const struct type *promoted(const struct parser *parser, const struct type *a, c
 {
 	const struct type *winner = rank(b) > rank(a) ? b : a;
 
-	return type_is(winner, TYPE_ENUM) ? parser->types.integer : winner;
+	if (!type_is(winner, TYPE_ENUM))
+		return winner;
+	return type_size(winner) < sizeof(int32_t)
+		       ? parser->types.integer
+		       : c_integer(parser, type_size(winner), type_is_signed(winner));
 }
 
 static bool can_cast(const struct type *to, const struct type *from)
@@ -190,25 +213,29 @@ static bool can_cast(const struct type *to, const struct type *from)
 	return type_is(to, TYPE_VOID) || (type_equal(to, from) && !type_is(to, TYPE_DYNAMIC));
 }
 
-const struct expr *check_cast(struct checker *checker, const struct node *node)
+const struct expr *cast_to(struct checker *checker, const struct expr *operand,
+			   const struct type *type)
 {
-	const struct expr *operand = check_expr(checker, node->left);
-
 	if (operand->kind == EXPR_TRANSLATION)
 		operand = as_operand(checker, operand);
-	if (!can_cast(node->type, operand->type))
+	if (!can_cast(type, operand->type))
 		reject(checker, D_CAST_INVAL, "invalid cast expression: \"%s\" to \"%s\"",
-		       type_of(checker, operand), spell(checker->parser, node->type));
+		       type_of(checker, operand), spell(checker->parser, type));
 
 	/* An address that is not one of D's own, as copyin()'s is, can only be the program's. */
 	const bool is_own = type_element(operand->type) &&
 			    !is_userland_pointer(decayed(checker, operand)->type);
-	struct expr result = *converted(
-		checker, require_value(checker, operand),
-		is_own ? node->type : into_target(checker->parser, checker->position, node->type));
+	struct expr result =
+		*converted(checker, require_value(checker, operand),
+			   is_own ? type : into_target(checker->parser, checker->position, type));
 
 	/* What a cast pointer points at may be writable: the engine checks when it is tried. */
 	result.is_writable = true;
 	result.position = checker->position;
 	return expr_new(checker, result);
+}
+
+const struct expr *check_cast(struct checker *checker, const struct node *node)
+{
+	return cast_to(checker, check_expr(checker, node->left), node->type);
 }

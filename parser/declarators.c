@@ -1,10 +1,18 @@
 /* Working out the type that specifiers and a declarator describe. */
+#include "parser/c_dialect.h"
 #include "parser/check.h"
 #include "parser/context.h"
 #include "parser/declare.h"
 #include "parser/layout.h"
 
-enum derivation { DERIVE_NAME, DERIVE_POINTER, DERIVE_ARRAY, DERIVE_KEYED, DERIVE_FUNCTION };
+enum derivation {
+	DERIVE_NAME,
+	DERIVE_POINTER,
+	DERIVE_ARRAY,
+	DERIVE_KEYED,
+	DERIVE_FUNCTION,
+	DERIVE_ATTRIBUTES
+};
 
 /* Applied from the outermost inwards, these build the type up from the specifiers'. */
 struct declarator {
@@ -14,6 +22,8 @@ struct declarator {
 	const char *name;
 	uint64_t length;
 	const struct parameter *key;
+	bool is_unsized;
+	struct c_attributes attributes;
 };
 
 static void add_modifier(struct parser *parser, struct specifiers *specifiers,
@@ -39,11 +49,14 @@ struct specifiers *specifiers_add(struct parser *parser, struct specifiers *spec
 		specifiers = ARENA_NEW(&parser->unit.arena, struct specifiers);
 		specifiers->position = position;
 	}
+	specifiers->attributes = c_attributes_merge(specifiers->attributes, item.attributes);
 	if (item.storage) {
 		if (specifiers->storage)
 			fail(parser, position, D_DECL_CLASS,
 			     "only one storage class allowed in a declaration");
 		specifiers->storage = item.storage;
+	} else if (item.word >= SPECIFIER_CONST) {
+		specifiers->counts[item.word] = 1;
 	} else if (item.word >= SPECIFIER_SHORT) {
 		add_modifier(parser, specifiers, position, item.word);
 	} else if (item.word || item.type) {
@@ -97,6 +110,10 @@ static const struct type *specified_type(struct parser *parser, const struct spe
 	check_modifiers(parser, specifiers);
 	if (specifiers->type)
 		return specifiers->type;
+	if (specifiers->basic == SPECIFIER_INT128)
+		return c_int128(parser, specifiers->position, !counts[SPECIFIER_UNSIGNED]);
+	if (counts[SPECIFIER_COMPLEX] && !specifiers->basic && !sized)
+		return find_type_name(parser, "double");
 
 	const int length = snprintf(
 		name, sizeof(name), "%s%s%s%s%s", counts[SPECIFIER_SIGNED] ? "signed " : "",
@@ -126,10 +143,17 @@ struct declarator *declarator_name(struct parser *parser, struct position positi
 }
 
 struct declarator *declarator_pointer(struct parser *parser, struct position position,
-				      struct declarator *inner)
+				      struct c_attributes attributes, struct declarator *inner)
 {
-	return declarator_new(parser,
-			      (struct declarator){ DERIVE_POINTER, position, .inner = inner });
+	return declarator_new(parser, (struct declarator){ DERIVE_POINTER, position, inner,
+							   .attributes = attributes });
+}
+
+struct declarator *declarator_attributed(struct parser *parser, struct declarator *inner,
+					 struct c_attributes attributes)
+{
+	return declarator_new(parser, (struct declarator){ DERIVE_ATTRIBUTES, .inner = inner,
+							   .attributes = attributes });
 }
 
 struct declarator *declarator_array(struct parser *parser, struct position position,
@@ -142,8 +166,9 @@ struct declarator *declarator_array(struct parser *parser, struct position posit
 		fail(parser, position, D_DECL_ARRSUB,
 		     "positive integral constant expression or tuple signature expected as array "
 		     "declaration subscript");
-	return declarator_new(
-		parser, (struct declarator){ DERIVE_ARRAY, position, .length = (uint64_t)value });
+	return declarator_new(parser, (struct declarator){ DERIVE_ARRAY, position,
+							   .length = (uint64_t)value,
+							   .is_unsized = !length });
 }
 
 struct declarator *declarator_keyed(struct parser *parser, struct position position,
@@ -172,6 +197,15 @@ struct declarator *declarator_wrap(struct declarator *suffix, struct declarator 
 	return suffix;
 }
 
+static const struct type *derived_array(struct parser *parser, const struct type *element,
+					const struct declarator *step)
+{
+	struct type *array = array_of(parser, step->position, element, step->length);
+
+	array->is_unsized = step->is_unsized;
+	return array;
+}
+
 static void apply(struct parser *parser, struct declared *declared, const struct declarator *step,
 		  bool is_userland)
 {
@@ -184,10 +218,12 @@ static void apply(struct parser *parser, struct declared *declared, const struct
 		declared->position = step->position;
 		break;
 	case DERIVE_POINTER:
-		declared->type = pointer_to(parser, step->position, declared->type, is_userland);
+		declared->type = c_aligned(
+			parser, pointer_to(parser, step->position, declared->type, is_userland),
+			step->attributes.alignment);
 		break;
 	case DERIVE_ARRAY:
-		declared->type = array_of(parser, step->position, declared->type, step->length);
+		declared->type = derived_array(parser, declared->type, step);
 		break;
 	case DERIVE_KEYED:
 		declared->key = step->key;
@@ -196,21 +232,40 @@ static void apply(struct parser *parser, struct declared *declared, const struct
 		/* D calls no function by its declaration, so one type stands for all. */
 		declared->type = parser->types.function;
 		break;
+	case DERIVE_ATTRIBUTES:
+		break;
 	}
+}
+
+static const struct type *base_type(struct parser *parser, const struct specifiers *specifiers,
+				    uint32_t vector_size)
+{
+	const struct type *type = specified_type(parser, specifiers);
+
+	if (specifiers->counts[SPECIFIER_COMPLEX])
+		type = c_complex(parser, specifiers->position, type);
+	if (specifiers->counts[SPECIFIER_ATOMIC])
+		type = c_atomic(parser, type);
+	return c_vector(parser, specifiers->position, type, vector_size);
 }
 
 struct declared derive(struct parser *parser, const struct specifiers *specifiers,
 		       const struct declarator *declarator)
 {
 	const bool is_userland = specifiers->counts[SPECIFIER_USERLAND];
-	struct declared declared = { specifiers->position,
-				     .type = specified_type(parser, specifiers) };
+	struct declared declared = { specifiers->position, .attributes = specifiers->attributes };
 
+	for (; declarator && declarator->kind == DERIVE_ATTRIBUTES; declarator = declarator->inner)
+		declared.attributes =
+			c_attributes_merge(declared.attributes, declarator->attributes);
+	declared.type = base_type(parser, specifiers, declared.attributes.vector_size);
 	if (is_userland && type_is(declared.type, TYPE_POINTER))
 		declared.type =
 			pointer_to(parser, declared.position, type_element(declared.type), true);
 	for (; declarator; declarator = declarator->inner)
 		apply(parser, &declared, declarator, is_userland);
+	declared.type =
+		c_with_mode(parser, declared.position, declared.type, declared.attributes.mode);
 	return declared;
 }
 
@@ -231,7 +286,9 @@ static struct declared derive_unstored(struct parser *parser, const struct speci
 const struct type *named_type(struct parser *parser, const struct specifiers *specifiers,
 			      const struct declarator *declarator)
 {
-	return derive_unstored(parser, specifiers, declarator).type;
+	const struct declared declared = derive_unstored(parser, specifiers, declarator);
+
+	return c_aligned(parser, declared.type, declared.attributes.alignment);
 }
 
 struct parameter *parameter_new(struct parser *parser, struct position position,

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "parser/attributes.h"
+#include "parser/c_dialect.h"
 #include "parser/context.h"
 #include "parser/foreign.h"
+#include "parser/layout.h"
 
 const struct type *find_type_name(const struct parser *parser, const char *name)
 {
@@ -30,13 +32,15 @@ void require_object_type(struct parser *parser, struct position position, const 
 
 void define_typedef(struct parser *parser, const char *name, const struct type *type)
 {
-	struct type *alias = ARENA_NEW(&parser->arena, struct type);
+	bind_name(parser, &parser->type_names, name, type_alias(parser, name, type));
+}
 
-	*alias = (struct type){ .kind = TYPE_TYPEDEF,
-				.origin = current_origin(parser),
-				.name = name,
-				.target = type_resolve(type) };
-	bind_name(parser, &parser->type_names, name, alias);
+/* Headers declare uint8_t and its kin too, and each program may include the same one. */
+static bool is_repetition(const struct type *earlier, const struct type *type)
+{
+	return type_alignment(earlier) == type_alignment(type) &&
+	       (type_equal(earlier, type) ||
+		(earlier->origin == ORIGIN_HEADER && types_alike(earlier, type)));
 }
 
 static void declare_typedef(struct parser *parser, const struct declared *declared)
@@ -44,19 +48,25 @@ static void declare_typedef(struct parser *parser, const struct declared *declar
 	const struct type *earlier = find_type_name(parser, declared->name);
 	const struct symbol *variable = symbol_find(parser, SCOPE_GLOBAL, declared->name);
 	const bool in_header = current_origin(parser) == ORIGIN_HEADER;
+	const struct type *type =
+		declared->key ? parser->types.dynamic
+			      : c_aligned(parser, declared->type, declared->attributes.alignment);
 
 	if (variable && !may_redeclare(parser, variable->origin) && !in_header)
 		fail(parser, declared->position, D_DECL_IDRED,
 		     "global variable identifier redeclared: %s", declared->name);
-	/* Headers declare uint8_t and its kin too, and C lets them repeat themselves. */
-	if (earlier && in_header && type_equal(earlier, declared->type))
+	if (in_header && strcmp(declared->name, "string") == 0) {
+		bind_name(parser, &parser->type_names, C_STRING_NAME,
+			  type_alias(parser, declared->name, type));
+		return;
+	}
+	if (earlier && in_header && is_repetition(earlier, type))
 		return;
 	if (earlier && !may_redeclare(parser, earlier->origin) &&
-	    !(in_header && earlier->origin == ORIGIN_BUILT_IN))
+	    !(in_header && (earlier->origin == ORIGIN_BUILT_IN || type_equal(earlier, type))))
 		fail(parser, declared->position, D_DECL_IDRED, "typedef redeclared: %s",
 		     declared->name);
-	define_typedef(parser, declared->name,
-		       declared->key ? parser->types.dynamic : declared->type);
+	define_typedef(parser, declared->name, type);
 }
 
 static void declare_extern(struct parser *parser, const struct declared *declared)
@@ -146,8 +156,72 @@ static bool may_point_into_target(const struct parser *parser, const struct type
 	       !type_element(type)->is_scoped;
 }
 
+void declare_constant(struct parser *parser, struct position position, const char *name,
+		      const struct type *type, int64_t value)
+{
+	const struct symbol *earlier = symbol_find(parser, SCOPE_GLOBAL, name);
+
+	if (!earlier || may_redeclare(parser, earlier->origin))
+		symbol_define(parser, position, SYMBOL_ENUMERATOR, SCOPE_GLOBAL, name, type)
+			->value = value;
+	else if (current_origin(parser) != ORIGIN_HEADER)
+		fail(parser, position, D_DECL_IDRED, "identifier redeclared: %s", name);
+}
+
+struct initialized {
+	const struct declared *declared;
+	struct span initializer;
+};
+
+static void define_initialized(struct parser *parser, void *argument)
+{
+	const struct initialized *job = argument;
+	const struct declared *declared = job->declared;
+	const struct node *given = operand_spelt(parser, declared->position, job->initializer);
+	struct c_value value;
+
+	if (given->kind == NODE_TYPE ||
+	    !c_evaluate(parser,
+			node_typed(parser, NODE_CAST, declared->position, (struct node *)given,
+				   declared->type),
+			&value))
+		return;
+	c_define_constant(parser, declared->name, value);
+	declare_constant(parser, declared->position, declared->name, declared->type,
+			 (int64_t)value.bits);
+}
+
+/* It belongs to the C program. Only a constant integer has a value that D can know. */
+static void declare_c_variable(struct parser *parser, const struct specifiers *specifiers,
+			       const struct declared *declared, struct span initializer)
+{
+	struct initialized job = { declared, initializer };
+	const uint32_t depth = parser->unit.spelling_depth;
+
+	if (initializer.text && specifiers->counts[SPECIFIER_CONST] &&
+	    type_is_integer(declared->type) && !attempt(parser, define_initialized, &job) &&
+	    parser->message.failed)
+		fail_again(parser);
+	parser->unit.spelling_depth = depth;
+	declare_extern(parser, declared);
+}
+
+/* A script may keep its own declarations in a header too. */
+static bool is_c_variable(const struct parser *parser, const struct declared *declared,
+			  struct span initializer)
+{
+	const struct symbol *earlier = symbol_find(parser, SCOPE_GLOBAL, declared->name);
+	const struct type *type = type_resolve(declared->type);
+
+	if (current_origin(parser) != ORIGIN_HEADER || declared->key)
+		return false;
+	return initializer.text || parser->unit.in_system_header || !type->is_complete ||
+	       (type->size == 0 && type->kind != TYPE_VOID) ||
+	       (earlier && earlier->kind >= SYMBOL_READ_ONLY);
+}
+
 void declare(struct parser *parser, const struct specifiers *specifiers,
-	     const struct declarator *declarator)
+	     const struct declarator *declarator, struct span initializer)
 {
 	struct declared declared = derive(parser, specifiers, declarator);
 	const enum storage storage = specifiers->storage;
@@ -156,7 +230,8 @@ void declare(struct parser *parser, const struct specifiers *specifiers,
 		fail(parser, declared.position, D_DECL_SCOPE,
 		     "D scoping operator may not be used in a declaration name (%s)",
 		     declared.name);
-	if (storage == STORAGE_AUTO || storage == STORAGE_REGISTER)
+	if ((storage == STORAGE_AUTO || storage == STORAGE_REGISTER) &&
+	    current_origin(parser) != ORIGIN_HEADER)
 		fail(parser, specifiers->position, D_DECL_BADCLASS,
 		     "specified storage class not appropriate in D");
 	if (storage != STORAGE_TYPEDEF && may_point_into_target(parser, declared.type))
@@ -168,6 +243,8 @@ void declare(struct parser *parser, const struct specifiers *specifiers,
 				 storage == STORAGE_SELF ? SCOPE_THREAD : SCOPE_CLAUSE);
 	else if (storage == STORAGE_EXTERN || type_is(declared.type, TYPE_FUNCTION))
 		declare_extern(parser, &declared);
+	else if (is_c_variable(parser, &declared, initializer))
+		declare_c_variable(parser, specifiers, &declared, initializer);
 	else
 		declare_variable(parser, &declared, SCOPE_GLOBAL);
 }
@@ -177,6 +254,6 @@ void declare_nothing(struct parser *parser, const struct specifiers *specifiers)
 	const struct type *type = derive(parser, specifiers, NULL).type;
 
 	if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION && type->kind != TYPE_ENUM &&
-	    !type->is_foreign && !type->is_kernels)
+	    !type->is_foreign && !type->is_kernels && current_origin(parser) != ORIGIN_HEADER)
 		fail(parser, specifiers->position, D_DECL_USELESS, "useless declaration");
 }

@@ -174,6 +174,27 @@ static const struct expr *let(struct checker *checker, const struct expr *value,
 	return expr_new(checker, outer);
 }
 
+const struct expr *check_local(struct checker *checker, const struct node *node)
+{
+	const struct view outer = checker->view;
+	const struct node *cast = node->left;
+	const struct expr *given = require_value(checker, check_operand(checker, cast->left));
+	const struct type *type = cast->type;
+
+	/* A macro that is written in C does not know which of its pointers are the program's. */
+	if (type_is(type, TYPE_POINTER) && type_resolve(given->type)->is_userland)
+		type = pointer_to(checker->parser, checker->position, type_element(type), true);
+
+	const struct expr *value = cast_to(checker, given, type);
+
+	bind_parameter(checker, &(struct parameter){ .name = node->text }, held(checker, value));
+
+	const struct expr *body = require_value(checker, check_operand(checker, node->right));
+
+	checker->view = outer;
+	return let(checker, value, body);
+}
+
 static const struct expr *member_value(struct checker *checker, const struct translator *translator,
 				       const struct member *member, const struct expr *input)
 {

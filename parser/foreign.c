@@ -76,8 +76,8 @@ static const struct type *import_number(const struct import *import,
 				       .is_complete = true });
 }
 
-static void index_member(struct import *import, struct type *owner, struct member member,
-			 bool hides)
+static void expose_member(struct import *import, struct type *owner, struct member member,
+			  bool hides)
 {
 	if (hides || !type_member(owner, member.name))
 		table_put_name(&owner->member_index, member.name,
@@ -92,7 +92,7 @@ static void add_member(struct import *import, struct type *owner, struct member 
 
 	arena_push(&import->parser->arena, &owner->members, member);
 	if (member.name[0] != '\0') {
-		index_member(import, owner, member, true);
+		expose_member(import, owner, member, true);
 		return;
 	}
 	for (const struct table_entry *entry;
@@ -100,7 +100,7 @@ static void add_member(struct import *import, struct type *owner, struct member 
 		struct member reached = *(const struct member *)entry->value;
 
 		reached.value += member.value;
-		index_member(import, owner, reached, false);
+		expose_member(import, owner, reached, false);
 	}
 }
 
@@ -110,26 +110,9 @@ static bool is_object(const struct type *type)
 	       !type_is(type, TYPE_FUNCTION);
 }
 
-/*
- * A packed one may lie across the units of its type, so it gets the narrowest load that holds it.
- */
-static void place_bit_field(const struct type *owner, uint64_t bit, struct member *member)
-{
-	uint64_t unit = 1;
-
-	while (unit * CHAR_BIT < bit % CHAR_BIT + member->bits)
-		unit *= 2;
-
-	const uint64_t offset = min_u64(bit / CHAR_BIT, owner->size - min_u64(unit, owner->size));
-
-	member->value = (int64_t)offset;
-	member->shift = (uint8_t)(bit - offset * CHAR_BIT);
-	member->unit = unit <= sizeof(uint64_t) ? (uint8_t)unit : 0;
-}
-
 /* False for one that makes no sense. */
-static bool place_member(const struct type *owner, const struct foreign_member *given,
-			 struct member *member)
+static bool place_member(struct parser *parser, const struct type *owner,
+			 const struct foreign_member *given, struct member *member)
 {
 	const uint64_t bit = (uint64_t)given->value;
 	const uint64_t room = (uint64_t)owner->size * CHAR_BIT;
@@ -143,7 +126,7 @@ static bool place_member(const struct type *owner, const struct foreign_member *
 	if (!type_is_integer(member->type) || given->bits > width || bit + given->bits > room)
 		return false;
 	member->bits = (uint8_t)given->bits;
-	place_bit_field(owner, bit, member);
+	place_bit_field(parser, owner, bit, member);
 	return true;
 }
 
@@ -158,7 +141,7 @@ static void fill_record(struct import *import, struct type *record,
 		struct member member = { .name = kept(import, given->name),
 					 .type = import_type(import, given->type, true) };
 
-		if (!place_member(record, given, &member))
+		if (!place_member(import->parser, record, given, &member))
 			continue;
 		record->alignment =
 			(uint32_t)max_u64(record->alignment, type_resolve(member.type)->alignment);
@@ -255,6 +238,11 @@ static const struct type *import_enum(struct import *import, const struct foreig
 			   (struct member){ .name = kept(import, given->name),
 					    .type = type,
 					    .value = given->value });
+		/* An int would not hold it. */
+		if (size == sizeof(int32_t) && given->value > INT32_MAX)
+			type->is_signed = false;
+		if (size < sizeof(int32_t) && given->value < 0)
+			type->is_signed = true;
 	}
 	return type;
 }

@@ -16,13 +16,16 @@
 %code requires {
 #include "parser/declare.h"
 
+struct c_word;
 struct scanner;
 }
 
 %code {
+#include "parser/c_dialect.h"
 #include "parser/context.h"
 #include "parser/definitions.h"
 #include "parser/layout.h"
+#include "parser/literals.h"
 #include "parser/providers.h"
 #include "parser/scanner.h"
 
@@ -35,17 +38,22 @@ struct scanner;
 
 #define UNARY(at, op, operand) node_operator(parser, NODE_UNARY, at, op, operand, NULL)
 #define BINARY(at, op, left, right) node_operator(parser, NODE_BINARY, at, op, left, right)
+#define BIT_FIELD(record, specifiers, declarator, width, attributes) \
+	declare_member(parser, record, specifiers, declarator_attributed(parser, declarator, attributes), width)
 }
 
-%token START_PROGRAM START_TYPE
+%token START_PROGRAM START_TYPE START_OPERAND
 %token <struct node *> CONSTANT DESCRIPTION
 %token <const char *> NAME AGGREGATION STRING
-%token <const struct type *> TYPE_NAME
-%token <enum specifier> BASIC_TYPE
+%token <const struct type *> TYPE_NAME ENUM_BASE
+%token <enum specifier> BASIC_TYPE QUALIFIER
 %token <enum storage> STORAGE
 %token <enum op> ASSIGN
 %token <enum type_kind> STRUCT
-%token SELF THIS QUALIFIER USERLAND ENUM INLINE TRANSLATOR PROVIDER PROBE
+%token <struct c_attributes> ATTRIBUTES
+%token <struct span> INITIALIZER
+%token <const struct c_word *> C_WORD
+%token SELF THIS USERLAND ENUM INLINE TRANSLATOR PROVIDER PROBE
 %token IF ELSE SIZEOF OFFSETOF STRINGOF XLATE RESERVED
 %token BEGIN_PREDICATE END_PREDICATE
 %token ARROW "->" INCREMENT "++" DECREMENT "--" ELLIPSIS "..."
@@ -53,7 +61,7 @@ struct scanner;
 %token GREATER_EQUAL ">=" AND "&&" OR "||" XOR "^^"
 
 %precedence THEN
-%precedence ELSE
+%precedence ELSE ATTRIBUTES
 %left "||"
 %left "^^"
 %left "&&"
@@ -67,15 +75,18 @@ struct scanner;
 %left '*' '/' '%'
 
 %type <struct node *> clause predicate statement body block expression assignment choice binary
-%type <struct node *> cast unary postfix primary translation
+%type <struct node *> cast unary postfix primary translation path locals
 %type <struct nodes> descriptions statements arguments argument_list translations
-%type <const char *> tag
+%type <const char *> tag member string
 %type <struct specifiers *> specifiers declarators members_of
 %type <struct specifier_item> specifier
-%type <const struct type *> type_name record enumeration
-%type <struct layout *> record_head members enum_head enumerators
-%type <struct declarator *> declarator direct_declarator abstract direct_abstract suffix
-%type <struct parameter *> parameter prototype
+%type <const struct type *> type_name record enumeration enum_base
+%type <struct record *> record_head members
+%type <struct enumeration *> enum_head enumerators
+%type <struct c_attributes> attributes star
+%type <struct span> initializer
+%type <struct declarator *> declarator direct_declarator abstract direct_abstract bounds suffix attributed
+%type <struct parameter *> parameter prototype parameter_list
 %type <struct parameters> parameters
 %type <struct probes> probes
 %type <struct probe_declaration *> probe
@@ -87,6 +98,8 @@ start
 	| START_PROGRAM items descriptions predicate
 		{ add_bare_clause(parser, node_branch(parser, NODE_CLAUSE, @3, $3.first, $4, NULL)); }
 	| START_TYPE type_name { scanner->parsed_type = $2; }
+	| START_OPERAND type_name { scanner->parsed_operand = node_typed(parser, NODE_TYPE, @2, NULL, $2); }
+	| START_OPERAND expression { scanner->parsed_operand = $2; }
 	;
 
 items
@@ -205,23 +218,45 @@ postfix
 	: primary
 	| postfix '[' argument_list ']' { $$ = node_new(parser, NODE_INDEX, @1, $1, $3.first); }
 	| postfix '(' arguments ')' { $$ = node_call(parser, @1, $1, $3.first); }
-	| postfix '.' NAME { $$ = node_text(parser, NODE_DOT, @3, $1, $3); }
-	| postfix "->" NAME { $$ = node_text(parser, NODE_ARROW, @3, $1, $3); }
+	| postfix '.' member { $$ = node_member(parser, NODE_DOT, @3, $1, $3); }
+	| postfix "->" member { $$ = node_member(parser, NODE_ARROW, @3, $1, $3); }
 	| postfix "++" { $$ = node_operator(parser, NODE_POSTFIX, @2, OP_ADD, $1, NULL); }
 	| postfix "--" { $$ = node_operator(parser, NODE_POSTFIX, @2, OP_SUBTRACT, $1, NULL); }
 	;
 
 primary
 	: CONSTANT
-	| STRING { $$ = node_text(parser, NODE_STRING, @1, NULL, $1); }
+	| string { $$ = node_text(parser, NODE_STRING, @1, NULL, $1); }
 	| NAME { $$ = node_name(parser, @1, SCOPE_GLOBAL, $1); }
 	| AGGREGATION { $$ = node_name(parser, @1, SCOPE_AGGREGATION, $1); }
 	| SELF "->" NAME { $$ = node_name(parser, @1, SCOPE_THREAD, $3); }
 	| THIS "->" NAME { $$ = node_name(parser, @1, SCOPE_CLAUSE, $3); }
 	| '(' expression ')' { $$ = $2; }
 	| XLATE '<' type_name '>' '(' expression ')' { $$ = node_typed(parser, NODE_XLATE, @1, $6, $3); }
-	| OFFSETOF '(' type_name ',' NAME ')'
-		{ $$ = node_typed(parser, NODE_OFFSETOF, @1, node_name(parser, @5, SCOPE_GLOBAL, $5), $3); }
+	| OFFSETOF '(' type_name ',' path ')' { $$ = node_typed(parser, NODE_OFFSETOF, @1, $5, $3); }
+	| '(' '{' locals '}' ')' { $$ = $3; }
+	;
+
+string
+	: STRING
+	| string STRING { $$ = joined_strings(parser, @2, $1, $2); }
+	;
+
+member
+	: NAME
+	| STRING
+	;
+
+path
+	: member { $$ = node_name(parser, @1, SCOPE_GLOBAL, $1); }
+	| path '.' member { $$ = node_text(parser, NODE_DOT, @3, $1, $3); }
+	| path '[' choice ']' { $$ = node_new(parser, NODE_INDEX, @1, $1, $3); }
+	;
+
+/* As much of GNU C's statement expressions as the macros in system headers use. */
+locals
+	: expression ';'
+	| specifiers declarator '=' assignment ';' locals { $$ = c_local(parser, $1, $2, $4, $6); }
 	;
 
 arguments
@@ -242,8 +277,22 @@ declaration
 	;
 
 declarators
-	: specifiers declarator { declare(parser, $$ = $1, $2); }
-	| declarators ',' declarator { declare(parser, $$ = $1, $3); }
+	: specifiers attributed initializer { declare(parser, $$ = $1, $2, $3); }
+	| declarators ',' attributed initializer { declare(parser, $$ = $1, $3, $4); }
+	;
+
+initializer
+	: %empty { $$ = (struct span){ 0 }; }
+	| INITIALIZER
+	;
+
+attributes
+	: %empty { $$ = (struct c_attributes){ 0 }; }
+	| attributes ATTRIBUTES { $$ = c_attributes_merge($1, $2); }
+	;
+
+attributed
+	: declarator attributes { $$ = declarator_attributed(parser, $1, $2); }
 	;
 
 specifiers
@@ -253,7 +302,8 @@ specifiers
 
 specifier
 	: BASIC_TYPE { $$ = (struct specifier_item){ .word = $1 }; }
-	| QUALIFIER { $$ = (struct specifier_item){ 0 }; }
+	| QUALIFIER { $$ = (struct specifier_item){ .word = $1 }; }
+	| ATTRIBUTES { $$ = (struct specifier_item){ .attributes = $1 }; }
 	| USERLAND { $$ = (struct specifier_item){ .word = SPECIFIER_USERLAND }; }
 	| STORAGE { $$ = (struct specifier_item){ .storage = $1 }; }
 	| TYPE_NAME { $$ = (struct specifier_item){ .type = $1 }; }
@@ -266,13 +316,14 @@ tag
 	| NAME
 	;
 
+/* Attributes after a closing brace belong to the type, not to what is being declared. */
 record
-	: STRUCT NAME { $$ = tagged_type(parser, @2, $1, $2); }
-	| members '}' { $$ = layout_finish(parser, @2, $1); }
+	: STRUCT attributes NAME { $$ = tagged_type(parser, @3, $1, $3); }
+	| members '}' attributes %prec THEN { $$ = record_finish(parser, @2, $1, $3); }
 	;
 
 record_head
-	: STRUCT tag '{' { $$ = layout_begin(parser, @1, $1, $2); }
+	: STRUCT attributes tag '{' { $$ = record_begin(parser, @1, $1, $3, $2); }
 	;
 
 members
@@ -283,22 +334,29 @@ members
 	;
 
 members_of
-	: specifiers declarator { declare_member(parser, $<struct layout *>0, $$ = $1, $2, NULL); }
-	| specifiers declarator ':' choice { declare_member(parser, $<struct layout *>0, $$ = $1, $2, $4); }
-	| specifiers ':' choice { declare_member(parser, $<struct layout *>0, $$ = $1, NULL, $3); }
-	| members_of ',' declarator { declare_member(parser, $<struct layout *>0, $$ = $1, $3, NULL); }
-	| members_of ',' declarator ':' choice { declare_member(parser, $<struct layout *>0, $$ = $1, $3, $5); }
-	| members_of ',' ':' choice { declare_member(parser, $<struct layout *>0, $$ = $1, NULL, $4); }
+	: specifiers attributed { declare_member(parser, $<struct record *>0, $$ = $1, $2, NULL); }
+	| specifiers declarator ':' choice attributes { BIT_FIELD($<struct record *>0, $$ = $1, $2, $4, $5); }
+	| specifiers ':' choice attributes { BIT_FIELD($<struct record *>0, $$ = $1, NULL, $3, $4); }
+	| members_of ',' attributed { declare_member(parser, $<struct record *>0, $$ = $1, $3, NULL); }
+	| members_of ',' declarator ':' choice attributes { BIT_FIELD($<struct record *>0, $$ = $1, $3, $5, $6); }
+	| members_of ',' ':' choice attributes { BIT_FIELD($<struct record *>0, $$ = $1, NULL, $4, $5); }
 	;
 
 enumeration
-	: ENUM NAME { $$ = tagged_type(parser, @2, TYPE_ENUM, $2); }
-	| enumerators '}' { $$ = layout_finish(parser, @2, $1); }
-	| enumerators ',' '}' { $$ = layout_finish(parser, @3, $1); }
+	: ENUM attributes NAME { $$ = tagged_type(parser, @3, TYPE_ENUM, $3); }
+	| ENUM attributes NAME ENUM_BASE { $$ = enum_declare(parser, @3, $3, $4); }
+	| enumerators '}' attributes %prec THEN { $$ = enum_finish(parser, @2, $1, $3); }
+	| enumerators ',' '}' attributes %prec THEN { $$ = enum_finish(parser, @3, $1, $4); }
 	;
 
 enum_head
-	: ENUM tag '{' { $$ = layout_begin(parser, @1, TYPE_ENUM, $2); }
+	: ENUM attributes enum_base '{' { $$ = enum_begin(parser, @1, NULL, $3, $2); }
+	| ENUM attributes NAME enum_base '{' { $$ = enum_begin(parser, @1, $3, $4, $2); }
+	;
+
+enum_base
+	: %empty { $$ = NULL; }
+	| ENUM_BASE
 	;
 
 enumerators
@@ -309,25 +367,28 @@ enumerators
 	;
 
 star
-	: '*'
+	: '*' { $$ = (struct c_attributes){ 0 }; }
 	| star QUALIFIER
+	| star ATTRIBUTES { $$ = c_attributes_merge($1, $2); }
 	;
 
 declarator
 	: direct_declarator
-	| star declarator { $$ = declarator_pointer(parser, @1, $2); }
+	| star declarator { $$ = declarator_pointer(parser, @1, $1, $2); }
 	;
 
 direct_declarator
 	: NAME { $$ = declarator_name(parser, @1, $1); }
 	| '(' declarator ')' { $$ = $2; }
-	| direct_declarator suffix { $$ = declarator_wrap($2, $1); }
+	| direct_declarator bounds { $$ = declarator_wrap($2, $1); }
+	| direct_declarator '(' { scanner_skip_parameters(scanner); } parameter_list ')'
+		{ $$ = declarator_wrap(declarator_function(parser, @2, $4), $1); }
 	;
 
 abstract
 	: direct_abstract
-	| star { $$ = declarator_pointer(parser, @1, NULL); }
-	| star abstract { $$ = declarator_pointer(parser, @1, $2); }
+	| star { $$ = declarator_pointer(parser, @1, $1, NULL); }
+	| star abstract { $$ = declarator_pointer(parser, @1, $1, $2); }
 	;
 
 direct_abstract
@@ -337,15 +398,23 @@ direct_abstract
 	;
 
 suffix
-	: '[' ']' { $$ = declarator_array(parser, @1, NULL); }
-	| '[' choice ']' { $$ = declarator_array(parser, @1, $2); }
-	| '[' parameters ']' { $$ = declarator_keyed(parser, @1, $2.first); }
+	: bounds
 	| prototype { $$ = declarator_function(parser, @1, $1); }
 	;
 
+bounds
+	: '[' ']' { $$ = declarator_array(parser, @1, NULL); }
+	| '[' choice ']' { $$ = declarator_array(parser, @1, $2); }
+	| '[' parameters ']' { $$ = declarator_keyed(parser, @1, $2.first); }
+	;
+
 prototype
-	: '(' ')' { $$ = NULL; }
-	| '(' parameters ')' { $$ = $2.first; }
+	: '(' parameter_list ')' { $$ = $2; }
+	;
+
+parameter_list
+	: %empty { $$ = NULL; }
+	| parameters { $$ = $1.first; }
 	;
 
 parameters

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,20 +42,22 @@ static const struct type *integer_type(struct parser *parser, struct position po
 static struct node *integer_node(struct parser *parser, struct position position, uint64_t value,
 				 const char *suffix, bool is_decimal)
 {
-	struct node *node = node_typed(parser, NODE_INTEGER, position, NULL,
-				       integer_type(parser, position, value, suffix, is_decimal));
-
-	node->value = value;
-	return node;
+	return node_integer(parser, position,
+			    integer_type(parser, position, value, suffix, is_decimal), value);
 }
 
 struct node *integer_literal(struct parser *parser, struct position position, const char *text)
 {
-	char *suffix;
+	const bool is_binary = text[0] == '0' && tolower((unsigned char)text[1]) == 'b';
+	char *digits = arena_strdup(&parser->scratch, text), *suffix;
 
+	/* C23 lets quotes separate digits. */
+	for (char *quote; (quote = strrchr(digits, '\''));)
+		memmove(quote, quote + 1, strlen(quote));
 	errno = 0;
 
-	const uint64_t value = strtoull(text, &suffix, 0);
+	const uint64_t value =
+		is_binary ? strtoull(digits + 2, &suffix, 2) : strtoull(digits, &suffix, 0);
 
 	if (errno == ERANGE)
 		fail(parser, position, D_INT_OFLOW, "constant %s results in integer overflow",
@@ -143,6 +146,18 @@ const char *string_literal(struct parser *parser, const char *text)
 	return unescape(parser, text + 1, strlen(text) - 2, &size);
 }
 
+const char *joined_strings(struct parser *parser, struct position position, const char *first,
+			   const char *second)
+{
+	/* Each join copies all that came before it. */
+	enum { JOINED_MAX = 1 << 14 };
+
+	if (strlen(first) > JOINED_MAX)
+		fail(parser, position, D_SYNTAX, "adjacent strings exceed the limit of %d bytes",
+		     JOINED_MAX);
+	return arena_printf(parser->unit.nodes, "%s%s", first, second);
+}
+
 const char *macro_string(struct parser *parser, const char *text)
 {
 	const size_t length = strlen(text);
@@ -165,7 +180,12 @@ struct node *character_literal(struct parser *parser, struct position position, 
 		fail(parser, position, D_CHR_OFLOW, "character constant is too long");
 	for (size_t i = 0; i < size; i++)
 		value = value << 8 | (unsigned char)bytes[i];
-	return integer_node(parser, position, value, "", false);
+
+	struct node *node = integer_node(parser, position, value, "", false);
+
+	if (size == 1 && current_origin(parser) == ORIGIN_HEADER)
+		node->value = extend_bits(value, CHAR_BIT, true);
+	return node;
 }
 
 const char *aggregation_name(struct parser *parser, const char *name)

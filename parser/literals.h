@@ -15,6 +15,8 @@ struct node *macro_integer(struct parser *parser, struct position position, cons
 const char *macro_string(struct parser *parser, const char *text);
 
 /* The name under which "@" and "@name" are kept. */
+const char *joined_strings(struct parser *parser, struct position position, const char *first,
+			   const char *second);
 const char *aggregation_name(struct parser *parser, const char *name);
 
 #endif

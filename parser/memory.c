@@ -152,22 +152,53 @@ const struct expr *check_member(struct checker *checker, const struct node *node
 			 member);
 }
 
-const struct expr *check_offsetof(struct checker *checker, const struct node *node)
+static const struct member *offset_member(struct checker *checker, const struct type *record,
+					  const char *name)
 {
-	const char *name = node->left->text;
 	char advice[SPELLING_ADVICE_SIZE];
 
-	if (!type_is_record(node->type) || !type_resolve(node->type)->is_complete)
+	if (!type_is_record(record) || !type_resolve(record)->is_complete)
 		reject(checker, D_OFFSETOF_TYPE, "offsetof operand must be a struct or union type");
 
-	const struct member *member = type_member(node->type, name);
+	const struct member *member = type_member(record, name);
 
 	if (!member || !member->type) {
-		advise_member(node->type, name, advice);
+		advise_member(record, name, advice);
 		fail_advising(checker->parser, checker->position, D_UNKNOWN, advice,
 			      "failed to determine offset of %s: Invalid member name", name);
 	}
 	if (member->bits)
 		reject(checker, D_OFFSETOF_BITFIELD, "cannot take offset of a bit-field: %s", name);
-	return constant(checker, checker->parser->types.size, (uint64_t)member->value);
+	return member;
+}
+
+/* Adds the offset of a path such as a.b[2] within the type, and returns the type at its end. */
+static const struct type *follow_path(struct checker *checker, const struct type *type,
+				      const struct node *path, uint64_t *offset)
+{
+	int64_t index;
+
+	if (++checker->depth > NESTING_MAX)
+		reject(checker, D_SYNTAX, "nesting exceeds the limit of %d levels", NESTING_MAX);
+	if (path->kind == NODE_DOT || path->kind == NODE_INDEX)
+		type = follow_path(checker, type, path->left, offset);
+	checker->depth--;
+	if (path->kind != NODE_INDEX) {
+		const struct member *member = offset_member(checker, type, path->text);
+
+		*offset += (uint64_t)member->value;
+		return member->type;
+	}
+	if (!type_is(type, TYPE_ARRAY) || !evaluate_constant(checker->parser, path->right, &index))
+		reject(checker, D_OFFSETOF_TYPE, "offsetof can index only an array, by a constant");
+	*offset += (uint64_t)index * type_size(type_element(type));
+	return type_element(type);
+}
+
+const struct expr *check_offsetof(struct checker *checker, const struct node *node)
+{
+	uint64_t offset = 0;
+
+	follow_path(checker, node->type, node->left, &offset);
+	return constant(checker, checker->parser->types.size, offset);
 }

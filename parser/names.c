@@ -3,6 +3,7 @@
 
 #include "parser/attributes.h"
 #include "parser/builtins.h"
+#include "parser/c_dialect.h"
 #include "parser/check.h"
 #include "parser/declare.h"
 #include "parser/foreign.h"
@@ -195,9 +196,15 @@ const struct expr *check_name(struct checker *checker, const struct node *node)
 {
 	const struct expr *parameter = find_parameter(checker, node);
 	struct symbol *symbol = symbol_find(checker->parser, node->scope, node->text);
+	/* A function's name is no value, so a header's constant may share it. */
+	const struct node *in_c = !symbol || symbol->kind > SYMBOL_ARRAY
+					  ? c_named_constant(checker->parser, node)
+					  : NULL;
 
 	if (parameter)
 		return parameter;
+	if (in_c)
+		return check_expr(checker, in_c);
 	if (!symbol)
 		return external_symbol(checker, node);
 	use_symbol(checker, symbol);

@@ -37,12 +37,12 @@ static int run(struct parser *parser, void (*job)(struct parser *, void *), cons
 
 static void set_up(struct parser *parser, void *unused)
 {
-	struct table *const tables[] = { &parser->names,       &parser->externs,
-					 &parser->type_names,  &parser->struct_tags,
-					 &parser->union_tags,  &parser->enum_tags,
-					 &parser->spelt_types, &parser->foreign_records,
-					 &parser->imports,     &parser->providers,
-					 &parser->probe_macros };
+	struct table *const tables[] = { &parser->names,	&parser->externs,
+					 &parser->type_names,	&parser->struct_tags,
+					 &parser->union_tags,	&parser->enum_tags,
+					 &parser->spelt_types,	&parser->foreign_records,
+					 &parser->imports,	&parser->providers,
+					 &parser->probe_macros, &parser->c_constants };
 
 	(void)unused;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)

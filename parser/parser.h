@@ -95,6 +95,7 @@ struct source {
 	const char *name; /* for messages; NULL for the script itself */
 	const char *text; /* must last until parser_end */
 	size_t size;
+	bool is_preprocessed;	       /* so it may hold the C and GNU C of headers */
 	dtrace_probespec_t last_field; /* which field a description's last part fills */
 	int argument_count;
 	char *const *arguments; /* $0, $1 ... */

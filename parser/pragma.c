@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "parser/attributes.h"
 #include "parser/context.h"
 #include "parser/literals.h"
@@ -15,6 +16,7 @@
 struct directive {
 	struct parser *parser;
 	struct position position;
+	const char *text;
 	const char *name;
 	const char *const *words;
 	size_t count;
@@ -205,7 +207,8 @@ static void report_error(struct directive *directive)
 	fail(directive->parser, directive->position, D_PRAGERR, "#error:%s", text);
 }
 
-/* After the name come the preprocessor's flags: 1 on entering an include, 2 on leaving it. */
+/* After the name come the preprocessor's flags: 1 on entering an include, 2 on leaving it, 3 in a
+ * system header. */
 static void enter_file(const struct directive *directive)
 {
 	struct unit *unit = &directive->parser->unit;
@@ -216,6 +219,9 @@ static void enter_file(const struct directive *directive)
 		unit->include_depth++;
 	else if (strcmp(flag, "2") == 0 && unit->include_depth > 0)
 		unit->include_depth--;
+	unit->in_system_header = false;
+	for (size_t i = 2; i < directive->count; i++)
+		unit->in_system_header |= strcmp(directive->words[i], "3") == 0;
 	/* The preprocessor calls the script, which it read from a pipe, "<stdin>". */
 	arena_push(&unit->arena, &unit->files,
 		   (struct file_mark){ directive->position.offset,
@@ -272,12 +278,75 @@ static void run_d_pragma(struct directive *directive)
 		     directive->count > 0 ? directive->words[0] : "");
 }
 
+static void pop_pack(struct unit *unit, const char *label)
+{
+	size_t count = unit->saved_packs.count;
+
+	while (label[0] && count > 0 &&
+	       strcmp(unit->saved_packs.items[count - 1].label, label) != 0)
+		count--;
+	if (count == 0)
+		count = unit->saved_packs.count;
+	if (count > 0) {
+		unit->pack = unit->saved_packs.items[count - 1].pack;
+		unit->saved_packs.count = count - 1;
+	}
+}
+
+/* pack(), pack(N), pack(push[, LABEL][, N]) or pack(pop[, LABEL]). gcc ignores any other. */
+static void set_pack(struct directive *directive)
+{
+	enum { PACK_MAX = 16 };
+	struct unit *unit = &directive->parser->unit;
+	char *text = arena_strdup(&unit->arena, directive->text + strcspn(directive->text, "("));
+	const char *verb = "", *label = "";
+	uint64_t pack = 0;
+	bool has_number = false;
+
+	if (!strchr(text, ')'))
+		return;
+	*strchr(text, ')') = '\0';
+	for (const char *word; (word = strsep(&text, "(, \t"));) {
+		if (isdigit((unsigned char)*word)) {
+			pack = strtoull(word, NULL, 0);
+			has_number = true;
+		} else if (*word) {
+			*(verb[0] ? &label : &verb) = word;
+		}
+	}
+	if (pack > PACK_MAX || (pack & (pack - 1)) != 0)
+		return;
+
+	const bool pushes = strcmp(verb, "push") == 0;
+
+	if (pushes)
+		arena_push(&unit->arena, &unit->saved_packs,
+			   (struct saved_pack){ label, unit->pack });
+	if (strcmp(verb, "pop") == 0)
+		pop_pack(unit, label);
+	else if (pushes ? has_number : !verb[0])
+		unit->pack = (uint32_t)pack;
+}
+
+static void set_storage_order(struct directive *directive)
+{
+	if (directive->count > 0 && has_prefix(directive->words[0], "big"))
+		fail(directive->parser, directive->position, D_PRAGMA_INVAL,
+		     "the layout that #pragma scalar_storage_order asks for is not supported");
+}
+
 /* The "D" may be left out. Other compilers' pragmas are ignored, as C says. */
 static void run_pragma(struct directive *directive)
 {
-	static const struct handler explicit = { "D", run_d_pragma };
+	static const struct handler pragmas[] = {
+		{ "D", run_d_pragma },
+		{ "pack", set_pack },
+		{ "scalar_storage_order", set_storage_order },
+	};
 
-	if (!dispatch(directive, &explicit, 1))
+	if (directive->count > 0 && has_prefix(directive->words[0], "pack("))
+		set_pack(directive);
+	else if (!dispatch(directive, pragmas, COUNT_OF(pragmas)))
 		dispatch(directive, d_pragmas, COUNT_OF(d_pragmas));
 }
 
@@ -298,7 +367,9 @@ void run_directive(struct parser *parser, struct position position, const char *
 		{ "line", set_line },
 		{ "pragma", run_pragma },
 	};
-	struct directive directive = { .parser = parser, .position = position, .line = line };
+	struct directive directive = {
+		.parser = parser, .position = position, .text = text, .line = line
+	};
 
 	split_words(&directive, text);
 	if (directive.count == 0 || is_remark(&directive) ||

@@ -13,6 +13,9 @@ enum scanner_mode {
 	MODE_ACTIONS,
 };
 
+/* In place of a token, for words that mean nothing to D. */
+enum { SCANNER_NO_TOKEN = -1 };
+
 struct scanner {
 	struct parser *parser;
 	void *flex;
@@ -22,10 +25,17 @@ struct scanner {
 	struct position start;		 /* of the newest match */
 	struct position end;
 	struct position last_end; /* of the newest token */
+	struct position position; /* where errors in the newest token are placed */
 	enum scanner_mode mode;
-	int first_token; /* tells the grammar what to parse; 0 once given */
+	bool is_raw;
+	int first_token;	 /* tells the grammar what to parse; 0 once given */
+	int first_of_definition; /* 0 until there is one */
 	int previous;
-	bool at_definition; /* the next word is a declaration's first */
+	int significant; /* the last token that was no qualifier or attribute */
+	bool in_enum_head;
+	bool opens_enum;       /* the last token is an enum's opening brace */
+	bool opens_declarator; /* it is a parenthesis that follows a type */
+	bool at_definition;    /* the next word is a declaration's first */
 	bool in_provider;
 	bool at_parameter; /* nothing but qualifiers since a parenthesis or a comma within one */
 	bool in_offsetof;
@@ -34,6 +44,7 @@ struct scanner {
 	int32_t brackets;
 	int32_t parentheses;
 	const struct type *parsed_type;
+	const struct node *parsed_operand;
 };
 
 /* Parses the current unit's source. */
@@ -43,6 +54,8 @@ void parse_program(struct parser *parser);
 int d_lex(D_STYPE *value, struct position *position, struct scanner *scanner);
 noreturn void d_error(const struct position *position, struct scanner *scanner,
 		      struct parser *parser, const char *message);
+/* In a header, passes over a function's parameters, which may be any C and make no type here. */
+void scanner_skip_parameters(struct scanner *scanner);
 /* A last clause that has no body. */
 void add_bare_clause(struct parser *parser, struct node *clause);
 
@@ -59,7 +72,16 @@ noreturn void scanner_reject_character(struct scanner *scanner);
 /* The next byte that is not blank, in a comment or in a directive; 0 at the end. */
 const char *scanner_peek(const struct scanner *scanner);
 
+/* In c_words.c. */
+const struct c_word *scanner_find_c_word(const struct scanner *scanner, const char *word);
+/* Reads on if the token starts something that only C has, and returns the token for the whole. */
+int scanner_read_c(struct scanner *scanner, int token, D_STYPE *value);
+/* Passes over balanced text, up to a closing bracket or one of the characters in stops. */
+struct span scanner_skip(struct scanner *scanner, const char *stops);
+
 /* In words.c. */
+/* Whether the next word starts a type's name. */
+bool scanner_type_follows(struct scanner *scanner);
 bool scanner_starts_declaration(struct scanner *scanner, const char *text);
 int scanner_description(struct scanner *scanner, const char *text, D_STYPE *value);
 int scanner_word(struct scanner *scanner, const char *text, D_STYPE *value);

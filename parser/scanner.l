@@ -1,6 +1,7 @@
 /*
  * D's tokens. Between definitions a word is a probe description, so that state has rules of its
- * own; scanner.c decides what a word means and follows the nesting of brackets.
+ * own; words.c decides what a word means, and tokens.c follows the nesting of brackets. RAW is for
+ * the C that is passed over, and tells only where each token ends.
  */
 %option reentrant bison-bridge bison-locations prefix="d_flex_" extra-type="struct scanner *"
 %option 8bit never-interactive nodefault noyywrap noinput nounput warn
@@ -27,12 +28,12 @@
 #define YY_FATAL_ERROR(message) ((void)yy_fatal_error, fail_no_memory(yyget_extra(yyscanner)->parser))
 %}
 
-%x BETWEEN
+%x BETWEEN RAW
 
 BLANK		[ \t\f\v\r]
 WORD		[A-Za-z_`][A-Za-z0-9_`]*
 MODULE		[A-Za-z_][A-Za-z0-9_.]*`
-INTEGER		([0-9]+|0[xX][0-9A-Fa-f]+)([uU]?[lL]?[lL]?|[lL][lL]?[uU])
+INTEGER		([0-9]('?[0-9])*|0[xX][0-9A-Fa-f]('?[0-9A-Fa-f])*|0[bB][01]('?[01])*)([uU]?[lL]?[lL]?|[lL][lL]?[uU])
 FLOAT		([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?[fFlL]?|[0-9]+[eE][-+]?[0-9]+[fFlL]?
 ESCAPE		\\(.|\r?\n)
 GLOB		[-$:A-Za-z_.?*\\\[\]!]
@@ -40,7 +41,7 @@ GLOB		[-$:A-Za-z_.?*\\\[\]!]
 %%
 
 %{
-	BEGIN(yyextra->mode == MODE_BETWEEN ? BETWEEN : INITIAL);
+	BEGIN(yyextra->is_raw ? RAW : yyextra->mode == MODE_BETWEEN ? BETWEEN : INITIAL);
 %}
 
 <*>^{BLANK}*#!.*	|
@@ -51,6 +52,12 @@ GLOB		[-$:A-Za-z_.?*\\\[\]!]
 <*>"/*"([^*]|\*+[^*/])*\*+"/"	;
 <*>"/*"			FAIL(D_SYNTAX, "end-of-file encountered before matching */");
 <*>^{BLANK}*#(.|\\\r?\n)*	scanner_directive(yyextra, yytext);
+
+<RAW>[A-Za-z_][A-Za-z0-9_]*	return TOKEN_NAME;
+<RAW>[0-9]('?[A-Za-z0-9_.])*	|
+<RAW>\"([^"\\\n]|{ESCAPE})*\"	|
+<RAW>'([^'\\\n]|{ESCAPE})*'	return TOKEN_CONSTANT;
+<RAW>.			return (unsigned char)yytext[0];
 
 <BETWEEN>{GLOB}({GLOB}|[0-9`])*	{
 				if (scanner_starts_declaration(yyextra, yytext)) {

@@ -20,6 +20,8 @@ void scanner_advance(struct scanner *scanner, size_t length, struct position *po
 	for (size_t i = 0; i < length; i++)
 		scanner->end.line += text[i] == '\n';
 	*position = place(scanner, scanner->start);
+	if (!scanner->is_raw)
+		scanner->position = *position;
 }
 
 void scanner_retreat(struct scanner *scanner, size_t kept)
@@ -138,6 +140,23 @@ static void follow_brackets(struct scanner *scanner, int token)
 		close_bracket(scanner, &scanner->parentheses, token);
 }
 
+/* Keeps what words.c needs to tell a declaration's names from its types. */
+static void follow_declaration(struct scanner *scanner, int token)
+{
+	const int last = scanner->significant;
+
+	if (!scanner->first_of_definition)
+		scanner->first_of_definition = token;
+	if (token == TOKEN_QUALIFIER || token == TOKEN_ATTRIBUTES || token == TOKEN_STORAGE)
+		return;
+	scanner->opens_enum = token == '{' && scanner->in_enum_head;
+	scanner->opens_declarator =
+		token == '(' && (last == TOKEN_BASIC_TYPE || last == TOKEN_TYPE_NAME);
+	scanner->in_enum_head = token == TOKEN_ENUM || token == TOKEN_ENUM_BASE ||
+				(token == TOKEN_NAME && last == TOKEN_ENUM);
+	scanner->significant = token;
+}
+
 static void follow_mode(struct scanner *scanner, int token)
 {
 	const int terminator = scanner->mode == MODE_ACTIONS ? '}' : ';';
@@ -151,20 +170,14 @@ static void follow_mode(struct scanner *scanner, int token)
 	} else if (token == TOKEN_END_PREDICATE || (token == terminator && scanner->braces == 0)) {
 		scanner->mode = MODE_BETWEEN;
 		scanner->in_provider = false;
+		scanner->first_of_definition = scanner->significant = 0;
 	}
 }
 
-/* C headers define small functions. D has no use for their bodies, so each reads as a ';'. */
-static int skip_function_body(struct scanner *scanner, D_STYPE *value, struct position *position)
+void scanner_skip_parameters(struct scanner *scanner)
 {
-	for (int32_t depth = 1; depth > 0;) {
-		const int token = scanner_match(value, position, scanner->flex);
-
-		if (token == TOKEN_YYEOF)
-			return token;
-		depth += (token == '{') - (token == '}');
-	}
-	return ';';
+	if (current_origin(scanner->parser) == ORIGIN_HEADER)
+		scanner_skip(scanner, "");
 }
 
 static bool is_skipping(const struct scanner *scanner)
@@ -182,6 +195,24 @@ static bool semicolon_is_implied(const struct scanner *scanner)
 	       scanner->parser->settings->builds_probes && *scanner_peek(scanner) != ';';
 }
 
+static int next_token(struct scanner *scanner, D_STYPE *value, struct position *position)
+{
+	int token = SCANNER_NO_TOKEN;
+
+	while (token == SCANNER_NO_TOKEN) {
+		token = scanner_match(value, position, scanner->flex);
+		if (token == TOKEN_YYEOF)
+			break;
+		if (is_skipping(scanner)) {
+			scanner->mode = MODE_ACTIONS;
+			token = SCANNER_NO_TOKEN;
+		} else {
+			token = scanner_read_c(scanner, token, value);
+		}
+	}
+	return token;
+}
+
 int d_lex(D_STYPE *value, struct position *position, struct scanner *scanner)
 {
 	int token = scanner->first_token;
@@ -191,20 +222,14 @@ int d_lex(D_STYPE *value, struct position *position, struct scanner *scanner)
 		*position = place(scanner, scanner->start);
 		return token;
 	}
-	token = semicolon_is_implied(scanner) ? ';' : scanner_match(value, position, scanner->flex);
-	while (token != TOKEN_YYEOF && is_skipping(scanner)) {
-		scanner->mode = MODE_ACTIONS;
-		token = scanner_match(value, position, scanner->flex);
-	}
-	if (token == '{' && scanner->previous == ')' && scanner->mode == MODE_DECLARATION &&
-	    current_origin(scanner->parser) == ORIGIN_HEADER)
-		token = skip_function_body(scanner, value, position);
+	token = semicolon_is_implied(scanner) ? ';' : next_token(scanner, value, position);
 	scanner->at_end = token == TOKEN_YYEOF;
 	if (scanner->at_end)
 		*position = place(scanner, scanner->last_end);
 	else
 		scanner->last_end = scanner->end;
 	follow_brackets(scanner, token);
+	follow_declaration(scanner, token);
 	follow_mode(scanner, token);
 	scanner->previous = token;
 	return token;
@@ -261,21 +286,41 @@ void parse_program(struct parser *parser)
 	parse(&scanner);
 }
 
+static void parse_part(struct scanner *scanner, struct parser *parser,
+		       const struct position *position, struct span text, int first_token)
+{
+	*scanner = (struct scanner){ .parser = parser,
+				     .text = text.text,
+				     .size = text.size,
+				     .stand_in = position,
+				     .mode = MODE_DECLARATION,
+				     .first_token = first_token };
+	parse(scanner);
+}
+
+const struct node *operand_spelt(struct parser *parser, struct position position, struct span text)
+{
+	/* Each level scans its text again, and has a parser's stack. */
+	enum { DEPTH_MAX = 32 };
+	struct scanner scanner;
+
+	if (++parser->unit.spelling_depth > DEPTH_MAX)
+		fail(parser, position, D_SYNTAX, "nesting exceeds the limit of %d levels",
+		     DEPTH_MAX);
+	parse_part(&scanner, parser, &position, text, TOKEN_START_OPERAND);
+	parser->unit.spelling_depth--;
+	return scanner.parsed_operand;
+}
+
 const struct type *type_spelt(struct parser *parser, struct position position, const char *text)
 {
 	const struct type *known = table_get_name(&parser->spelt_types, text);
-	struct scanner scanner = {
-		.parser = parser,
-		.text = text,
-		.size = strlen(text),
-		.stand_in = &position,
-		.mode = MODE_DECLARATION,
-		.first_token = TOKEN_START_TYPE,
-	};
+	struct scanner scanner;
 
 	if (known)
 		return known;
-	parse(&scanner);
+	parse_part(&scanner, parser, &position, (struct span){ text, strlen(text) },
+		   TOKEN_START_TYPE);
 	bind_name(parser, &parser->spelt_types, intern(parser, text, scanner.size),
 		  (void *)scanner.parsed_type);
 	return scanner.parsed_type;

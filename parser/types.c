@@ -16,6 +16,12 @@ uint32_t type_size(const struct type *type)
 	return type_resolve(type)->size;
 }
 
+uint32_t type_alignment(const struct type *type)
+{
+	return type->kind == TYPE_TYPEDEF && type->alignment ? type->alignment
+							     : type_resolve(type)->alignment;
+}
+
 bool type_is(const struct type *type, enum type_kind kind)
 {
 	return type_resolve(type)->kind == kind;

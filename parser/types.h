@@ -47,13 +47,15 @@ struct member {
 struct type {
 	enum type_kind kind;
 	enum origin origin;
-	const char *name; /* a tag or a whole name; NULL for derived and unnamed types */
-	uint32_t size;	  /* 0 while the type is incomplete; not kept in typedefs */
-	uint32_t alignment;
-	uint32_t count; /* of an array's elements */
+	const char *name;   /* a tag or a whole name; NULL for derived and unnamed types */
+	uint32_t size;	    /* 0 while the type is incomplete; not kept in typedefs */
+	uint32_t alignment; /* in a typedef, 0 unless an attribute has set it */
+	uint32_t count;	    /* of an array's elements */
 	uint16_t depth;
 	bool is_signed;
 	bool is_char;
+	bool is_unsized;   /* an array that was declared without a length */
+	bool has_base;	   /* an enum that was declared with its underlying type */
 	bool is_userland;  /* a pointer into the traced program */
 	bool is_defined;   /* its body has begun */
 	bool is_complete;  /* and ended */
@@ -71,6 +73,7 @@ struct type {
 /* The type behind any typedefs. */
 const struct type *type_resolve(const struct type *type);
 uint32_t type_size(const struct type *type);
+uint32_t type_alignment(const struct type *type);
 bool type_is(const struct type *type, enum type_kind kind);
 bool type_is_integer(const struct type *type);
 bool type_is_signed(const struct type *type);

@@ -199,6 +199,7 @@ static dtrace_prog_t *compile(struct compiler *compiler, struct buffer *text, st
 		compiler->kernel = (struct kernel_lookup){ .reach = REACH_NONE };
 		source.text = buffer_text(text);
 		source.size = text->size;
+		source.is_preprocessed = compiler_flags(compiler) & DTRACE_C_CPP;
 		do {
 			compiler->kernel.objects_made = 0;
 			program = compile_source(compiler, &source);

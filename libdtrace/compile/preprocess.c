@@ -1,4 +1,5 @@
 /* Runs a source through the system's C preprocessor. */
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -7,27 +8,89 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/prefix.h"
 #include "libdtrace/compile/compiler.h"
 #include "parser/source.h"
 
 static const char *const standard_arguments[] = {
 	"-D__SUNW_D=1",
 	"-D__SUNW_D_64",
-	/* Without __GNUC__, the system's headers keep to the C that D can read. */
-	"-U__GNUC__",
-	"-D__signed__=signed",
-	"-D__inline__=",
-	"-D__volatile__=",
-	"-D__extension__=",
-	"-D__attribute__(x)=",
-	"-D__builtin_va_list=void *",
-	/* <errno.h> would make a macro of D's own errno. The D library has its constants. */
-	"-D_ERRNO_H",
 	/* These would replace parts of probe descriptions, as in ld-linux. */
 	"-Ulinux",
 	"-Uunix",
 	"-Ui386",
 };
+
+/*
+ * The C library makes macros of these built-in names of D. In the script they pass through the
+ * preprocessor with a prefix, which is then taken off.
+ */
+#define SHIELD "__SUNW_D_own_"
+static const char *const shielded[] = { "errno", "basename", "strchr", "strrchr", "strstr" };
+
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)text[length]) || text[length] == '_')
+		length++;
+	return length;
+}
+
+static bool is_shielded(const char *word, size_t length)
+{
+	for (size_t i = 0; i < COUNT_OF(shielded); i++) {
+		if (strlen(shielded[i]) == length && has_prefix(word, shielded[i]))
+			return !has_prefix(word + length, ".h");
+	}
+	return false;
+}
+
+static bool is_include(const char *line)
+{
+	line += strspn(line, " \t");
+	return *line == '#' && has_prefix(line + 1 + strspn(line + 1, " \t"), "include");
+}
+
+static void shield_names(struct buffer *out, const char *text)
+{
+	for (bool starts_line = true; *text != '\0';) {
+		const size_t word = word_length(text);
+		const size_t length =
+			starts_line && is_include(text) ? strcspn(text, "\n") : max_u64(word, 1);
+
+		if (is_shielded(text, word))
+			buffer_puts(out, SHIELD);
+		buffer_append(out, text, length);
+		starts_line = *text == '\n';
+		text += length;
+	}
+}
+
+/* Replaces each occurrence with a text that is no longer. */
+static void replace_all(struct buffer *buffer, const char *old, const char *shorter)
+{
+	const char *rest = buffer->bytes, *end = rest + buffer->size;
+	char *out = buffer->bytes;
+
+	for (const char *found; (found = memmem(rest, (size_t)(end - rest), old, strlen(old)));) {
+		memmove(out, rest, (size_t)(found - rest));
+		out = mempcpy(out + (found - rest), shorter, strlen(shorter));
+		rest = found + strlen(old);
+	}
+	memmove(out, rest, (size_t)(end - rest));
+	buffer_truncate(buffer, (size_t)(out - buffer->bytes + (end - rest)));
+}
+
+/* A script's own headers are not shielded, so there errno comes out as glibc and musl spell it. */
+static void restore_names(struct buffer *text)
+{
+	if (text->size == 0 || text->size > SOURCE_SIZE_MAX)
+		return;
+	replace_all(text, SHIELD, "");
+	replace_all(text, "(*__errno_location ())", "errno");
+	replace_all(text, "(*__errno_location())", "errno");
+}
 
 static int fail_with_errno(const struct compiler *compiler, int code, int cause)
 {
@@ -40,14 +103,20 @@ static int open_input(const struct buffer *source)
 {
 	const char *text =
 		buffer_text(source) + source_mark_length(buffer_text(source), source->size);
-	const int input = memfd_create("script.d", MFD_CLOEXEC);
+	struct buffer prepared = { 0 };
 
 	if (strncmp(text + strspn(text, " \t"), "#!", 2) == 0)
 		text += strcspn(text, "\n");
-	if (input >= 0 && pwrite(input, text, strlen(text), 0) != (ssize_t)strlen(text)) {
+	shield_names(&prepared, text);
+
+	int input = prepared.failed ? -1 : memfd_create("script.d", MFD_CLOEXEC);
+
+	if (input >= 0 &&
+	    pwrite(input, buffer_text(&prepared), prepared.size, 0) != (ssize_t)prepared.size) {
 		close(input);
-		return -1;
+		input = -1;
 	}
+	buffer_free(&prepared);
 	return input;
 }
 
@@ -155,11 +224,12 @@ int preprocess(struct compiler *compiler, struct buffer *source)
 	const int input = open_input(source);
 
 	if (input < 0)
-		return fail_with_errno(compiler, EDT_CPPFORK, errno);
+		return fail_with_errno(compiler, errno == ENOMEM ? EDT_NOMEM : EDT_CPPFORK, errno);
 	buffer_truncate(source, 0);
 
 	const int status = run(compiler, input, source);
 
 	close(input);
+	restore_names(source);
 	return status;
 }
