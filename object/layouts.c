@@ -3,23 +3,31 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "object/perf_map.h"
+
+enum { IDENTIFYING_SIZE = 1024 };
+
 struct kept_file {
+	struct file_version key; /* for a rebuilt file, a hash of its start stands for the time */
 	struct file_version version;
 	int descriptor;
 	int root;
+	bool is_rebuilt;
 	char path[];
 };
 
 struct placement {
 	struct range range;
 	uint64_t offset;
-	uint64_t inode;		      /* as the mapping gave it */
-	const struct kept_file *file; /* NULL for the vDSO */
+	uint64_t inode;		/* as the mapping gave it */
+	struct kept_file *file; /* NULL for the vDSO */
 };
 
 typedef VECTOR(struct placement) layout;
@@ -29,26 +37,49 @@ struct history {
 	uint32_t current;
 	size_t ended_at; /* the count of ended processes with this one, or 0 */
 	layout mapped;
+	uint64_t change_count;
 	VECTOR(layout) layouts;
+	bool has_generated_code;
+	struct kept_perf_map perf_map;
 };
 
 /* A live process, as a way to its files. */
 struct visit {
 	struct layouts *layouts;
 	pid_t tid;
-	bool trusts_names;
+	const char *maps; /* NULL for a mapping that perf has told of */
 	bool lacks_memory;
 };
 
 /* ---- Files ---- */
 
-/*
- * O_PATH, because the process chooses the path and it may lead to a device. Half of our descriptors
- * are left for other uses.
- */
+/* Half of our descriptors are left for other uses. */
+static bool has_room(const struct layouts *layouts)
+{
+	return layouts->files.count + layouts->perf_map_count < (size_t)sysconf(_SC_OPEN_MAX) / 2;
+}
+
+/* Takes over the model's descriptor. */
+static struct kept_file *add_file(struct visit *visit, const struct kept_file *model,
+				  const struct mapping *name)
+{
+	struct kept_file *file = calloc(1, sizeof(*file) + name->path_length + 1);
+
+	if (file) {
+		*file = *model;
+		memcpy(file->path, name->path, name->path_length);
+		if (table_put(&visit->layouts->files, &file->key, sizeof(file->key), file))
+			return file;
+	}
+	free(file);
+	close(model->descriptor);
+	visit->lacks_memory = true;
+	return NULL;
+}
+
+/* O_PATH, because the process chooses the path and it may lead to a device. */
 static struct kept_file *keep(struct visit *visit, const char *way, const struct mapping *name)
 {
-	struct table *files = &visit->layouts->files;
 	const int descriptor = open(way, O_PATH | O_CLOEXEC);
 	struct kept_file *file = NULL;
 	struct stat status;
@@ -60,40 +91,88 @@ static struct kept_file *keep(struct visit *visit, const char *way, const struct
 
 		if (S_ISDIR(status.st_mode))
 			version.written = 0;
-		file = table_get(files, &version, sizeof(version));
-		const bool is_new = !file && files->count < (size_t)sysconf(_SC_OPEN_MAX) / 2;
-
-		if (is_new && (file = calloc(1, sizeof(*file) + name->path_length + 1))) {
-			*file = (struct kept_file){ version, descriptor, -1 };
-			memcpy(file->path, name->path, name->path_length);
-			if (table_put(files, &file->version, sizeof(version), file))
-				return file;
-			free(file);
-			file = NULL;
-		}
-		visit->lacks_memory |= is_new;
+		file = table_get(&visit->layouts->files, &version, sizeof(version));
+		if (!file && has_room(visit->layouts))
+			return add_file(
+				visit,
+				&(struct kept_file){ version, version, descriptor, -1, false },
+				name);
 	}
 	close(descriptor);
 	return file;
+}
+
+static struct file_version version_of_descriptor(int descriptor)
+{
+	struct stat status;
+
+	return fstat(descriptor, &status) == 0 ? file_version_of(&status)
+					       : (struct file_version){ 0 };
+}
+
+/* Processes that have the same file share one copy. Its start has its sizes and its build id. */
+static struct kept_file *keep_rebuilt(struct visit *visit, const struct mapping *mapping,
+				      const struct mapping *name)
+{
+	uint8_t start[IDENTIFYING_SIZE];
+	struct loaded_elf elf;
+
+	if (!loaded_find(visit->tid, visit->maps, mapping, &elf))
+		return NULL;
+
+	const size_t size = proc_peek(visit->tid, elf.start, start, sizeof(start));
+	const struct file_version key = { mapping->device, mapping->inode,
+					  hash_bytes(start, size) };
+	struct kept_file *file = table_get(&visit->layouts->files, &key, sizeof(key));
+	const int copy =
+		!file && has_room(visit->layouts) ? mapped_file_rebuild(visit->tid, &elf) : -1;
+
+	if (copy < 0)
+		return file;
+	return add_file(visit,
+			&(struct kept_file){ key, version_of_descriptor(copy), copy, -1, true },
+			name);
+}
+
+/* On overlayfs, a file can be overwritten while a process keeps the old contents and numbers. */
+static bool is_overwritten(struct visit *visit, const struct mapping *mapping,
+			   const struct mapped_file *found)
+{
+	struct error error = { .code = 0 };
+	struct statfs system;
+
+	if (statfs(found->path, &system) != 0 || system.f_type != OVERLAYFS_SUPER_MAGIC)
+		return false;
+
+	struct object *object = mapped_file_open(found, &error);
+	const bool is_other =
+		!object || !object_may_be_mapped(object, visit->tid, visit->maps, mapping);
+
+	object_close(object);
+	return is_other;
 }
 
 /*
  * On overlayfs, perf may number a file as neither stat() nor a mapping does. So the name in its
  * news is trusted if nothing better is found.
  */
-static const struct kept_file *find_file(struct visit *visit, const struct mapping *mapping)
+static struct kept_file *keep_mapped(struct visit *visit, const struct mapping *mapping)
 {
-	const struct mapping inside = mapping_within_root(visit->tid, mapping);
+	const struct mapping name = mapping_within_root(visit->tid, mapping);
 	struct mapped_file found;
-	char root[WAY_SIZE];
+	const bool is_found = mapped_file_find(visit->tid, mapping, &found);
 
-	if (!mapped_file_find(visit->tid, mapping, &found)) {
-		if (!visit->trusts_names)
-			return NULL;
+	if (visit->maps && (!is_found || is_overwritten(visit, mapping, &found)))
+		return keep_rebuilt(visit, mapping, &name);
+	if (!is_found)
 		mapping_way(visit->tid, mapping, WAY_INSIDE, found.path);
-	}
+	return keep(visit, found.path, &name);
+}
 
-	struct kept_file *file = keep(visit, found.path, &inside);
+static struct kept_file *find_file(struct visit *visit, const struct mapping *mapping)
+{
+	struct kept_file *file = keep_mapped(visit, mapping);
+	char root[WAY_SIZE];
 
 	if (file && file->root < 0) {
 		const struct kept_file *top =
@@ -102,6 +181,15 @@ static const struct kept_file *find_file(struct visit *visit, const struct mappi
 		file->root = top ? top->descriptor : -1;
 	}
 	return file;
+}
+
+static void keep_perf_map(struct layouts *layouts, struct history *history, pid_t tid)
+{
+	const bool had_one = history->perf_map.is_open;
+
+	if (history->has_generated_code && (had_one || has_room(layouts)))
+		perf_map_keep(&history->perf_map, tid);
+	layouts->perf_map_count += history->perf_map.is_open && !had_one;
 }
 
 /* ---- Layouts ---- */
@@ -164,14 +252,11 @@ static bool settle(struct history *history)
 
 static bool is_unchanged(const struct kept_file *file)
 {
-	struct stat status;
-
-	return !file || (fstat(file->descriptor, &status) == 0 &&
-			 file_version_of(&status).written == file->version.written);
+	return !file || version_of_descriptor(file->descriptor).written == file->version.written;
 }
 
 /* False for what is not code, or has no file that can be reached. */
-static bool place(struct visit *visit, const layout *before, const struct mapping *mapping,
+static bool place(struct visit *visit, struct history *history, const struct mapping *mapping,
 		  struct placement *placement)
 {
 	*placement = (struct placement){
@@ -179,18 +264,16 @@ static bool place(struct visit *visit, const layout *before, const struct mappin
 	};
 	if (mapping_is_named(mapping, VDSO_NAME))
 		return true;
-	if (!mapping->is_executable || !mapping->inode || *mapping->path != '/')
+	history->has_generated_code |= mapping_is_generated(mapping);
+	if (!mapping->is_executable || mapping_is_generated(mapping) || *mapping->path != '/')
 		return false;
-	VECTOR_EACH (old, before) {
+	VECTOR_EACH (old, &history->mapped) {
 		if (old->range.start == mapping->start && old->inode == mapping->inode &&
 		    is_unchanged(old->file)) {
 			placement->file = old->file;
 			return true;
 		}
 	}
-	/* Each process would keep another of these open, and the agent's own are among them. */
-	if (mapping_is_nameless(mapping) && !mapping_is_program(visit->tid, mapping))
-		return false;
 	placement->file = find_file(visit, mapping);
 	return placement->file != NULL;
 }
@@ -212,9 +295,17 @@ static struct history *live_history(struct layouts *layouts, pid_t pid)
 			return NULL;
 		}
 	}
-	if (history)
+	if (history && history->ended_at) {
 		history->ended_at = 0;
+		history->perf_map.own_pid = 0;
+	}
 	return history;
+}
+
+static bool are_equal(const layout *a, const layout *b)
+{
+	return a->count == b->count &&
+	       (a->count == 0 || memcmp(a->items, b->items, a->count * sizeof(*a->items)) == 0);
 }
 
 bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid)
@@ -227,26 +318,34 @@ bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid)
 	struct history *history =
 		proc_read(tid, "maps", &maps) == 0 && maps.size ? live_history(layouts, pid) : NULL;
 
-	for (const char *line = buffer_text(&maps); history && mapping_next(&line, &mapping);)
-		if (place(&visit, &history->mapped, &mapping, &placement))
+	visit.maps = buffer_text(&maps);
+	for (const char *line = visit.maps; history && mapping_next(&line, &mapping);)
+		if (place(&visit, history, &mapping, &placement))
 			visit.lacks_memory |= !vector_push(&mapped, placement);
 	buffer_free(&maps);
 	if (!history)
 		return false;
+	history->change_count += !are_equal(&history->mapped, &mapped);
 	vector_free(&history->mapped);
 	history->mapped = mapped;
+	keep_perf_map(layouts, history, tid);
 	return settle(history) && !visit.lacks_memory;
 }
 
 bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct mapping *mapping)
 {
-	struct visit visit = { .layouts = layouts, .tid = tid, .trusts_names = true };
+	struct visit visit = { .layouts = layouts, .tid = tid };
 	struct history *history = live_history(layouts, pid);
 	struct placement placement;
 	size_t kept = 0;
 
-	if (!history || !place(&visit, &history->mapped, mapping, &placement))
-		return history && !visit.lacks_memory;
+	if (!history)
+		return false;
+	/* Only the list of mappings leads to the headers of a file that has to be rebuilt. */
+	if (!place(&visit, history, mapping, &placement))
+		return !visit.lacks_memory && (!mapping->inode || mapping_is_generated(mapping) ||
+					       layouts_observe(layouts, pid, tid));
+	history->change_count++;
 	VECTOR_EACH (old, &history->mapped)
 		if (!overlap(old->range, placement.range))
 			history->mapped.items[kept++] = *old;
@@ -254,8 +353,18 @@ bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct map
 	return vector_push(&history->mapped, placement) && settle(history);
 }
 
+void layouts_seek_perf_map(struct layouts *layouts, pid_t pid, pid_t tid)
+{
+	struct history *history = history_of(layouts, pid);
+
+	if (history && !history->perf_map.is_open)
+		keep_perf_map(layouts, history, tid);
+}
+
 static void forget(struct layouts *layouts, struct history *history)
 {
+	layouts->perf_map_count -= history->perf_map.is_open;
+	perf_map_release(&history->perf_map);
 	table_remove(&layouts->histories, &history->pid, sizeof(history->pid));
 	VECTOR_EACH (placements, &history->layouts)
 		vector_free(placements);
@@ -288,6 +397,70 @@ uint32_t layouts_current(const struct layouts *layouts, pid_t pid)
 	return history ? history->current : 0;
 }
 
+uint64_t layouts_change_count(const struct layouts *layouts, pid_t pid)
+{
+	const struct history *history = history_of(layouts, pid);
+
+	return history ? history->change_count : 0;
+}
+
+static const char *path_of(const struct placement *placement)
+{
+	return placement->file ? placement->file->path : VDSO_NAME;
+}
+
+static struct packed_mapping head_of(const struct placement *placement)
+{
+	const struct kept_file *file = placement->file;
+
+	return (struct packed_mapping){
+		.range = placement->range,
+		.offset = placement->offset,
+		.version = file ? file->version : (struct file_version){ 0 },
+		.path_length = strlen(path_of(placement)),
+		.keeper = getpid(),
+		.descriptor = file ? file->descriptor : -1,
+		.root = file ? file->root : -1,
+		.kind = file && file->is_rebuilt ? PACKED_REBUILT : PACKED_FILE,
+	};
+}
+
+static const struct placement *file_at(const struct layouts *layouts, pid_t pid, uint64_t address)
+{
+	const struct history *history = history_of(layouts, pid);
+
+	if (!history)
+		return NULL;
+	VECTOR_EACH (placement, &history->mapped)
+		if (placement->file && range_holds(placement->range, address))
+			return placement;
+	return NULL;
+}
+
+bool layouts_mapping_at(const struct layouts *layouts, pid_t pid, uint64_t address,
+			struct packed_mapping *mapping)
+{
+	const struct placement *placement = file_at(layouts, pid, address);
+
+	if (placement)
+		*mapping = head_of(placement);
+	return placement != NULL;
+}
+
+/* The rebuilt file stays open, as layouts that have been packed refer to it. */
+void layouts_complete_file(struct layouts *layouts, pid_t pid, uint64_t address, int descriptor)
+{
+	const struct placement *placement = file_at(layouts, pid, address);
+
+	if (!placement || !placement->file->is_rebuilt) {
+		close(descriptor);
+		return;
+	}
+	placement->file->descriptor = descriptor;
+	placement->file->version = version_of_descriptor(descriptor);
+	placement->file->is_rebuilt = false;
+}
+
 bool layouts_pack(const struct layouts *layouts, pid_t pid, uint32_t number, struct buffer *packed)
 {
 	const struct history *history = history_of(layouts, pid);
@@ -297,20 +470,11 @@ bool layouts_pack(const struct layouts *layouts, pid_t pid, uint32_t number, str
 	if (!history || number >= history->layouts.count)
 		return false;
 	VECTOR_EACH (placement, &history->layouts.items[number]) {
-		const struct kept_file *file = placement->file;
-		const char *path = file ? file->path : VDSO_NAME;
-		const struct packed_mapping head = {
-			.range = placement->range,
-			.offset = placement->offset,
-			.version = file ? file->version : (struct file_version){ 0 },
-			.path_length = strlen(path),
-			.keeper = getpid(),
-			.descriptor = file ? file->descriptor : -1,
-			.root = file ? file->root : -1,
-		};
+		const struct packed_mapping head = head_of(placement);
 
 		buffer_append(packed, &head, sizeof(head));
-		buffer_puts(packed, path);
+		buffer_puts(packed, path_of(placement));
 	}
+	perf_map_pack(&history->perf_map, packed);
 	return true;
 }

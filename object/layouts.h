@@ -7,7 +7,8 @@
  * and forth between two libraries uses two layouts.
  *
  * Each file is kept open from when it is first seen, so that it can still be read once the process,
- * its mount namespace or the file's name has gone. Only /proc is used.
+ * its mount namespace or the file's name has gone; so is the process's perf map. A file that cannot
+ * be reached even then is rebuilt from the process's memory. Only /proc is used.
  */
 #ifndef OBJECT_LAYOUTS_H
 #define OBJECT_LAYOUTS_H
@@ -25,8 +26,15 @@
 struct layouts {
 	struct table histories; /* by pid */
 	struct table files;	/* by struct file_version */
+	size_t perf_map_count;	/* of those that are open */
 	pid_t ended[LAYOUTS_ENDED_MAX];
 	size_t ended_count;
+};
+
+enum packed_kind {
+	PACKED_FILE,
+	PACKED_REBUILT,	 /* from memory, so it has only what is loaded */
+	PACKED_PERF_MAP, /* not a mapping: only version, keeper and descriptor are set */
 };
 
 /* One mapping of a packed layout. The file's path follows it, with no terminator. */
@@ -38,7 +46,7 @@ struct packed_mapping {
 	pid_t keeper;	/* the process that has these two open */
 	int descriptor; /* of the file */
 	int root;	/* of the directory that is "/" to the mapping process, or -1 */
-	int unused;
+	uint32_t kind;	/* enum packed_kind */
 };
 
 /* These two take a thread that is alive, and are false if it is not or when memory runs out. */
@@ -46,10 +54,19 @@ struct packed_mapping {
 bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid);
 /* Notes one mapping that it has just made, for a caller that is told of each. */
 bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct mapping *mapping);
+/* Opens the process's perf map, if it has generated code and none has been found yet. */
+void layouts_seek_perf_map(struct layouts *layouts, pid_t pid, pid_t tid);
 /* Lets the process be forgotten, once enough others have ended. */
 void layouts_end(struct layouts *layouts, pid_t pid);
 
 uint32_t layouts_current(const struct layouts *layouts, pid_t pid);
+/* Grows whenever the process's mappings of files are seen to change. */
+uint64_t layouts_change_count(const struct layouts *layouts, pid_t pid);
+/* The mapping of a file's code that is at an address now. False if there is none. */
+bool layouts_mapping_at(const struct layouts *layouts, pid_t pid, uint64_t address,
+			struct packed_mapping *mapping);
+/* Takes over a descriptor for the whole of the rebuilt file that is there. */
+void layouts_complete_file(struct layouts *layouts, pid_t pid, uint64_t address, int descriptor);
 /* Appends a layout in the form that struct names reads. False if there is no such layout. */
 bool layouts_pack(const struct layouts *layouts, pid_t pid, uint32_t number, struct buffer *packed);
 

@@ -1,6 +1,7 @@
 /* Spells the paths that may lead to a mapped file, and checks where they do lead. */
 #include "object/mapped_files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -69,11 +70,6 @@ const char *mapping_way(pid_t pid, const struct mapping *mapping, enum way way, 
 	return path;
 }
 
-static bool is_same_file(const struct mapping *a, const struct mapping *b)
-{
-	return a->device == b->device && a->inode == b->inode;
-}
-
 static bool is_mapped_here(const void *page, const struct mapping *theirs)
 {
 	struct buffer maps = { 0 };
@@ -82,7 +78,7 @@ static bool is_mapped_here(const void *page, const struct mapping *theirs)
 
 	proc_read(getpid(), "maps", &maps);
 	for (const char *line = buffer_text(&maps); mapping_next(&line, &ours);)
-		is_same |= ours.start == (uintptr_t)page && is_same_file(&ours, theirs);
+		is_same |= ours.start == (uintptr_t)page && mapping_has_same_file(&ours, theirs);
 	buffer_free(&maps);
 	return is_same;
 }
@@ -140,6 +136,25 @@ static bool leads_to(const struct mapping *mapping, enum way way, struct mapped_
 							: maps_alike(file->path, mapping);
 }
 
+/* A memfd, or a file that has been deleted, can be reached while the process has it open. */
+static bool find_descriptor(pid_t pid, const struct mapping *mapping, struct mapped_file *file)
+{
+	bool is_found = false;
+
+	snprintf(file->path, sizeof(file->path), "/proc/%d/fd", pid);
+
+	DIR *descriptors = opendir(file->path);
+
+	if (!descriptors)
+		return false;
+	for (const struct dirent *entry; !is_found && (entry = readdir(descriptors));) {
+		snprintf(file->path, sizeof(file->path), "/proc/%d/fd/%s", pid, entry->d_name);
+		is_found = links_to(file->path, mapping) && leads_to(mapping, WAY_OURS, file);
+	}
+	closedir(descriptors);
+	return is_found;
+}
+
 bool mapped_file_find(pid_t pid, const struct mapping *mapping, struct mapped_file *file)
 {
 	for (enum way way = 0; way < WAY_COUNT; way++) {
@@ -147,7 +162,7 @@ bool mapped_file_find(pid_t pid, const struct mapping *mapping, struct mapped_fi
 		if (leads_to(mapping, way, file))
 			return true;
 	}
-	return false;
+	return mapping_is_deleted(mapping) && find_descriptor(pid, mapping, file);
 }
 
 struct object *mapped_file_open(const struct mapped_file *file, struct error *error)
@@ -183,4 +198,48 @@ bool object_may_be_loaded(const struct object *object, pid_t tid, uint64_t bias)
 			return false;
 	}
 	return true;
+}
+
+bool object_may_be_mapped(const struct object *object, pid_t tid, const char *maps,
+			  const struct mapping *mapping)
+{
+	struct loaded_elf elf;
+	uint64_t bias;
+
+	if (object_bias(object, mapping->start, mapping->offset, &bias) &&
+	    object_may_be_loaded(object, tid, bias))
+		return true;
+	/* A second mapping of the code has other things around it than the file's notes. */
+	return !loaded_find(tid, maps, mapping, &elf) ||
+	       object_may_be_loaded(object, tid, elf.bias);
+}
+
+int file_from_bytes(const struct buffer *bytes)
+{
+	const int descriptor = bytes->failed ? -1 : memfd_create("dtrace-copy", MFD_CLOEXEC);
+	size_t written = 0;
+
+	for (ssize_t part = 1; descriptor >= 0 && part > 0 && written < bytes->size;) {
+		part = write(descriptor, bytes->bytes + written, bytes->size - written);
+		written += part > 0 ? (size_t)part : 0;
+	}
+	if (descriptor < 0 || written == bytes->size)
+		return descriptor;
+	close(descriptor);
+	return -1;
+}
+
+int mapped_file_rebuild(pid_t tid, const struct loaded_elf *elf)
+{
+	struct buffer bytes = { 0 };
+	const int descriptor = loaded_rebuild(tid, elf, &bytes) ? file_from_bytes(&bytes) : -1;
+
+	buffer_free(&bytes);
+	return descriptor;
+}
+
+const char *descriptor_path(pid_t keeper, int descriptor, char path[PROC_FD_PATH_SIZE])
+{
+	snprintf(path, PROC_FD_PATH_SIZE, "/proc/%d/fd/%d", keeper, descriptor);
+	return path;
 }

@@ -5,8 +5,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "object/object.h"
-#include "object/proc.h"
+#include "object/loaded.h"
 
 struct file_version {
 	uint64_t device;
@@ -55,5 +54,17 @@ struct object *mapped_file_open(const struct mapped_file *file, struct error *er
  * overwritten keeps its name and numbers, while the process keeps the old contents.
  */
 bool object_may_be_loaded(const struct object *object, pid_t tid, uint64_t bias);
+/* The same for any mapping of its code. maps is the text of the process's maps file. */
+bool object_may_be_mapped(const struct object *object, pid_t tid, const char *maps,
+			  const struct mapping *mapping);
+
+/* These two return a memfd to stand for a file that cannot be reached, or -1. */
+int file_from_bytes(const struct buffer *bytes);
+int mapped_file_rebuild(pid_t tid, const struct loaded_elf *elf);
+
+#define PROC_FD_PATH_SIZE sizeof("/proc/-2147483648/fd/-2147483648")
+
+/* Writes the path that leads to what a process has open, and returns that. */
+const char *descriptor_path(pid_t keeper, int descriptor, char path[PROC_FD_PATH_SIZE]);
 
 #endif

@@ -2,8 +2,9 @@
 #include "object/names.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <gelf.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "object/frames.h"
 #include "object/perf_map.h"
@@ -15,7 +16,11 @@ struct named_file {
 	const char *name;
 	const char *directory;
 	struct object *object;
+	uint64_t checked_at; /* the moment at which it was last seen to be as it was mapped */
+	uint32_t fingerprint;
 	bool was_opened;
+	bool is_overwritten;
+	bool was_reported;
 };
 
 struct copied_mapping {
@@ -55,14 +60,38 @@ static struct named_file *file_for(struct names *names, const struct packed_mapp
 		       : NULL;
 }
 
+static struct copied_layout *layout_for(struct names *names, struct name_question question)
+{
+	const uint64_t key = (uint64_t)question.layout << 32 | (uint32_t)question.pid;
+	struct copied_layout *layout = table_get(&names->layouts, &key, sizeof(key));
+
+	if (layout || !(layout = ARENA_NEW(&names->arena, struct copied_layout)))
+		return layout;
+	layout->key = key;
+	return table_put(&names->layouts, &layout->key, sizeof(key), layout) ? layout : NULL;
+}
+
+/* The one that has the perf map for all the layouts of a process. */
+static struct copied_layout *first_layout(struct names *names, pid_t pid)
+{
+	return layout_for(names, (struct name_question){ .pid = pid });
+}
+
 static bool unpack(struct names *names, struct copied_layout *layout, const struct buffer *packed)
 {
+	struct copied_layout *first = first_layout(names, (pid_t)(uint32_t)layout->key);
 	struct packed_mapping head;
 
+	if (!first)
+		return false;
 	layout->mappings.count = 0;
 	for (size_t at = 0; at + sizeof(head) <= packed->size; at += head.path_length) {
 		memcpy(&head, packed->bytes + at, sizeof(head));
 		at += sizeof(head);
+		if (head.kind == PACKED_PERF_MAP) {
+			first->generated.kept = head;
+			continue;
+		}
 
 		struct copied_mapping mapping = { .range = head.range,
 						  .offset = head.offset,
@@ -87,23 +116,32 @@ static bool refresh(struct names *names, struct copied_layout *layout,
 	return has_memory;
 }
 
-static struct copied_layout *layout_for(struct names *names, struct name_question question)
+static bool is_as_mapped(const struct packed_mapping *origin)
 {
-	const uint64_t key = (uint64_t)question.layout << 32 | (uint32_t)question.pid;
-	struct copied_layout *layout = table_get(&names->layouts, &key, sizeof(key));
+	char path[PROC_FD_PATH_SIZE];
+	struct file_version version;
 
-	if (layout || !(layout = ARENA_NEW(&names->arena, struct copied_layout)))
-		return layout;
-	layout->key = key;
-	return table_put(&names->layouts, &layout->key, sizeof(key), layout) ? layout : NULL;
+	/* If the keeper has gone, what we have open is all that there is. */
+	return !file_version_at(descriptor_path(origin->keeper, origin->descriptor, path),
+				&version) ||
+	       memcmp(&version, &origin->version, sizeof(version)) == 0;
 }
 
-static const char *kept_path(struct names *names, pid_t keeper, int descriptor)
+/*
+ * A hash of both ends of our mapping of the file, which have its build id and its section headers.
+ * The kernel reads them, because a file that has been cut short would raise SIGBUS.
+ */
+static uint32_t fingerprint_of(const struct object *object)
 {
-	char path[sizeof("/proc/-2147483648/fd/-2147483648")];
+	enum { END_SIZE = 2048 };
+	uint8_t ends[2 * END_SIZE];
+	size_t file_size = 0;
+	const uint64_t start = (uintptr_t)elf_rawfile(object->elf, &file_size);
+	const size_t wanted = min_u64(file_size, END_SIZE);
+	const size_t size = proc_peek(getpid(), start, ends, wanted);
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", keeper, descriptor);
-	return arena_strdup(&names->arena, path);
+	return hash_bytes(
+		ends, size + proc_peek(getpid(), start + file_size - wanted, ends + size, wanted));
 }
 
 /* A file that has been rewritten since it was mapped would give wrong names, so it gives none. */
@@ -111,25 +149,39 @@ static bool open_file(struct names *names, struct named_file *file)
 {
 	const struct packed_mapping *origin = &file->origin;
 	struct error error = { .code = 0 };
-	struct file_version version;
+	char path[PROC_FD_PATH_SIZE];
 
 	if (file->was_opened)
 		return true;
 
-	const char *path = kept_path(names, origin->keeper, origin->descriptor);
-	const char *root = kept_path(names, origin->keeper, origin->root);
+	const char *root =
+		arena_strdup(&names->arena, descriptor_path(origin->keeper, origin->root, path));
 
-	if (!path || !root)
+	if (!root)
 		return false;
+	file->is_overwritten = !is_as_mapped(origin);
 	if (origin->descriptor < 0)
 		file->object = object_open_vdso(origin->range.end - origin->range.start, &error);
-	else if (file_version_at(path, &version) &&
-		 memcmp(&version, &origin->version, sizeof(version)) == 0)
-		file->object = object_open(path, &error);
-	if (file->object)
+	else if (!file->is_overwritten)
+		file->object = object_open(
+			descriptor_path(origin->keeper, origin->descriptor, path), &error);
+	if (file->object) {
 		file->object->origin = (struct origin){ root, file->directory, names->debug_tree };
+		file->fingerprint = fingerprint_of(file->object);
+	}
 	file->was_opened = file->object || error.code != ENOMEM;
 	return file->was_opened;
+}
+
+/* Our mapping follows a file that is rewritten, except where overlayfs has made a new copy. */
+static struct object *intact_object(const struct names *names, struct named_file *file)
+{
+	if (file->object && !file->is_overwritten && file->checked_at != names->moment) {
+		file->checked_at = names->moment;
+		file->is_overwritten = !is_as_mapped(&file->origin) &&
+				       fingerprint_of(file->object) != file->fingerprint;
+	}
+	return file->is_overwritten ? NULL : file->object;
 }
 
 /*
@@ -148,38 +200,65 @@ static bool ends_in_call(const struct object *object, uint64_t end)
 	return false;
 }
 
-/* The code is read only for an address at the edge of a function, where it makes a difference. */
-static const struct symbol *symbol_for(const struct object *object, uint64_t address,
-				       bool follows_call)
+/*
+ * Steps back into the call if the address follows one that ends a function. The code is read only
+ * at the edge of a function, where it makes a difference. False when memory runs out.
+ */
+static bool settle_address(struct object *object, bool follows_call, uint64_t *address)
 {
-	const struct symbol *found = object_symbol_at(object, address);
+	const struct symbol *symbol = object_symbol_at(object, *address);
+	uint64_t function = 0;
 
-	if (!follows_call || (found && found->address < address) || !ends_in_call(object, address))
-		return found;
-	return object_symbol_at(object, address - 1);
+	if ((symbol && (symbol->address < *address || !follows_call)) ||
+	    !ends_in_call(object, *address))
+		return true;
+	/* Padding is nothing but a return address, whatever the question says. */
+	if (!follows_call && !frames_function_at(object, *address, &function))
+		return false;
+	*address -= function == 0;
+	return true;
+}
+
+/* Sets *object to NULL unless the mapping's file can be read, and gives it a bias. */
+static bool find_object(struct names *names, struct copied_mapping *mapping, struct object **object)
+{
+	if (!open_file(names, mapping->file))
+		return false;
+	*object = intact_object(names, mapping->file);
+	if (*object && !mapping->has_bias)
+		mapping->has_bias =
+			object_bias(*object, mapping->range.start, mapping->offset, &mapping->bias);
+	if (!mapping->has_bias)
+		*object = NULL;
+	return true;
 }
 
 static bool name_from(struct names *names, struct copied_mapping *mapping,
 		      struct name_question question, struct name *name)
 {
-	if (!open_file(names, mapping->file))
+	struct named_file *file = mapping->file;
+	struct object *object;
+
+	if (!find_object(names, mapping, &object))
 		return false;
-
-	struct object *object = mapping->file->object;
-
-	if (object && !mapping->has_bias)
-		mapping->has_bias =
-			object_bias(object, mapping->range.start, mapping->offset, &mapping->bias);
+	if (file->is_overwritten && !file->was_reported &&
+	    range_holds(mapping->range, question.address)) {
+		file->was_reported = true;
+		name->overwritten = file->name;
+	}
 
 	const uint64_t bias = mapping->bias;
 
-	if (!object || !mapping->has_bias || !range_holds(object->extent, question.address - bias))
+	if (!object || !range_holds(object->extent, question.address - bias))
 		return true;
-	if (!object_load_symbols(object))
+
+	uint64_t address = question.address - bias;
+
+	if (!object_load_symbols(object) ||
+	    !settle_address(object, question.follows_call, &address))
 		return false;
 
-	const uint64_t address = question.address - bias;
-	const struct symbol *found = symbol_for(object, address, question.follows_call);
+	const struct symbol *found = object_symbol_at(object, address);
 	const struct range range =
 		found ? (struct range){ found->address, found->address + found->size }
 		      : object->extent;
@@ -187,12 +266,7 @@ static bool name_from(struct names *names, struct copied_mapping *mapping,
 	*name = (struct name){ .module = mapping->file->name,
 			       .symbol = found ? found->title : NULL,
 			       .range = { bias + range.start, bias + range.end } };
-	if (found)
-		return true;
-
-	const bool is_after_call = question.follows_call && ends_in_call(object, address);
-
-	return frames_function_at(object, address - is_after_call, &name->unnamed);
+	return found || frames_function_at(object, address, &name->unnamed);
 }
 
 static struct copied_mapping *code_at(const struct copied_layout *layout, uint64_t address)
@@ -201,6 +275,41 @@ static struct copied_mapping *code_at(const struct copied_layout *layout, uint64
 		if (range_holds(mapping->range, address))
 			return mapping;
 	return NULL;
+}
+
+/* A second mapping of some of a file's code, as V8 makes, has none of its data around it. */
+static bool has_all_code(const struct copied_layout *layout, const struct copied_mapping *mapping,
+			 const struct object *object)
+{
+	struct range code = { UINT64_MAX, 0 };
+
+	VECTOR_EACH (section, &object->sections)
+		if (section->is_code)
+			code = (struct range){ min_u64(code.start, section->range.start),
+					       max_u64(code.end, section->range.end) };
+
+	const struct copied_mapping *first = code_at(layout, mapping->bias + code.start);
+	const struct copied_mapping *last = code_at(layout, mapping->bias + code.end - 1);
+
+	return first && last && first->file == mapping->file && last->file == mapping->file;
+}
+
+static bool name_beside(struct names *names, const struct copied_layout *layout,
+			struct copied_mapping *mapping, struct name_question question,
+			struct name *name)
+{
+	struct object *object = NULL;
+
+	if (mapping && !name->module && !find_object(names, mapping, &object))
+		return false;
+	if (!object || !has_all_code(layout, mapping, object))
+		return true;
+
+	/* A program may have put anonymous memory in the place of its code, for huge pages. */
+	const struct section *section = object_section_at(object, question.address - mapping->bias);
+
+	return (question.follows_call && !(section && section->is_code)) ||
+	       name_from(names, mapping, question, name);
 }
 
 /* Data belongs to the code next below it or next above it. */
@@ -217,14 +326,13 @@ static bool name_data(struct names *names, const struct copied_layout *layout,
 		if (start > question.address && (!above || start < above->range.start))
 			above = mapping;
 	}
-	return (!below || name_from(names, below, question, name)) &&
-	       (name->module || !above || name_from(names, above, question, name));
+	return name_beside(names, layout, below, question, name) &&
+	       name_beside(names, layout, above, question, name);
 }
 
 static bool name_generated(struct names *names, struct name_question question, struct name *name)
 {
-	struct copied_layout *owner =
-		layout_for(names, (struct name_question){ .pid = question.pid });
+	struct copied_layout *owner = first_layout(names, question.pid);
 
 	if (!owner)
 		return false;
@@ -238,7 +346,7 @@ static bool name_generated(struct names *names, struct name_question question, s
 	const struct generated_code *code = perf_map_find(&owner->generated, question.address);
 
 	if (code)
-		*name = (struct name){ JIT_MODULE, code->name, code->range, 0 };
+		*name = (struct name){ JIT_MODULE, code->name, code->range, 0, NULL };
 	return true;
 }
 
@@ -249,6 +357,7 @@ bool names_find(struct names *names, struct name_question question, struct name 
 	*name = (struct name){ .module = NULL };
 	if (!layout)
 		return false;
+	names->moment = max_u64(names->moment, names->generation + question.batch);
 	/* What a layout says of an address is final. Which layout is the latest is not. */
 	if (layout->generation != names->generation &&
 	    (question.layout == LAYOUT_LATEST || !code_at(layout, question.address)) &&
@@ -257,11 +366,12 @@ bool names_find(struct names *names, struct name_question question, struct name 
 
 	struct copied_mapping *code = code_at(layout, question.address);
 
-	if (!(code ? name_from(names, code, question, name)
-		   : name_data(names, layout, question, name)))
+	if (code && !name_from(names, code, question, name))
 		return false;
 	/* A process with no code is none that we trace. */
-	return name->module || layout->mappings.count == 0 || name_generated(names, question, name);
+	if (!name->module && layout->mappings.count > 0 && !name_generated(names, question, name))
+		return false;
+	return name->module || code || name_data(names, layout, question, name);
 }
 
 bool names_open_files(struct names *names, pid_t pid)

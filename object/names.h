@@ -14,6 +14,7 @@ struct names {
 	const char *debug_tree; /* or NULL */
 	uint64_t generation;	/* raise it, above 0, whenever layouts may have grown */
 
+	uint64_t moment; /* changes whenever files are worth checking again */
 	struct arena arena;
 	struct table files;
 	struct table layouts;
@@ -34,6 +35,8 @@ struct name {
 	const char *symbol; /* NULL if only the module is known */
 	struct range range; /* of the symbol, or else of the module */
 	uint64_t unnamed;   /* with no symbol: its function's address in the file, or 0 */
+	const char *
+		overwritten; /* the first time that a file gives no name for this reason; or NULL */
 };
 
 /* These two are false when memory runs out. */

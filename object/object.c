@@ -159,12 +159,10 @@ void object_close(struct object *object)
 
 bool object_bias(const struct object *object, uint64_t start, uint64_t offset, uint64_t *bias)
 {
-	uint64_t page_size = (uint64_t)getpagesize();
 	GElf_Phdr segment;
 
 	for (size_t i = 0; i < segment_count(object); i++) {
 		if (load_segment(object, i, &segment) && (segment.p_flags & PF_X) &&
-		    offset + page_size > segment.p_offset &&
 		    offset < segment.p_offset + segment.p_filesz) {
 			*bias = start - offset - (segment.p_vaddr - segment.p_offset);
 			return true;

@@ -17,36 +17,111 @@
 
 enum { LINE_SIZE = 4096, FILE_SIZE_MAX = 1 << 30 };
 
-/* A process in a container writes to its own /tmp, under the pid that it has there. */
-static int open_map(pid_t pid)
+enum { PATH_SIZE = 64, READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK };
+
+static pid_t own_pid_of(pid_t tid)
 {
-	const int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
 	struct buffer status = { 0 };
-	char path[64];
 
-	proc_read(pid, "status", &status);
+	proc_read(tid, "status", &status);
 
-	const char *pids = status_field(buffer_text(&status), "NSpid");
+	const char *pids = status_field(buffer_text(&status), "NStgid");
 	const char *tab = memrchr(pids, '\t', strcspn(pids, "\n"));
+	const pid_t pid = (pid_t)strtol(tab ? tab : pids, NULL, 10);
 
-	snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%ld.map", pid,
-		 strtol(tab ? tab : pids, NULL, 10));
 	buffer_free(&status);
-
-	const int descriptor = open(path, flags);
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
-	return descriptor >= 0 ? descriptor : open(path, flags);
+	return pid;
 }
 
-/* Anybody may put a file in /tmp, so only root takes another user's word. */
-static bool has_news(const struct perf_map *map, int descriptor)
+/* A process in a container writes to its own /tmp, under the pid that it has there. */
+static int open_within(pid_t tid, pid_t own_pid, int flags)
+{
+	char path[PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%d.map", tid, own_pid);
+	return open(path, flags | O_NOFOLLOW);
+}
+
+void perf_map_keep(struct kept_perf_map *kept, pid_t tid)
 {
 	struct stat status;
 
-	return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-	       (geteuid() == 0 || status.st_uid == geteuid()) && status.st_size > map->size_read &&
-	       status.st_size <= FILE_SIZE_MAX;
+	if (!kept->own_pid)
+		kept->own_pid = own_pid_of(tid);
+
+	const int descriptor = open_within(tid, kept->own_pid, O_PATH | O_CLOEXEC);
+
+	if (descriptor < 0)
+		return;
+	if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    (kept->is_open && kept->version.inode == status.st_ino &&
+	     kept->version.device == status.st_dev)) {
+		close(descriptor);
+		return;
+	}
+	perf_map_release(kept);
+	*kept = (struct kept_perf_map){ kept->own_pid, true, descriptor, file_version_of(&status) };
+}
+
+void perf_map_pack(const struct kept_perf_map *kept, struct buffer *packed)
+{
+	const struct packed_mapping head = { .version = kept->version,
+					     .keeper = getpid(),
+					     .descriptor = kept->descriptor,
+					     .kind = PACKED_PERF_MAP };
+
+	if (kept->is_open)
+		buffer_append(packed, &head, sizeof(head));
+}
+
+void perf_map_release(struct kept_perf_map *kept)
+{
+	if (kept->is_open)
+		close(kept->descriptor);
+	kept->is_open = false;
+}
+
+/* Its keeper may have closed it since, and used the number again. */
+static int open_kept(const struct packed_mapping *kept)
+{
+	char path[PROC_FD_PATH_SIZE];
+	struct file_version version;
+
+	return file_version_at(descriptor_path(kept->keeper, kept->descriptor, path), &version) &&
+			       version.device == kept->version.device &&
+			       version.inode == kept->version.inode
+		       ? open(path, READ_FLAGS)
+		       : -1;
+}
+
+/* The last resort is for a process that ended before its map was seen. */
+static int open_map(const struct perf_map *map, pid_t pid)
+{
+	const pid_t own_pid = own_pid_of(pid);
+	int descriptor = open_within(pid, own_pid, READ_FLAGS);
+	char path[PATH_SIZE];
+
+	if (descriptor < 0 && map->kept.keeper)
+		return open_kept(&map->kept);
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
+	if (descriptor < 0 && (own_pid == 0 || own_pid == pid))
+		descriptor = open(path, READ_FLAGS | O_NOFOLLOW);
+	return descriptor;
+}
+
+/* Anybody may put a file in /tmp, so only root takes another user's word. */
+static bool has_news(struct perf_map *map, int descriptor)
+{
+	struct stat status;
+
+	if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    (geteuid() != 0 && status.st_uid != geteuid()) || status.st_size > FILE_SIZE_MAX)
+		return false;
+	/* Some runtimes write the whole map anew when they are asked for it. */
+	if (status.st_ino != map->inode || status.st_size < map->size_read)
+		map->size_read = 0;
+	map->inode = status.st_ino;
+	return status.st_size > map->size_read;
 }
 
 static bool add_line(struct perf_map *map, struct arena *arena, char *line)
@@ -94,7 +169,7 @@ static bool read_lines(struct perf_map *map, struct arena *arena, FILE *file)
 
 bool perf_map_update(struct perf_map *map, struct arena *arena, pid_t pid)
 {
-	const int descriptor = open_map(pid);
+	const int descriptor = open_map(map, pid);
 
 	if (descriptor < 0)
 		return true;

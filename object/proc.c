@@ -55,6 +55,7 @@ bool mapping_next(const char **cursor, struct mapping *mapping)
 	mapping->device =
 		makedev(major_number, (unsigned int)strtoul(rest + (*rest == ':'), NULL, 16));
 	mapping->is_executable = memchr(permissions, 'x', (size_t)(offset - permissions)) != NULL;
+	mapping->is_shared = memchr(permissions, 's', (size_t)(offset - permissions)) != NULL;
 	mapping->may_change = strcspn(permissions, "ws") < (size_t)(offset - permissions);
 	mapping->offset = strtoull(offset, NULL, 16);
 	mapping->inode = strtoull(inode, NULL, 10);
@@ -66,10 +67,45 @@ bool mapping_next(const char **cursor, struct mapping *mapping)
 	return true;
 }
 
+bool mapping_find_at(const char *maps, uint64_t address, struct mapping *mapping)
+{
+	while (mapping_next(&maps, mapping))
+		if (address < mapping->end)
+			return address >= mapping->start;
+	return false;
+}
+
+bool mapping_has_same_file(const struct mapping *a, const struct mapping *b)
+{
+	return a->device == b->device && a->inode == b->inode;
+}
+
 bool mapping_is_named(const struct mapping *mapping, const char *name)
 {
 	return mapping->path_length == strlen(name) &&
 	       memcmp(mapping->path, name, mapping->path_length) == 0;
+}
+
+bool mapping_precedes_data(const struct mapping *mapping, const char *rest)
+{
+	struct mapping last = *mapping, next;
+
+	for (; mapping_next(&rest, &next) && mapping_has_same_file(&next, mapping) &&
+	       next.start == last.end && next.offset > 0;
+	     last = next)
+		if (next.may_change)
+			return true;
+	return false;
+}
+
+/* A JIT compiler that maps its code twice uses shared memory, which has an inode. */
+bool mapping_is_generated(const struct mapping *mapping)
+{
+	if (!mapping->is_executable)
+		return false;
+	if (mapping->inode)
+		return mapping->is_shared && mapping_is_deleted(mapping);
+	return !mapping_is_named(mapping, VDSO_NAME) && !mapping_is_named(mapping, "[vsyscall]");
 }
 
 bool mapping_is_deleted(const struct mapping *mapping)
@@ -88,11 +124,6 @@ bool mapping_is_nameless(const struct mapping *mapping)
 		if (has_prefix(mapping->path, prefixes[i]))
 			return true;
 	return false;
-}
-
-bool mapping_is_program(pid_t pid, const struct mapping *mapping)
-{
-	return proc_auxiliary_value(pid, AT_ENTRY) - mapping->start < mapping->end - mapping->start;
 }
 
 const char *mapping_file_name(struct arena *arena, const struct mapping *mapping)

@@ -18,6 +18,7 @@ struct mapping {
 	uint64_t device;
 	uint64_t inode; /* 0 without a file */
 	bool is_executable;
+	bool is_shared;
 	bool may_change;  /* it is writable, or shared */
 	const char *path; /* within the text, and not terminated; "[stack]" and the like too */
 	size_t path_length;
@@ -28,11 +29,17 @@ int proc_read(pid_t pid, const char *name, struct buffer *text);
 
 /* Parses the line of a maps file at *cursor, and moves past it. False at the end. */
 bool mapping_next(const char **cursor, struct mapping *mapping);
+/* The mapping that holds an address, in the text of a maps file. False if there is none. */
+bool mapping_find_at(const char *maps, uint64_t address, struct mapping *mapping);
+bool mapping_has_same_file(const struct mapping *a, const struct mapping *b);
 bool mapping_is_named(const struct mapping *mapping, const char *name);
+/* Whether writable data of the same file follows it in rest, as it follows what a loader maps. */
+bool mapping_precedes_data(const struct mapping *mapping, const char *rest);
+/* Whether it is executable, and not a file's or the kernel's. */
+bool mapping_is_generated(const struct mapping *mapping);
 bool mapping_is_deleted(const struct mapping *mapping);
 /* Generated code lies in files that never had a name. */
 bool mapping_is_nameless(const struct mapping *mapping);
-bool mapping_is_program(pid_t pid, const struct mapping *mapping);
 /* Without its directory. NULL when memory runs out. */
 const char *mapping_file_name(struct arena *arena, const struct mapping *mapping);
 

@@ -8,13 +8,13 @@
 
 #include "driver/bpf/spaces.h"
 
-struct descriptor_path {
-	char text[sizeof("/proc/self/fd/-2147483648")];
+struct own_path {
+	char text[PROC_FD_PATH_SIZE];
 };
 
-static struct descriptor_path path_of(int descriptor)
+static struct own_path path_of(int descriptor)
 {
-	struct descriptor_path path;
+	struct own_path path;
 
 	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", descriptor);
 	return path;
@@ -75,6 +75,47 @@ static bool reach_by(const struct spaces *spaces, struct code_file *file, const 
 	return file->descriptor >= 0;
 }
 
+static bool rebuild(struct code_file *file, pid_t pid, const char *maps,
+		    const struct mapping *mapping)
+{
+	struct loaded_elf elf;
+	const int copy =
+		loaded_find(pid, maps, mapping, &elf) ? mapped_file_rebuild(pid, &elf) : -1;
+
+	if (copy < 0)
+		return false;
+	file->is_rebuilt =
+		leave_room_after(copy) && file_version_at(path_of(copy).text, &file->version);
+	if (file->is_rebuilt)
+		file->descriptor = copy;
+	else
+		close(copy);
+	return file->is_rebuilt;
+}
+
+/* For a file that overlayfs has copied, or that is deleted while map_files is closed to us. */
+static bool reach_in_process(const struct spaces *spaces, struct code_file *file, pid_t pid,
+			     const struct user_mapping *reported)
+{
+	struct buffer maps = { 0 };
+	struct mapped_file found;
+	struct mapping mapping;
+
+	proc_read(pid, "maps", &maps);
+
+	const bool is_reached =
+		mapping_find_at(buffer_text(&maps), reported->start, &mapping) &&
+		mapping.start == reported->start && mapping.end == reported->end &&
+		mapping.offset == reported->offset && !mapping_is_generated(&mapping) &&
+		memmem(mapping.path, mapping.path_length, basename(file->path),
+		       strlen(basename(file->path))) &&
+		((mapped_file_find(pid, &mapping, &found) && reach_by(spaces, file, found.path)) ||
+		 rebuild(file, pid, buffer_text(&maps), &mapping));
+
+	buffer_free(&maps);
+	return is_reached;
+}
+
 void code_file_reach(struct spaces *spaces, struct code_file *file, pid_t pid,
 		     const struct user_mapping *mapping)
 {
@@ -87,7 +128,8 @@ void code_file_reach(struct spaces *spaces, struct code_file *file, pid_t pid,
 	if (file->id == FILE_VDSO || file->descriptor >= 0 || reach_by(spaces, file, file->path))
 		return;
 	if (reach_by(spaces, file, mapping_way(pid, &named, WAY_ROOT, way)) ||
-	    reach_by(spaces, file, mapping_way(pid, &named, WAY_MAPPING, way)))
+	    reach_by(spaces, file, mapping_way(pid, &named, WAY_MAPPING, way)) ||
+	    reach_in_process(spaces, file, pid, mapping))
 		file->root = hold(proc_root(pid, way));
 }
 
@@ -122,7 +164,8 @@ const row_vector *code_file_rows(struct spaces *spaces, const struct user_mappin
 	if (!file || file->rows.count > 0)
 		return file ? &file->rows : NULL;
 	/* It may have been rewritten since we reached it. */
-	if (file->id != FILE_VDSO && identify(spaces, file->descriptor) != file->id)
+	if (file->id != FILE_VDSO && !file->is_rebuilt &&
+	    identify(spaces, file->descriptor) != file->id)
 		return NULL;
 
 	struct object *object = file->id == FILE_VDSO

@@ -65,6 +65,7 @@ static void take_mapping(struct spaces *spaces, const struct mapping_report *rep
 	if (!mapping_at(layout, mapping->start))
 		arena_push(&spaces->arena, &layout->mappings, *mapping);
 	code_file_reach(spaces, file, (pid_t)(uint32_t)layout->space, mapping);
+	perf_maps_add(spaces, (pid_t)(uint32_t)layout->space);
 	spaces->names.generation++;
 }
 
@@ -94,6 +95,7 @@ static bool pack_reported_layout(void *context, pid_t pid, uint32_t number, stru
 			buffer_puts(packed, file->path);
 		}
 	}
+	perf_maps_pack(spaces, pid, packed);
 	return true;
 }
 
@@ -235,6 +237,7 @@ void spaces_read_reports(struct spaces *spaces)
 	struct spaces_area *area = spaces->area;
 	const uint64_t head = SHARED_LOAD(area->reports_head);
 
+	perf_maps_search(spaces);
 	for (uint64_t position = area->reports_tail; position < head;) {
 		struct report_header *report =
 			(struct report_header *)(area->reports + position % REPORTS_SIZE);
@@ -292,6 +295,7 @@ void spaces_close(struct spaces *spaces)
 	table_free(&spaces->stacks);
 	table_free(&spaces->layouts);
 	names_free(&spaces->names);
+	perf_maps_free(&spaces->perf_maps);
 	code_files_free(spaces);
 	rule_book_free(&spaces->book);
 	arena_free(&spaces->arena);

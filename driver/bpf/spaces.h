@@ -5,6 +5,7 @@
 #include "driver/bpf/bpf.h"
 #include "driver/bpf/spaces_abi.h"
 #include "object/names.h"
+#include "object/perf_map.h"
 
 typedef VECTOR(struct unwind_row) row_vector;
 
@@ -26,12 +27,20 @@ struct code_file {
 	int descriptor; /* -1 until it has been reached */
 	int root;	/* of a process that has it elsewhere than we do, or -1 */
 	struct file_version version;
+	bool is_rebuilt; /* from a process's memory */
 	row_vector rows; /* none until a stack has needed them */
 };
 
 struct reported_layout {
 	uint64_t space;
 	VECTOR(struct user_mapping) mappings;
+};
+
+struct perf_maps {
+	struct table by_pid;
+	VECTOR(struct process_perf_map *) sought; /* of live processes that have none yet */
+	size_t turns;
+	uint64_t searched_at;
 };
 
 struct spaces {
@@ -44,6 +53,7 @@ struct spaces {
 	struct rule_book book;
 	uint32_t rows_given; /* to the kernel */
 	uint32_t rules_given;
+	struct perf_maps perf_maps;
 	struct names names;
 };
 
@@ -67,6 +77,15 @@ const row_vector *code_file_rows(struct spaces *spaces, const struct user_mappin
 /* Gives the kernel the tables of the target, and those that nearly every process needs. */
 void code_files_preload(struct spaces *spaces, pid_t target);
 void code_files_free(struct spaces *spaces);
+
+/* ---- perf_maps.c ---- */
+
+/* Starts to look for the map of a process. */
+void perf_maps_add(struct spaces *spaces, pid_t pid);
+/* Looks again for some of those that have not been found, if it is time. */
+void perf_maps_search(struct spaces *spaces);
+void perf_maps_pack(const struct spaces *spaces, pid_t pid, struct buffer *packed);
+void perf_maps_free(struct perf_maps *maps);
 
 /* ---- spaces.c ---- */
 

@@ -47,7 +47,21 @@
 #define CALL_ENTRY (UINT32_MAX - 1)
 #define CALL_RETURN_ENTRY (UINT32_MAX - 2)
 #define LONE_CALL_ENTRY (UINT32_MAX - 3)
+/* For the sites just after the C library's calls that can map a file's code. */
+#define MMAP_ENTRY (UINT32_MAX - 4)
+#define MPROTECT_ENTRY (UINT32_MAX - 5)
 #include "driver/user/unwind/unwind.h"
+
+static inline bool entry_watches_mappings(uint32_t entry)
+{
+	return entry == MMAP_ENTRY || entry == MPROTECT_ENTRY;
+}
+
+/* Whether a site serves the tracer, and no probe. */
+static inline bool entry_is_hook(uint32_t entry)
+{
+	return entry == LOADER_HOOK_ENTRY || entry == GUARD_ENTRY || entry_watches_mappings(entry);
+}
 
 /*
  * Each thread has a block: an unwind_cache, a conversation, a stack, and its agent_thread on top.
@@ -101,6 +115,7 @@ struct agent_thread {
 	int32_t own_tid;	  /* in the thread's own PID namespace; 0 until it is needed */
 	uint32_t asked, answered; /* how many questions */
 	struct call_state calls;
+	uint64_t file_start, file_end; /* the last private mapping of a file that it has made */
 };
 
 _Static_assert(AGENT_THREAD_OFFSET + sizeof(struct agent_thread) <= AGENT_BLOCK_SIZE, "layout");
@@ -130,6 +145,16 @@ _Static_assert(offsetof(struct agent_site, native) == AGENT_SITE_NATIVE, "layout
 
 /* What a site does whose entry is LOADER_HOOK_ENTRY. */
 void agent_announce_load(const struct agent_settings *settings);
+
+/* A call that a site with MMAP_ENTRY or MPROTECT_ENTRY has seen return. */
+struct mapping_call {
+	uint32_t entry;
+	uint64_t result;
+	uint64_t address, size, protection, flags;
+};
+
+/* Whether the tracer must look at the process's mappings before the thread goes on. */
+bool agent_note_mapping(struct agent_thread *thread, const struct mapping_call *call);
 
 /* The linked image, in the library. */
 extern const uint8_t agent_image[];

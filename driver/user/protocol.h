@@ -25,6 +25,7 @@ enum message_kind {
 	REQUEST_MAPS,	 /* value: a pid. The reply has its maps, and a live thread of it */
 	REQUEST_LAYOUT,	 /* value: a pid, under a layout's number. The reply has that layout, packed
 			  */
+	REQUEST_FILE,	 /* value: an address. A pid_t. The reply has a struct packed_mapping */
 	REQUEST_TRUST,	 /* the reply's value is 1 if the target is as privileged as the tracer */
 	REQUEST_SURVEY,	 /* value: a serial. The reply has where each patched module starts */
 	REQUEST_CENSUS,	 /* the reply has a struct program_name for each offer that still lives */

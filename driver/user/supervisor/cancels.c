@@ -8,7 +8,6 @@
 #include "object/proc.h"
 
 #define MAX_NAMES_SIZE (64 << 20)
-#define MAX_DYNAMIC_ENTRIES 4096
 
 /* The function itself, and the ways to come by it later. */
 static const char *const means[] = { "pthread_cancel", "dlopen", "dlmopen", "dlsym", "dlvsym" };
@@ -22,25 +21,15 @@ struct names {
 static struct names find_names(pid_t tid, uint64_t start)
 {
 	struct names names = { 0 };
-	Elf64_Phdr segment;
-	Elf64_Dyn entry;
-	uint64_t bias;
+	struct loaded_elf elf;
 
-	if (!module_segment(tid, start, PT_DYNAMIC, 0, &segment, &bias))
+	if (!loaded_read(tid, start, &elf) ||
+	    !loaded_dynamic_value(tid, &elf, DT_STRTAB, &names.address))
 		return names;
-	for (size_t i = 0; i < MAX_DYNAMIC_ENTRIES &&
-			   proc_peek(tid, bias + segment.p_vaddr + i * sizeof(entry), &entry,
-				     sizeof(entry)) == sizeof(entry) &&
-			   entry.d_tag != DT_NULL;
-	     i++) {
-		/* Some loaders relocate the entry, and some do not. */
-		if (entry.d_tag == DT_STRTAB)
-			names.address = entry.d_un.d_ptr + (entry.d_un.d_ptr < start ? bias : 0);
-		else if (entry.d_tag == DT_STRSZ)
-			names.size = entry.d_un.d_val;
-		else if (entry.d_tag == DT_SONAME)
-			names.soname = entry.d_un.d_val;
-	}
+	/* Some loaders relocate the entry, and some do not. */
+	names.address += names.address < start ? elf.bias : 0;
+	loaded_dynamic_value(tid, &elf, DT_STRSZ, &names.size);
+	loaded_dynamic_value(tid, &elf, DT_SONAME, &names.soname);
 	return names;
 }
 

@@ -185,7 +185,7 @@ static bool write_agent(const struct injector *injector, const struct overlay *o
 		.compiled = general->size ? overlay->settings + 2 * AGENT_PAGE_SIZE : 0,
 		.layout = layouts_current(&injector->supervisor->layouts, task->process->pid),
 		.lineage = injector->supervisor->lineage,
-		.roots = *unwind_roots_of(task),
+		.roots = *unwind_roots_of(injector->supervisor, task),
 	};
 
 	memcpy(settings.execname, task->process->execname, sizeof(settings.execname));

@@ -305,6 +305,7 @@ static void note_mapping(struct supervisor *supervisor, const struct map_record 
 					 .device = makedev(record->major, record->minor),
 					 .inode = record->inode,
 					 .is_executable = true,
+					 .is_shared = record->flags & MAP_SHARED,
 					 .path = record->path,
 					 .path_length = strlen(record->path) };
 

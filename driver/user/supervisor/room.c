@@ -15,12 +15,6 @@ bool write_code(pid_t tid, uint64_t address, const void *bytes, size_t size)
 	return is_written;
 }
 
-static bool read_header(pid_t tid, uint64_t address, Elf64_Ehdr *header)
-{
-	return proc_peek(tid, address, header, sizeof(*header)) == sizeof(*header) &&
-	       memcmp(header->e_ident, ELFMAG, SELFMAG) == 0;
-}
-
 static struct range rest_of_page(uint64_t address)
 {
 	return (struct range){ address, align_up(address, AGENT_PAGE_SIZE) };
@@ -30,41 +24,20 @@ static struct range rest_of_page(uint64_t address)
 static struct range vdso_padding(pid_t tid)
 {
 	uint64_t start = proc_auxiliary_value(tid, AT_SYSINFO_EHDR);
-	Elf64_Ehdr header;
+	struct loaded_elf elf;
 
-	if (!read_header(tid, start, &header) || header.e_shnum == 0)
+	if (!loaded_read(tid, start, &elf) || elf.header.e_shnum == 0)
 		return (struct range){ 0 };
-	return rest_of_page(start + header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize);
-}
-
-bool module_segment(pid_t tid, uint64_t start, uint32_t type, uint32_t flags, Elf64_Phdr *segment,
-		    uint64_t *bias)
-{
-	Elf64_Ehdr header;
-
-	*bias = 0;
-	if (!read_header(tid, start, &header))
-		return false;
-	for (size_t i = 0;
-	     i < header.e_phnum && proc_peek(tid, start + header.e_phoff + i * sizeof(*segment),
-					     segment, sizeof(*segment)) == sizeof(*segment);
-	     i++) {
-		if (segment->p_type == PT_LOAD && segment->p_offset == 0)
-			*bias = start - segment->p_vaddr;
-		if (segment->p_type == type && (!flags || segment->p_flags == flags))
-			return true;
-	}
-	return false;
+	return rest_of_page(start + loaded_headers_end(&elf));
 }
 
 static struct range module_padding(pid_t tid, uint64_t start)
 {
-	Elf64_Phdr segment;
-	uint64_t bias;
+	struct loaded_elf elf;
+	const Elf64_Phdr *code =
+		loaded_read(tid, start, &elf) ? loaded_segment(&elf, PT_LOAD, PF_R | PF_X) : NULL;
 
-	if (!module_segment(tid, start, PT_LOAD, PF_R | PF_X, &segment, &bias))
-		return (struct range){ 0 };
-	return rest_of_page(bias + segment.p_vaddr + segment.p_memsz);
+	return code ? rest_of_page(elf.bias + code->p_vaddr + code->p_memsz) : (struct range){ 0 };
 }
 
 static bool holds(pid_t tid, uint64_t address, const void *expected, size_t size)

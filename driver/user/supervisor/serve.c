@@ -209,8 +209,10 @@ static void let_go(struct supervisor *supervisor, bool kills_target)
 {
 	const struct task *task = task_alive_in(supervisor, supervisor->target);
 
-	if (task)
+	if (task) {
 		observe_layout(supervisor, task);
+		batches_report_copies(supervisor, task);
+	}
 	check_privileges(supervisor);
 	perf_stop(supervisor);
 	supervisor->is_leaving = true;
@@ -251,6 +253,16 @@ static int serve_layout(struct supervisor *supervisor, struct exchange *exchange
 			   &exchange->error);
 }
 
+static int serve_file(struct supervisor *supervisor, struct exchange *exchange)
+{
+	pid_t pid;
+
+	memcpy(&pid, exchange->payload.bytes, sizeof(pid));
+	buffer_truncate(&exchange->payload, 0);
+	return pack_file(supervisor, pid, exchange->request.value, &exchange->payload,
+			 &exchange->error);
+}
+
 static int serve_trust(struct supervisor *supervisor, struct exchange *exchange)
 {
 	check_privileges(supervisor);
@@ -269,6 +281,7 @@ static bool reply(struct supervisor *supervisor, int result, const struct exchan
 	const struct error *error = &exchange->error;
 	bool has_payload = exchange->request.kind == REQUEST_MAPS ||
 			   exchange->request.kind == REQUEST_LAYOUT ||
+			   exchange->request.kind == REQUEST_FILE ||
 			   exchange->request.kind == REQUEST_SURVEY ||
 			   exchange->request.kind == REQUEST_CENSUS;
 
@@ -282,19 +295,13 @@ static bool reply(struct supervisor *supervisor, int result, const struct exchan
 static bool serve_request(struct supervisor *supervisor)
 {
 	static int (*const servers[])(struct supervisor *, struct exchange *) = {
-		[REQUEST_CONTINUE] = serve_continue,
-		[REQUEST_RELEASE] = serve_release,
-		[REQUEST_SHARE] = serve_share,
-		[REQUEST_STAGE] = serve_stage,
-		[REQUEST_APPLY] = serve_apply,
-		[REQUEST_MAPS] = serve_maps,
-		[REQUEST_TRUST] = serve_trust,
-		[REQUEST_SURVEY] = serve_survey,
-		[REQUEST_LAYOUT] = serve_layout,
-		[REQUEST_CENSUS] = serve_census,
-		[REQUEST_INSTALL] = serve_install,
-		[REQUEST_HINDRANCES] = serve_hindrances,
-		[REQUEST_STAND_ASIDE] = serve_stand_aside,
+		[REQUEST_CONTINUE] = serve_continue,	 [REQUEST_RELEASE] = serve_release,
+		[REQUEST_SHARE] = serve_share,		 [REQUEST_STAGE] = serve_stage,
+		[REQUEST_APPLY] = serve_apply,		 [REQUEST_MAPS] = serve_maps,
+		[REQUEST_TRUST] = serve_trust,		 [REQUEST_SURVEY] = serve_survey,
+		[REQUEST_LAYOUT] = serve_layout,	 [REQUEST_FILE] = serve_file,
+		[REQUEST_CENSUS] = serve_census,	 [REQUEST_INSTALL] = serve_install,
+		[REQUEST_HINDRANCES] = serve_hindrances, [REQUEST_STAND_ASIDE] = serve_stand_aside,
 	};
 	struct exchange exchange = { .value = 0 };
 	bool is_open =
@@ -332,6 +339,7 @@ static void serve(struct supervisor *supervisor, int signals)
 		else
 			while (rounds < MAX_ROUNDS && handle_stops(supervisor, false))
 				rounds++;
+		seek_perf_maps(supervisor);
 		waits[2].fd = aside_descriptor(supervisor);
 
 		uint64_t until_tick = min_u64(sampler_serve(supervisor), sandbox_serve(supervisor));

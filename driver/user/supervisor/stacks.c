@@ -1,52 +1,13 @@
 /* The stacks of threads, and what it takes from outside a process to walk them and to name them. */
-#include <elf.h>
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
-/* The entry point, in the file and in the process, gives the bias. */
-static void read_program(pid_t tid, struct unwind_roots *roots)
-{
-	char path[sizeof("/proc/2147483647/exe")];
-	struct error unused;
-
-	snprintf(path, sizeof(path), "/proc/%d/exe", tid);
-
-	struct object *program = object_open(path, &unused);
-
-	if (!program)
-		return;
-	roots->bias = proc_auxiliary_value(tid, AT_ENTRY) - program->entry;
-
-	const struct section *frames = object_section_named(program, ".eh_frame");
-
-	if (frames && !object_section_named(program, ".eh_frame_hdr")) {
-		roots->frames_start = roots->bias + frames->range.start;
-		roots->frames_end = roots->bias + frames->range.end;
-	}
-
-	const uint64_t debug = roots->loader ? 0 : object_address_of(program, "_r_debug");
-
-	roots->debug = debug ? roots->bias + debug : 0;
-	object_close(program);
-}
-
-const struct unwind_roots *unwind_roots_of(const struct task *task)
-{
-	struct unwind_roots *roots = &task->process->roots;
-
-	if (!roots->headers) {
-		roots->headers = proc_auxiliary_value(task->tid, AT_PHDR);
-		roots->header_count = proc_auxiliary_value(task->tid, AT_PHNUM);
-		roots->loader = proc_auxiliary_value(task->tid, AT_BASE);
-		roots->vdso = proc_auxiliary_value(task->tid, AT_SYSINFO_EHDR);
-		read_program(task->tid, roots);
-	}
-	return roots;
-}
+/* In nanoseconds. */
+#define PERF_MAP_INTERVAL 40000000
 
 /* All that the unwinder wants of a firing is its memory. */
 struct walk {
@@ -89,7 +50,7 @@ void read_stack(struct supervisor *supervisor, const struct task *task, const st
 	static const struct host host = { .read = read_as_it_was };
 	struct walk walk = { { .host = &host }, task->tid, sample };
 	struct unwind unwind = { .firing = &walk.firing,
-				 .roots = unwind_roots_of(task),
+				 .roots = unwind_roots_of(supervisor, task),
 				 .cache = &supervisor->unwind_cache,
 				 .lacks_red_zone = sample != NULL };
 	struct registers registers;
@@ -123,9 +84,12 @@ void observe_layout(struct supervisor *supervisor, const struct task *task)
 	const struct overlay *overlay = task->process->overlay;
 	const uint32_t layout = layouts_current(&supervisor->layouts, pid);
 
-	if (overlay && !task->process->is_heir)
-		overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, layout),
-			    &layout, sizeof(layout));
+	if (!overlay || task->process->is_heir)
+		return;
+	overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, layout), &layout,
+		    sizeof(layout));
+	/* This brings the agent's copy up to date. */
+	unwind_roots_of(supervisor, task);
 }
 
 /* We are told when a process maps code only by its system calls, or with its samples. */
@@ -134,7 +98,23 @@ uint32_t current_layout(struct supervisor *supervisor, const struct task *task)
 	if (!task->process->is_observed ||
 	    !(supervisor->traces_syscalls || supervisor->sampler.perf))
 		observe_layout(supervisor, task);
+	else
+		layouts_seek_perf_map(&supervisor->layouts, task->process->pid, task->tid);
 	return layouts_current(&supervisor->layouts, task->process->pid);
+}
+
+void seek_perf_maps(struct supervisor *supervisor)
+{
+	const uint64_t now = read_clock(CLOCK_MONOTONIC);
+	const struct task *task;
+
+	if (!supervisor->image || !supervisor->image->takes_user_addresses ||
+	    now - supervisor->perf_maps_sought_at < PERF_MAP_INTERVAL)
+		return;
+	supervisor->perf_maps_sought_at = now;
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (task->process && task->process->overlay && task->tid == task->process->pid)
+			layouts_seek_perf_map(&supervisor->layouts, task->tid, task->tid);
 }
 
 int pack_layout(struct supervisor *supervisor, uint64_t which, struct buffer *packed,

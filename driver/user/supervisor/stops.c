@@ -154,7 +154,6 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 	*process = (struct process){ .pid = process->pid, .task_count = process->task_count };
 	process_read_name(process);
 	task->calls = (struct task_calls){ .effect = EFFECT_LEAVES, .handlers.are_known = true };
-	process->roots = (struct unwind_roots){ 0 };
 	if (had_probes)
 		post_shortfall(supervisor,
 			       "its pid probes have ended, because it has called exec to run %s",
@@ -190,6 +189,7 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 	if (process && (task->tid == process->pid || process->task_count <= 2) &&
 	    (process->pid == supervisor->target || supervisor->follows_descendants)) {
 		observe_layout(supervisor, task);
+		batches_report_copies(supervisor, task);
 		check_privilege(supervisor, task);
 	}
 	run(supervisor, task, 0);

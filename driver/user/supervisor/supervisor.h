@@ -74,11 +74,13 @@ struct process {
 	bool is_heir;		      /* its patches came from a parent, and fire nothing */
 	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
 	bool has_dumped;
+	bool has_reported_copies;
 	bool may_leave_orphans; /* a thread has ended, and we could not see whether in a fork */
 	bool is_observed; /* its layout has all the code that it has mapped, as far as we are told
 			   */
 	char execname[AGENT_NAME_SIZE];
 	struct unwind_roots roots; /* zeros until they are needed */
+	uint64_t roots_found_at;   /* the layout's change count then */
 	struct process_calls calls;
 };
 
@@ -207,6 +209,7 @@ struct supervisor {
 
 	struct unwind_cache unwind_cache;
 	struct layouts layouts;
+	uint64_t perf_maps_sought_at;
 };
 
 /* serve.c */
@@ -331,9 +334,6 @@ bool write_code(pid_t tid, uint64_t address, const void *bytes, size_t size);
 /* These return 0 if there is no room. */
 uint64_t room_for_loan(pid_t tid);
 uint64_t sequel_code_find(const struct task *task, bool installs);
-/* Of the module whose file is mapped from start on: the first of a type, with any flags if 0. */
-bool module_segment(pid_t tid, uint64_t start, uint32_t type, uint32_t flags, Elf64_Phdr *segment,
-		    uint64_t *bias);
 
 /* cancels.c */
 
@@ -346,8 +346,15 @@ void fire_for_task(struct supervisor *supervisor, struct task *task, struct firi
 void fire_for_sample(struct supervisor *supervisor, struct task *task, struct firing firing,
 		     const struct sample *sample);
 
+/* roots.c: finds them again if the layout has changed, and then gives them to the agent too. */
+const struct unwind_roots *unwind_roots_of(const struct supervisor *supervisor,
+					   const struct task *task);
+
+/* files.c: appends the struct packed_mapping of the code at an address. It may park the process. */
+int pack_file(struct supervisor *supervisor, pid_t pid, uint64_t address, struct buffer *packed,
+	      struct error *error);
+
 /* stacks.c */
-const struct unwind_roots *unwind_roots_of(const struct task *task);
 /* sample is NULL for a thread that is stopped. */
 void read_stack(struct supervisor *supervisor, const struct task *task, const struct sample *sample,
 		uint64_t *frames, size_t count);
@@ -355,6 +362,8 @@ void read_stack(struct supervisor *supervisor, const struct task *task, const st
 /* Brings the layout of the task's process up to date. */
 void observe_layout(struct supervisor *supervisor, const struct task *task);
 uint32_t current_layout(struct supervisor *supervisor, const struct task *task);
+/* For processes whose probes fire without us, and which may delete their perf map. */
+void seek_perf_maps(struct supervisor *supervisor);
 int pack_layout(struct supervisor *supervisor, uint64_t which, struct buffer *packed,
 		struct error *error);
 
@@ -493,6 +502,8 @@ int batch_open_memory(pid_t tid, const struct batch *batch);
 void batch_free(struct batch *batch);
 int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer *modules,
 		   struct error *error);
+/* Tells of code with probes that is also mapped where it has none. */
+void batches_report_copies(struct supervisor *supervisor, const struct task *task);
 /* Frees those that a survey has found unloaded. Every task must be parked. */
 void batches_prune(struct supervisor *supervisor, struct task *task);
 

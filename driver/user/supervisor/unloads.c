@@ -89,6 +89,55 @@ int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer
 	return modules->failed ? error_no_memory(error) : 0;
 }
 
+static bool has_probes_in(const struct batch *batch, const struct mapping *mapping)
+{
+	VECTOR_EACH (patch, &batch->plan.patches)
+		if (patch->is_written && !patch->is_hook &&
+		    patch->address - batch->plan.file.base - mapping->offset <
+			    mapping->end - mapping->start)
+			return true;
+	return false;
+}
+
+static bool lacks_probes(const struct process *process, const struct mapping *mapping)
+{
+	bool has_them_elsewhere = false;
+
+	for (const struct batch *batch = process->batches; batch; batch = batch->older) {
+		if (batch->plan.file.inode != mapping->inode || batch->is_unloaded)
+			continue;
+		if (batch->plan.file.base == mapping->start - mapping->offset)
+			return false;
+		has_them_elsewhere |= has_probes_in(batch, mapping);
+	}
+	return has_them_elsewhere;
+}
+
+void batches_report_copies(struct supervisor *supervisor, const struct task *task)
+{
+	struct process *process = task->process;
+	struct buffer maps = { 0 };
+	struct mapping mapping;
+
+	if (!process->batches || process->is_heir || process->has_reported_copies)
+		return;
+	proc_read(task->tid, "maps", &maps);
+	for (const char *line = buffer_text(&maps); mapping_next(&line, &mapping);) {
+		if (!mapping.is_executable || !mapping.inode || process->has_reported_copies ||
+		    mapping_precedes_data(&mapping, line) || !lacks_probes(process, &mapping))
+			continue;
+		process->has_reported_copies = true;
+		post_shortfall(
+			supervisor, "the probes of %.*s did not fire in a second mapping of it, %s",
+			(int)mapping.path_length, mapping.path,
+			mapping.is_shared
+				? "which is shared, so a patch would change the file"
+				: "which dtrace did not see being made; attach with -p once it "
+				  "is there, or use -x engine=bpf");
+	}
+	buffer_free(&maps);
+}
+
 /* A child shares the list of batches, and may still have the library. */
 static bool has_heirs(const struct supervisor *supervisor, const struct process *process)
 {

@@ -34,6 +34,8 @@ struct module_tables {
 };
 
 /* modules.c */
+/* Where its module has the instruction at pc. That is pc, unless it is in a second mapping. */
+uint64_t original_pc(const struct unwind_roots *roots, uint64_t pc);
 struct module_tables find_module(struct cursor *cursor, const struct unwind_roots *roots,
 				 uint64_t pc);
 

@@ -47,6 +47,7 @@ static bool find_rule(const struct unwind *unwind, uint64_t pc, struct unwind_ca
 	struct cursor cursor;
 
 	cursor_start(&cursor, unwind->firing);
+	pc = original_pc(unwind->roots, pc);
 
 	const struct module_tables module = find_module(&cursor, unwind->roots, pc);
 	const uint64_t distance = entry->pc - module.headers;

@@ -9,6 +9,16 @@
 #include "driver/runtime/runtime.h"
 #include "driver/user/unwind/step.h"
 
+enum { UNWIND_UNLISTED_MAX = 32 };
+
+/* A file's code that the loader's list does not lead to, such as a second mapping of it. */
+struct unlisted_code {
+	uint64_t start;
+	uint64_t end;
+	uint64_t shift;	 /* from an address in it to the same code in the module */
+	uint64_t header; /* the module's ELF header */
+};
+
 /* Where to start looking for a process's modules. Any may be 0. */
 struct unwind_roots {
 	uint64_t headers; /* the program's: AT_PHDR and AT_PHNUM */
@@ -19,6 +29,8 @@ struct unwind_roots {
 	uint64_t frames_start; /* the program's .eh_frame, which a static one has no index to */
 	uint64_t frames_end;
 	uint64_t debug; /* the struct r_debug of a program that is its own loader */
+	uint64_t unlisted_count;
+	struct unlisted_code unlisted[UNWIND_UNLISTED_MAX];
 };
 
 enum { UNWIND_CACHE_SIZE = 256 };

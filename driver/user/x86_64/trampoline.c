@@ -307,8 +307,7 @@ bool trampoline_emit(struct plan *plan, const struct code *code, uint64_t bias,
 
 	if (window->landing)
 		patch.hop = (int8_t)(window->landing - (window->range.start + HOP_SIZE));
-	patch.is_hook = window->site_count == 1 &&
-			(patch.is_guard || window->sites->request->entry == LOADER_HOOK_ENTRY);
+	patch.is_hook = window->site_count == 1 && entry_is_hook(window->sites->request->entry);
 	note_original(&patch, code, window->range);
 	emit_records(&emitter);
 	patch.trampoline = here(&emitter);

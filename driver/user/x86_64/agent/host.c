@@ -376,6 +376,20 @@ static uint32_t entry_of_call(struct saved_registers *saved, const struct agent_
 						: call_begin(settings, &saved->thread, &call);
 }
 
+static void serve_hook(struct saved_registers *saved, const struct agent_settings *settings,
+		       uint32_t entry, const uint64_t *arguments)
+{
+	const struct mapping_call call = {
+		entry,	      saved->call->rax, arguments[0],
+		arguments[1], arguments[2],	saved->general[UREG_R10]
+	};
+
+	if (entry == GUARD_ENTRY)
+		watch_call(settings, &saved->thread, saved->call->rax, arguments);
+	else if (entry == LOADER_HOOK_ENTRY || agent_note_mapping(&saved->thread, &call))
+		agent_announce_load(settings);
+}
+
 void agent_hit(struct saved_registers *saved, const struct agent_settings *settings,
 	       uint64_t resumption, uint64_t timestamp)
 {
@@ -388,12 +402,8 @@ void agent_hit(struct saved_registers *saved, const struct agent_settings *setti
 	uint32_t entry = site->entry;
 	struct host host;
 
-	if (site->entry == LOADER_HOOK_ENTRY) {
-		agent_announce_load(settings);
-		return;
-	}
-	if (site->entry == GUARD_ENTRY) {
-		watch_call(settings, &saved->thread, saved->call->rax, arguments);
+	if (entry_is_hook(entry)) {
+		serve_hook(saved, settings, entry, arguments);
 		return;
 	}
 	if (is_system_call(site) && !(entry = entry_of_call(saved, settings, site, arguments)))

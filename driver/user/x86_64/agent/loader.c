@@ -3,6 +3,7 @@
  * time to patch them. It takes no trap and no signal, so it is harmless whoever has died.
  */
 #include <linux/futex.h>
+#include <linux/mman.h>
 
 #include "driver/runtime/segment.h"
 #include "driver/runtime/system_call.h"
@@ -34,4 +35,29 @@ void agent_announce_load(const struct agent_settings *settings)
 		system_call(SYS_futex, (long)&loads->answered, FUTEX_WAIT, answered, (long)nap);
 	}
 	SHARED_STORE(loads->is_stalled, 1);
+}
+
+/* A JIT compiler changes protections all the time, but of anonymous or shared memory. */
+bool agent_note_mapping(struct agent_thread *thread, const struct mapping_call *call)
+{
+	if (call->result >= (uint64_t)-MAX_ERRNO)
+		return false;
+	if (call->entry == MPROTECT_ENTRY)
+		return call->protection & PROT_EXEC && call->address >= thread->file_start &&
+		       call->address < thread->file_end;
+	if (call->flags & MAP_ANONYMOUS || (call->flags & MAP_TYPE) != MAP_PRIVATE) {
+		if (call->result < thread->file_end &&
+		    call->result + call->size > thread->file_start)
+			thread->file_end = 0;
+		return false;
+	}
+	/*
+	 * This flag is that of the loader in a static program, whose hook cannot be found without
+	 * symbols. It maps a library's data last, and semaphores are in there.
+	 */
+	if (call->flags & MAP_DENYWRITE)
+		return call->protection & PROT_WRITE;
+	thread->file_start = call->result;
+	thread->file_end = call->result + call->size;
+	return call->protection & PROT_EXEC;
 }

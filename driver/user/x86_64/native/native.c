@@ -258,7 +258,7 @@ void native_compile(struct buffer *code, const struct image *image, size_t recor
 	if (code->failed || image->journal.size || image->only_cpu != IMAGE_ANY_CPU)
 		return;
 	memcpy(&site, code->bytes + record, sizeof(site));
-	if (site.entry == LOADER_HOOK_ENTRY || site.entry == GUARD_ENTRY || site.checks_destination)
+	if (entry_is_hook(site.entry) || site.checks_destination)
 		return;
 	function.compiler = (struct compiler){
 		.code = code,
