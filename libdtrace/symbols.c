@@ -155,6 +155,17 @@ uint32_t layout_representative(dtrace_hdl_t *dtp, struct value value)
 	return layout;
 }
 
+/* Read as a return address, a function's start may belong to the function before it. */
+static uint64_t function_representative(dtrace_hdl_t *dtp, struct code_address place,
+					uint64_t start)
+{
+	struct driver_symbol symbol;
+
+	place.address = start;
+	return start +
+	       (place.follows_call && find_symbol(dtp, place, &symbol) && symbol.start != start);
+}
+
 uint64_t symbol_representative(dtrace_hdl_t *dtp, struct code_address place,
 			       enum symbol_detail detail)
 {
@@ -164,7 +175,7 @@ uint64_t symbol_representative(dtrace_hdl_t *dtp, struct code_address place,
 		return place.address;
 	if (detail == SYMBOL_MODULE)
 		return module_representative(dtp, place, symbol.object);
-	return symbol.name ? symbol.start : place.address;
+	return symbol.name ? function_representative(dtp, place, symbol.start) : place.address;
 }
 
 static int copy_description(dtrace_hdl_t *dtp, struct code_address place, char *text, int size)

@@ -46,6 +46,9 @@ bool value_as_symbol(struct value value, struct symbolic_value *symbolic)
 			*symbolic = (struct symbolic_value){ address_at(value, 0),
 							     symbol_actions[i].detail,
 							     value_is_user(value) ? 1 : 0 };
+			symbolic->place.follows_call =
+				value_is_user(value) &&
+				value.record->dtrd_arg == DTRACE_USYM_RETURN_ADDRESS;
 			return true;
 		}
 	}

@@ -37,12 +37,24 @@ static void lower_exit(const struct call *call)
 					  .size = sizeof(int32_t) });
 }
 
+static bool is_ucaller(const struct expr *value)
+{
+	return value->kind == EXPR_VARIABLE && value->variable->scope == SCOPE_GLOBAL &&
+	       value->variable->id == DIF_VAR_UCALLER;
+}
+
+/* A return address lies in the next function if the call was the last instruction of its own. */
 static void lower_symbol(const struct call *call)
 {
-	add_action(call, (struct action){ .kind = call->builtin->id,
-					  .value = argument(call, 0),
-					  .shape = RECORD_INTEGER,
-					  .size = sizeof(uint64_t) });
+	const bool is_return_address = DTRACEACT_CLASS(call->builtin->id) == DTRACEACT_PROC &&
+				       is_ucaller(argument(call, 0));
+
+	add_action(call,
+		   (struct action){ .kind = call->builtin->id,
+				    .argument = is_return_address ? DTRACE_USYM_RETURN_ADDRESS : 0,
+				    .value = argument(call, 0),
+				    .shape = RECORD_INTEGER,
+				    .size = sizeof(uint64_t) });
 }
 
 static void lower_traced(const struct call *call, enum tag void_tag, enum tag dynamic_tag,

@@ -564,6 +564,8 @@ typedef struct dtrace_difo {
 #define DTRACE_USTACK_ARG(frames, strsize) ((uint64_t)(strsize) << 32 | (uint32_t)(frames))
 #define DTRACE_USTACK_NFRAMES(arg) ((uint32_t)(arg))
 #define DTRACE_USTACK_STRSIZE(arg) ((uint32_t)((uint64_t)(arg) >> 32))
+/* Ours: the argument of usym(), umod() and uaddr() when the value is a return address. */
+#define DTRACE_USYM_RETURN_ADDRESS 1
 
 /* ---- DOF: the header and the section table ---- */
 
