@@ -41,15 +41,31 @@ static void on_process(struct ps_prochandle *process, const char *message, void 
 
 	if (message)
 		complain("pid %d: %s", pid, message);
-	else if (info->dtpi_state == DTRACE_PROC_KILLED && sigabbrev_np(info->dtpi_status))
-		remark(records->dtp, "pid %d terminated by SIG%s", pid,
-		       sigabbrev_np(info->dtpi_status));
 	else if (info->dtpi_state == DTRACE_PROC_KILLED)
-		remark(records->dtp, "pid %d terminated by signal %d", pid, info->dtpi_status);
+		return; /* the account has that */
 	else if (info->dtpi_status != 0)
 		remark(records->dtp, "pid %d exited with status %d", pid, info->dtpi_status);
 	else
 		remark(records->dtp, "pid %d has exited", pid);
+}
+
+/* A terminal sends the signal that ends the run to the command too. */
+static bool is_interruption(const struct records *records, int signal)
+{
+	return *records->interruptions > 0 &&
+	       (signal == SIGINT || signal == SIGTERM || signal == SIGHUP);
+}
+
+static int on_shortfall(const dtrace_shortfall_t *shortfall, void *argument)
+{
+	struct records *records = argument;
+
+	if (is_interruption(records, shortfall->dtsf_signal)) {
+		remark(records->dtp, "%s", shortfall->dtsf_msg);
+		return DTRACE_CONSUME_NEXT;
+	}
+	account_hold(&records->account, shortfall->dtsf_msg);
+	return DTRACE_CONSUME_THIS;
 }
 
 static void read_options(struct records *records)
@@ -75,7 +91,8 @@ int records_listen(struct records *records)
 	if (dtrace_handle_err(dtp, on_fault, records) < 0 ||
 	    dtrace_handle_drop(dtp, on_drop, records) < 0 ||
 	    dtrace_handle_proc(dtp, on_process, records) < 0 ||
-	    dtrace_handle_notice(dtp, on_notice, records) < 0)
+	    dtrace_handle_notice(dtp, on_notice, records) < 0 ||
+	    dtrace_handle_shortfall(dtp, on_shortfall, records) < 0)
 		return -1;
 	return dtrace_handle_setopt(dtp, on_option, records);
 }

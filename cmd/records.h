@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
+#include "cmd/account.h"
+
 struct records {
 	dtrace_hdl_t *dtp;
 	FILE *out;
@@ -16,9 +18,10 @@ struct records {
 	bool shows_flow;
 	bool has_heading;
 	int exit_status;
+	struct held_lines account;
 };
 
-/* Installs the handlers for faults, drops, processes and changes of option. */
+/* Installs the handlers for faults, drops, processes, the account and changes of option. */
 int records_listen(struct records *records);
 
 /* The callbacks for dtrace_work. */

@@ -199,8 +199,28 @@ static enum status consume_to_the_end(const struct session *session, struct reco
 			return fail_with_handle(dtp, "processing aborted");
 		if (fflush(session->out) != 0 || ferror(session->out))
 			return fail_with_errno("failed to write output");
+		if (work != DTRACE_WORKSTATUS_DONE)
+			account_warn(&records->account);
 	}
 	return STATUS_SUCCESS;
+}
+
+static int run_to_the_end(struct session *session, struct records *records)
+{
+	if (start(session->dtp) != STATUS_SUCCESS)
+		return STATUS_FAILURE;
+	for (size_t i = 0; i < session->arguments->processes.count; i++)
+		dtrace_proc_continue(session->dtp, session->processes[i]);
+	if (consume_to_the_end(session, records) != STATUS_SUCCESS)
+		return STATUS_FAILURE;
+	if (prints_text(session->dtp))
+		fputc('\n', session->out);
+	if (interruptions <= 1 && dtrace_aggregate_print(session->dtp, session->out, NULL) < 0)
+		return fail_with_handle(session->dtp, "failed to print aggregations");
+	/* Closing the handle may take a while. */
+	if (fflush(session->out) != 0)
+		return fail_with_errno("failed to write output");
+	return records->exit_status;
 }
 
 int trace(struct session *session)
@@ -217,20 +237,10 @@ int trace(struct session *session)
 	if (records_listen(&records) < 0)
 		return fail_with_handle(session->dtp, "failed to establish handlers");
 	catch_signals();
-	if (start(session->dtp) != STATUS_SUCCESS)
-		return STATUS_FAILURE;
-	for (size_t i = 0; i < session->arguments->processes.count; i++)
-		dtrace_proc_continue(session->dtp, session->processes[i]);
-	if (consume_to_the_end(session, &records) != STATUS_SUCCESS)
-		return STATUS_FAILURE;
-	if (prints_text(session->dtp))
-		fputc('\n', session->out);
-	if (interruptions <= 1 && dtrace_aggregate_print(session->dtp, session->out, NULL) < 0)
-		return fail_with_handle(session->dtp, "failed to print aggregations");
-	/* Closing the handle may take a while. */
-	if (fflush(session->out) != 0)
-		return fail_with_errno("failed to write output");
-	/* Naming the keys may have led to a notice. As tracing has stopped, this does not wait. */
-	dtrace_sleep(session->dtp);
-	return records.exit_status;
+
+	const int status = run_to_the_end(session, &records);
+
+	fflush(session->out);
+	account_give(&records.account);
+	return status;
 }

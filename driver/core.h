@@ -118,6 +118,9 @@ int ask_for_recording(struct driver *driver, const char *path);
 /* choice.c: at GO, picks the engine unless it is forced, and checks that it serves the probes. */
 int settle_engine(struct driver *driver);
 
+/* account.c */
+int account_post(struct driver *driver);
+
 /* run.c */
 int run_start(struct driver *driver, processorid_t *cpu);
 int run_stop(struct driver *driver, processorid_t *cpu);

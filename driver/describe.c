@@ -35,7 +35,7 @@ static void list_record(struct record_list *list, const struct enablings *enabli
 	list->count++;
 }
 
-int describe_eprobe(const struct enablings *enablings, dtrace_eprobedesc_t *description,
+int describe_eprobe(struct enablings *enablings, dtrace_eprobedesc_t *description,
 		    struct error *error)
 {
 	const struct enabling *enabling = enabling_by_epid(enablings, description->dtepd_epid);
@@ -54,6 +54,7 @@ int describe_eprobe(const struct enablings *enablings, dtrace_eprobedesc_t *desc
 		if (action->role == ROLE_PLAIN && !DTRACEACT_ISAGG(action->kind))
 			list_record(&list, enablings, clause, action);
 	}
+	enablings->list.items[description->dtepd_epid - 1].has_data = true;
 	description->dtepd_probeid = enabling->probe->id;
 	description->dtepd_uarg = 0;
 	description->dtepd_size = clause->image->record_size;
@@ -61,7 +62,7 @@ int describe_eprobe(const struct enablings *enablings, dtrace_eprobedesc_t *desc
 	return 0;
 }
 
-int describe_aggregation(const struct enablings *enablings, dtrace_aggdesc_t *description,
+int describe_aggregation(struct enablings *enablings, dtrace_aggdesc_t *description,
 			 struct error *error)
 {
 	const struct aggregation *aggregation = aggregation_by_id(enablings, description->dtagd_id);
@@ -80,6 +81,7 @@ int describe_aggregation(const struct enablings *enablings, dtrace_aggdesc_t *de
 	     action <= last; action++)
 		if (action->role != ROLE_INCREMENT)
 			list_record(&list, enablings, clause, action);
+	enablings->list.items[aggregation->epid - 1].has_data = true;
 	description->dtagd_epid = aggregation->epid;
 	description->dtagd_size = last->offset + last->size;
 	description->dtagd_nrecs = list.count;

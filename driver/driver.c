@@ -73,6 +73,11 @@ bool driver_may_use(const struct driver *driver, enum engine_kind kind)
 	return driver->engine == kind || (kind == ENGINE_USER && driver->engine == ENGINE_BPF);
 }
 
+bool driver_has_stopped(const struct driver *driver)
+{
+	return driver->phase == PHASE_STOPPED;
+}
+
 void driver_post(struct driver *driver, const struct driver_event *event)
 {
 	if (!driver_event_is_message(event) || (driver->events.count < EVENT_BACKLOG_MAX &&
@@ -366,6 +371,8 @@ static int dispatch(struct driver *driver, int request, void *argument)
 		return list_signature(driver, argument);
 	case DRIVERIOC_TYPE:
 		return list_type(driver, engines[driver->engine].engine, argument);
+	case DRIVERIOC_ACCOUNT:
+		return account_post(driver);
 	case DRIVERIOC_IDLE:
 		return sim_find_idle(driver, argument);
 	default:

@@ -47,6 +47,7 @@ enum driver_request {
 	DRIVERIOC_IDLE,	     /* struct driver_idle; fails with ESRCH after the last */
 	DRIVERIOC_SIGNATURE, /* struct driver_signature */
 	DRIVERIOC_TYPE,	     /* struct driver_type; fails with ENOTUNIQ if the name has several */
+	DRIVERIOC_ACCOUNT,   /* unused: after the last snapshot, queues the last shortfalls */
 };
 
 /* The types behind the names that DTRACEIOC_PROBEARG gives, where they are the traced program's. */

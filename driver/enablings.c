@@ -46,7 +46,7 @@ static bool enable(struct enablings *enablings, uint32_t clause, struct probe *p
 	const dtrace_aggid_t first = (dtrace_aggid_t)enablings->aggregations.count + 1;
 
 	if (!vector_reserve(&enablings->aggregations, source->action_count) ||
-	    !vector_push(&enablings->list, (struct enabling){ probe, clause, first }))
+	    !vector_push(&enablings->list, (struct enabling){ probe, clause, first, false }))
 		return false;
 	for (uint32_t i = 0; i < source->action_count; i++)
 		if (DTRACEACT_ISAGG(source->actions[i].kind))

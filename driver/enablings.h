@@ -18,6 +18,7 @@ struct enabling {
 	struct probe *probe;
 	uint32_t clause;
 	dtrace_aggid_t first_aggregation;
+	bool has_data; /* the consumer has met a record or an aggregation of it */
 };
 
 /* An aggregating action of an enabling. Its id is 1 + its index. */
@@ -58,9 +59,9 @@ static inline const struct clause *enabling_clause(const struct enablings *enabl
 }
 
 /* describe.c: the requests of the same names, from GO on. */
-int describe_eprobe(const struct enablings *enablings, dtrace_eprobedesc_t *description,
+int describe_eprobe(struct enablings *enablings, dtrace_eprobedesc_t *description,
 		    struct error *error);
-int describe_aggregation(const struct enablings *enablings, dtrace_aggdesc_t *description,
+int describe_aggregation(struct enablings *enablings, dtrace_aggdesc_t *description,
 			 struct error *error);
 int describe_format(const struct enablings *enablings, dtrace_fmtdesc_t *description,
 		    struct error *error);

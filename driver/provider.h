@@ -29,6 +29,8 @@ struct probe {
 	uint64_t data;			       /* the provider's own: a number, or a pointer */
 	uint32_t engines;   /* ENGINE_BIT of each engine that can fire it; not 0 */
 	bool needs_process; /* on the user engine, it fires only in what -c or -p names */
+	const char
+		*missing_switch; /* what its process seems to need before it will fire; or NULL */
 
 	/* The core sets these. */
 	bool is_typed; /* its signature has been asked for, and has arguments */

@@ -14,12 +14,6 @@
 
 self uint64_t callees[int64_t];
 
-/* Python 3.11 reports calls only while this probe is enabled too. */
-python$target:::line
-{
-	lines++;
-}
-
 python$target:::function-entry
 {
 	self->start[++self->depth] = timestamp;

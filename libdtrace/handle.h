@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "dof/program.h"
+#include "libdtrace/account.h"
 #include "libdtrace/aggregate/store.h"
 #include "libdtrace/consume/consume.h"
 #include "libdtrace/consume/descriptions.h"
@@ -45,6 +46,7 @@ struct dtrace_hdl {
 	struct processes processes;
 	struct handlers handlers;
 	struct run run;
+	struct account account;
 	struct descriptions descriptions;
 	struct consumer consumer;
 	struct aggregate_store aggregates;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "driver/driver.h"
 #include "libdtrace/handle.h"
 
@@ -112,12 +113,13 @@ const dtrace_procinfo_t *dtrace_proc_info(const struct ps_prochandle *process)
 	return &process->info;
 }
 
-static struct ps_prochandle *find_live_process(const dtrace_hdl_t *dtp, pid_t pid)
+static struct ps_prochandle *find_process(const dtrace_hdl_t *dtp, pid_t pid, bool must_live)
 {
 	VECTOR_EACH (process, &dtp->processes.all) {
 		const dtrace_procinfo_t *info = &(*process)->info;
 
-		if (pid != 0 && info->dtpi_pid == pid && info->dtpi_state == DTRACE_PROC_LIVE)
+		if (pid != 0 && info->dtpi_pid == pid &&
+		    (!must_live || info->dtpi_state == DTRACE_PROC_LIVE))
 			return *process;
 	}
 	return NULL;
@@ -126,12 +128,32 @@ static struct ps_prochandle *find_live_process(const dtrace_hdl_t *dtp, pid_t pi
 static void deliver_notice(dtrace_hdl_t *dtp, const struct driver_event *event)
 {
 	const struct handlers *handlers = &dtp->handlers;
-	struct ps_prochandle *process = find_live_process(dtp, event->pid);
+	struct ps_prochandle *process = find_process(dtp, event->pid, true);
 
 	if (process && handlers->process)
 		handlers->process(process, event->message, handlers->process_argument);
 	else if (handlers->notice)
 		handlers->notice(event->message, handlers->notice_argument);
+}
+
+static void deliver_shortfall(dtrace_hdl_t *dtp, const struct driver_event *event)
+{
+	if (find_process(dtp, event->pid, false))
+		account_add(dtp, event->pid, 0, "pid %d: %s", (int)event->pid, event->message);
+	else
+		account_add(dtp, 0, 0, "%s", event->message);
+	if (!dtp->handlers.shortfall)
+		deliver_notice(dtp, event);
+}
+
+static void account_for_death(dtrace_hdl_t *dtp, pid_t pid, int number)
+{
+	const char *name = signal_name(number);
+
+	if (name)
+		account_add(dtp, pid, number, "pid %d terminated by SIG%s", (int)pid, name);
+	else
+		account_add(dtp, pid, number, "pid %d terminated by signal %d", (int)pid, number);
 }
 
 /* The same pid may have been grabbed more than once. */
@@ -140,7 +162,9 @@ static void deliver_ending(dtrace_hdl_t *dtp, const struct driver_event *event)
 	const bool exited = event->kind == DRIVER_PROCESS_EXITED;
 	struct ps_prochandle *process;
 
-	while ((process = find_live_process(dtp, event->pid))) {
+	if (!exited && find_process(dtp, event->pid, true))
+		account_for_death(dtp, event->pid, event->status);
+	while ((process = find_process(dtp, event->pid, true))) {
 		process->info.dtpi_state = exited ? DTRACE_PROC_EXITED : DTRACE_PROC_KILLED;
 		process->info.dtpi_status = event->status;
 		if (dtp->handlers.process)
@@ -157,8 +181,10 @@ void processes_deliver_events(dtrace_hdl_t *dtp)
 			error_set(&dtp->run.loss, EIO, "%s", event.message);
 		else if (event.kind == DRIVER_FAILURE)
 			run_abandon(dtp, event.status == ENOMEM ? EDT_NOMEM : EIO, event.message);
-		else if (driver_event_is_message(&event))
+		else if (event.kind == DRIVER_NOTICE)
 			deliver_notice(dtp, &event);
+		else if (event.kind == DRIVER_SHORTFALL)
+			deliver_shortfall(dtp, &event);
 		else
 			deliver_ending(dtp, &event);
 	}

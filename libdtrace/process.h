@@ -16,7 +16,7 @@ struct processes {
 	bool has_target;
 };
 
-/* Passes all that the driver has to tell to the process and notice handlers. */
+/* Passes all that the driver has to tell to the handlers and the account. */
 void processes_deliver_events(dtrace_hdl_t *dtp);
 
 #endif

@@ -42,6 +42,11 @@ int dtrace_handle_notice(dtrace_hdl_t *dtp, dtrace_handle_notice_f *func, void *
 	return INSTALL(dtp, notice, func, arg);
 }
 
+int dtrace_handle_shortfall(dtrace_hdl_t *dtp, dtrace_handle_shortfall_f *func, void *arg)
+{
+	return INSTALL(dtp, shortfall, func, arg);
+}
+
 int dtrace_handle_setopt(dtrace_hdl_t *dtp, dtrace_handle_setopt_f *func, void *arg)
 {
 	return INSTALL(dtp, setopt, func, arg);
@@ -55,7 +60,7 @@ int dtrace_handle_buffered(dtrace_hdl_t *dtp, dtrace_handle_buffered_f *func, vo
 /* ---- Drops ---- */
 
 /* The two kinds that are counted by CPU have no total in dtrace_status_t. */
-#define DROP(kind, noun, detail, offset) [kind] = { #kind, noun, detail, offset }
+#define DROP(kind, noun, detail, offset, remedy) [kind] = { #kind, noun, detail, offset, remedy }
 #define TOTAL(member) offsetof(dtrace_status_t, dtst_##member)
 
 static const struct drop_kind {
@@ -63,23 +68,47 @@ static const struct drop_kind {
 	const char *noun;
 	const char *detail;
 	size_t total_offset;
+	const char *remedy;
 } drop_kinds[] = {
-	DROP(DTRACEDROP_PRINCIPAL, "drop", "", 0),
-	DROP(DTRACEDROP_AGGREGATION, "aggregation drop", "", 0),
-	DROP(DTRACEDROP_DYNAMIC, "dynamic variable drop", "", TOTAL(dyndrops)),
+	DROP(DTRACEDROP_PRINCIPAL, "drop", "", 0, "a larger bufsize is the usual remedy"),
+	DROP(DTRACEDROP_AGGREGATION, "aggregation drop", "", 0,
+	     "a larger aggsize is the usual remedy"),
+	DROP(DTRACEDROP_DYNAMIC, "dynamic variable drop", "", TOTAL(dyndrops),
+	     "raise dynvarsize, and assign 0 to variables that are no longer needed"),
 	DROP(DTRACEDROP_DYNRINSE, "dynamic variable drop", " with non-empty rinsing list",
-	     TOTAL(dyndrops_rinsing)),
+	     TOTAL(dyndrops_rinsing), "raise dynvarsize or cleanrate"),
 	DROP(DTRACEDROP_DYNDIRTY, "dynamic variable drop", " with non-empty dirty list",
-	     TOTAL(dyndrops_dirty)),
-	DROP(DTRACEDROP_SPEC, "speculative drop", "", TOTAL(specdrops)),
+	     TOTAL(dyndrops_dirty), "raise dynvarsize or cleanrate"),
+	DROP(DTRACEDROP_SPEC, "speculative drop", "", TOTAL(specdrops), "raise specsize"),
 	DROP(DTRACEDROP_SPECBUSY, "failed speculation", " (available buffer(s) still busy)",
-	     TOTAL(specdrops_busy)),
+	     TOTAL(specdrops_busy), "raise nspec"),
 	DROP(DTRACEDROP_SPECUNAVAIL, "failed speculation", " (no speculative buffer available)",
-	     TOTAL(specdrops_unavail)),
+	     TOTAL(specdrops_unavail), "raise nspec"),
 	DROP(DTRACEDROP_STKSTROVERFLOW, "jstack()/ustack() string table overflow", "",
-	     TOTAL(stkstroverflows)),
-	DROP(DTRACEDROP_DBLERROR, "error", " in ERROR probe enabling", TOTAL(dblerrors)),
+	     TOTAL(stkstroverflows), "raise jstackstrsize"),
+	DROP(DTRACEDROP_DBLERROR, "error", " in ERROR probe enabling", TOTAL(dblerrors),
+	     "mend the ERROR clause"),
 };
+
+static uint64_t status_total(const dtrace_status_t *status, size_t kind)
+{
+	return *(const uint64_t *)((const char *)status + drop_kinds[kind].total_offset);
+}
+
+void report_drop_totals(dtrace_hdl_t *dtp)
+{
+	for (size_t kind = 0; kind < COUNT_OF(drop_kinds); kind++) {
+		const struct drop_kind *words = &drop_kinds[kind];
+		const uint64_t total = kind < DTRACEDROP_DYNAMIC
+					       ? dtp->run.cpu_drops[kind]
+					       : status_total(&dtp->run.reported, kind);
+
+		if (total > 0)
+			account_add(dtp, 0, 0,
+				    "the results are incomplete (%ss%s: %" PRIu64 "); %s",
+				    words->noun, words->detail, total, words->remedy);
+	}
+}
 
 static int report_drops(dtrace_hdl_t *dtp, int cpu, dtrace_dropkind_t kind, uint64_t drops,
 			uint64_t total)
@@ -115,7 +144,7 @@ int report_status(dtrace_hdl_t *dtp, const dtrace_status_t *status)
 {
 	for (size_t kind = DTRACEDROP_DYNAMIC; kind < COUNT_OF(drop_kinds); kind++) {
 		const size_t offset = drop_kinds[kind].total_offset;
-		const uint64_t total = *(const uint64_t *)((const char *)status + offset);
+		const uint64_t total = status_total(status, kind);
 		uint64_t *reported = (uint64_t *)((char *)&dtp->run.reported + offset);
 		const uint64_t drops = total - *reported;
 

@@ -16,11 +16,16 @@ struct handlers {
 	void *process_argument;
 	dtrace_handle_notice_f *notice;
 	void *notice_argument;
+	dtrace_handle_shortfall_f *shortfall;
+	void *shortfall_argument;
 	dtrace_handle_setopt_f *setopt;
 	void *setopt_argument;
 	dtrace_handle_buffered_f *buffered;
 	void *buffered_argument;
 };
+
+/* Adds to the account a line for each kind of drop that there has been. */
+void report_drop_totals(dtrace_hdl_t *dtp);
 
 /* Each of these fails if there is no handler to tell, or if the handler asks to abort. */
 

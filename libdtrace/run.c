@@ -230,8 +230,9 @@ dtrace_workstatus_t dtrace_work(dtrace_hdl_t *dtp, FILE *fp, dtrace_consume_prob
 		return DTRACE_WORKSTATUS_OKAY;
 
 	/* The caller will not sleep again, and the driver may have had a last word. */
-	processes_deliver_events(dtp);
-	if (dtrace_status(dtp) < 0 ||
+	account_close(dtp);
+	output_begin(dtp, fp, NULL);
+	if (output_end(dtp, dtp->settings.renderer->end_pass) < 0 || dtrace_status(dtp) < 0 ||
 	    (dtp->run.loss.code && handle_fail_error(dtp, &dtp->run.loss) < 0))
 		return DTRACE_WORKSTATUS_ERROR;
 	return DTRACE_WORKSTATUS_DONE;

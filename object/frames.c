@@ -202,7 +202,7 @@ static bool keep_function(void *context, struct range range)
 	return arena_push(&object->arena, &object->functions, range);
 }
 
-bool frames_function_at(struct object *object, uint64_t address, uint64_t *start)
+bool frames_range_at(struct object *object, uint64_t address, struct range *function)
 {
 	const struct frame_visitor visitor = { .function = keep_function, .context = object };
 
@@ -217,8 +217,17 @@ bool frames_function_at(struct object *object, uint64_t address, uint64_t *start
 	const size_t after = vector_count_up_to(&object->functions, address);
 	const struct range *found = after > 0 ? &object->functions.items[after - 1] : NULL;
 
-	*start = found && range_holds(*found, address) ? found->start : 0;
+	*function = found && range_holds(*found, address) ? *found : (struct range){ 0 };
 	return true;
+}
+
+bool frames_function_at(struct object *object, uint64_t address, uint64_t *start)
+{
+	struct range function = { 0 };
+	const bool has_memory = frames_range_at(object, address, &function);
+
+	*start = function.start;
+	return has_memory;
 }
 
 bool frames_base_at(struct object *object, uint64_t address, struct frame_base *base)

@@ -16,7 +16,9 @@ struct frame_visitor {
 /* Visits each function in .eh_frame and its landing pads. False if a callback stopped it. */
 bool frames_visit(const struct object *object, const struct frame_visitor *visitor);
 
-/* The start of the function that holds an address, or 0. False when memory runs out. */
+/* The function that holds an address, or zeros. False when memory runs out. */
+bool frames_range_at(struct object *object, uint64_t address, struct range *function);
+/* Its start alone. */
 bool frames_function_at(struct object *object, uint64_t address, uint64_t *start);
 
 /* Where the caller's stack starts, as a register (in DWARF's numbers) and an offset from it. */

@@ -149,6 +149,38 @@ static void read_section(struct reader *reader, Elf_Data *data)
 		leave_out(reader, "it runs past the end of its section");
 }
 
+static bool is_python_3_11(struct object *object)
+{
+	enum { MINOR = 2, MAJOR = 3 }; /* bytes of Py_Version, which 3.11 was the first to have */
+	const uint64_t address = object_address_of(object, "Py_Version");
+	const uint8_t *version = address ? object_bytes(object, address, MAJOR + 1) : NULL;
+
+	return version && version[MAJOR] == 3 && version[MINOR] == 11;
+}
+
+static bool is_pythons(const struct note *note, const char *name)
+{
+	return strcmp(note->provider, "python") == 0 && strcmp(note->name, name) == 0;
+}
+
+/*
+ * Python 3.11 has function-entry on its path for tracing, which it takes while the semaphore of
+ * line is raised.
+ */
+static void find_companions(struct object *object, struct notes *notes)
+{
+	uint64_t line = 0;
+
+	VECTOR_EACH (note, &notes->list)
+		if (is_pythons(note, "line"))
+			line = note->semaphore;
+	if (!line || !is_python_3_11(object))
+		return;
+	VECTOR_EACH (note, &notes->list)
+		if (is_pythons(note, "function-entry"))
+			note->companion = line;
+}
+
 const struct notes *object_notes(struct object *object)
 {
 	GElf_Ehdr file;
@@ -176,5 +208,7 @@ const struct notes *object_notes(struct object *object)
 			return NULL;
 		read_section(&reader, elf_getdata(at, NULL));
 	}
+	if (reader.notes)
+		find_companions(object, reader.notes);
 	return object->notes = reader.lacks_memory ? NULL : reader.notes;
 }

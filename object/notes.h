@@ -12,6 +12,7 @@ struct note {
 	const char *function; /* empty if no symbol holds the site */
 	uint64_t address;
 	uint64_t semaphore; /* of 16 bits; 0 if it has none */
+	uint64_t companion; /* another probe's semaphore, without which this one is not reached */
 	VECTOR(struct note_operand) operands;
 };
 

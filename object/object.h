@@ -26,6 +26,7 @@ enum symbol_kind {
 	SYMBOL_FUNCTION,
 	SYMBOL_RESOLVER, /* an IFUNC: its code returns the address of the real function */
 	SYMBOL_FRAGMENT, /* a .cold part, which is jumped to and never called */
+	SYMBOL_LABEL,	 /* global, in code, and of no type, as assemblers leave functions */
 	SYMBOL_DATA,
 };
 
@@ -37,14 +38,24 @@ struct symbol {
 	uint64_t size;
 	enum symbol_kind kind;
 	bool is_local;
+	bool has_inferred_size; /* the table gives 0 */
+	bool is_inner;		/* such a symbol, in the middle of another function */
 };
 
-/* A symbol of no size is a label, whose exits cannot be found. */
+/* Whether it can have probes. */
+static inline bool symbol_is_code(const struct symbol *symbol)
+{
+	return symbol->size > 0 && symbol->kind != SYMBOL_DATA;
+}
+
 static inline bool symbol_is_callable(const struct symbol *symbol)
 {
 	return symbol->size > 0 &&
 	       (symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_RESOLVER);
 }
+
+/* Orders aliases, with the name that people know first. */
+int symbol_compare_fame(const struct symbol *a, const struct symbol *b);
 
 struct section {
 	const char *name;
@@ -121,6 +132,7 @@ uint64_t object_address_of(struct object *object, const char *name);
 
 /* Steps of object_load_symbols. False when memory runs out. */
 bool object_find_debug_file(struct object *object);
+bool symbols_complete(struct object *object);
 bool symbol_demangle(struct symbol *symbol, struct arena *arena);
 
 #endif

@@ -5,11 +5,13 @@
 #include "base/sorted.h"
 #include "object/object.h"
 
-static bool classify(const GElf_Sym *entry, const char *name, enum symbol_kind *kind)
+static bool classify(const struct object *object, const GElf_Sym *entry, enum symbol_kind *kind)
 {
+	const struct section *section;
+
 	switch (GELF_ST_TYPE(entry->st_info)) {
 	case STT_FUNC:
-		*kind = strstr(name, ".cold") ? SYMBOL_FRAGMENT : SYMBOL_FUNCTION;
+		*kind = SYMBOL_FUNCTION;
 		return true;
 	case STT_GNU_IFUNC:
 		*kind = SYMBOL_RESOLVER;
@@ -17,6 +19,10 @@ static bool classify(const GElf_Sym *entry, const char *name, enum symbol_kind *
 	case STT_OBJECT:
 		*kind = SYMBOL_DATA;
 		return true;
+	case STT_NOTYPE:
+		section = object_section_at(object, entry->st_value);
+		*kind = SYMBOL_LABEL;
+		return GELF_ST_BIND(entry->st_info) != STB_LOCAL && section && section->is_code;
 	default:
 		return false;
 	}
@@ -35,7 +41,7 @@ static bool read_table(struct object *object, Elf *elf, Elf_Scn *section, size_t
 			.is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
 		};
 		if (entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS || !symbol.name ||
-		    !*symbol.name || !classify(&entry, symbol.name, &symbol.kind))
+		    !*symbol.name || !classify(object, &entry, &symbol.kind))
 			continue;
 
 		size_t length = strcspn(symbol.name, "@");
@@ -50,18 +56,24 @@ static bool read_table(struct object *object, Elf *elf, Elf_Scn *section, size_t
 /* Lower is better known: malloc before __libc_malloc, and free before cfree. */
 static uint64_t obscurity(const struct symbol *symbol)
 {
-	return (uint64_t)(symbol->size == 0) << 48 | (uint64_t)strspn(symbol->name, "_") << 32 |
-	       (uint64_t)symbol->is_local << 31 | strlen(symbol->name);
+	return (uint64_t)(symbol->size == 0 || symbol->has_inferred_size) << 48 |
+	       (uint64_t)strspn(symbol->name, "_") << 32 | (uint64_t)symbol->is_local << 31 |
+	       strlen(symbol->name);
+}
+
+int symbol_compare_fame(const struct symbol *a, const struct symbol *b)
+{
+	const int order = compare_u64(obscurity(a), obscurity(b));
+
+	return order ? order : strcmp(a->name, b->name);
 }
 
 static int compare_addresses(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
-	int order = compare_u64(a->address, b->address);
+	const int order = compare_u64(a->address, b->address);
 
-	if (order == 0)
-		order = compare_u64(obscurity(a), obscurity(b));
-	return order ? order : strcmp(a->name, b->name);
+	return order ? order : symbol_compare_fame(a, b);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -143,7 +155,7 @@ bool object_load_symbols(struct object *object)
 	object->has_symbols =
 		object_find_debug_file(object) && read_tables(object, object->elf) &&
 		(!object->debug_file || read_tables(object, object->debug_file->elf)) &&
-		build_indexes(object);
+		build_indexes(object) && symbols_complete(object);
 	if (!object->has_symbols)
 		object->symbols.count = 0;
 	return object->has_symbols;
@@ -165,6 +177,9 @@ const struct symbol *object_symbol_at(const struct object *object, uint64_t addr
 	size_t after = count_up_to(symbols, object->symbols.count, sizeof(*symbols),
 				   offsetof(struct symbol, address), address);
 
+	/* A label in the middle of a function does not take the rest of it over. */
+	while (after > 1 && symbols[after - 1].is_inner && symbols[after - 1].address != address)
+		after--;
 	if (after == 0)
 		return NULL;
 	const struct symbol *found = &symbols[after - 1];

@@ -181,17 +181,17 @@ static bool start_chain(struct chains *chains, const struct uprobe *uprobe, uint
 	       vector_push(&chains->heads, uprobe->request);
 }
 
-static void add_semaphore(struct chains *chains, const struct plan_request *request)
+static void add_semaphore(struct chains *chains, const struct uprobe *uprobe)
 {
-	if (!request->note || !request->note->semaphore)
+	if (!uprobe->semaphore)
 		return;
 
 	const uint64_t offset =
-		object_file_offset(chains->placing->module->object, request->note->semaphore);
+		object_file_offset(chains->placing->module->object, uprobe->semaphore);
 
 	chains->semaphores.items[chains->semaphores.count - 1] = offset;
 	if (!offset)
-		plan_fall_short(&chains->placing->report->unraised, request);
+		plan_fall_short(&chains->placing->report->unraised, uprobe->request);
 }
 
 static int write_chains(struct chains *chains, const uprobe_vector *list)
@@ -215,7 +215,7 @@ static int write_chains(struct chains *chains, const uprobe_vector *list)
 		} else {
 			return error_no_memory(error);
 		}
-		add_semaphore(chains, uprobe->request);
+		add_semaphore(chains, uprobe);
 		last = site;
 	}
 	return maps_copy_image(bpf, error);

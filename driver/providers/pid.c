@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/prefix.h"
+#include "base/spelling.h"
 #include "driver/user/user.h"
 
 #define PREFIX "pid"
@@ -111,30 +112,27 @@ bool function_matches(const char *pattern, const struct symbol *symbol)
 		(probe_glob(pattern, symbol->title) || probe_glob(pattern, symbol->stem)));
 }
 
-/* A glob takes one name for each function, so that aliases do not count a call twice. */
-static bool add_matching(const struct search *search, const struct object *object)
+static bool add_matching(const struct search *search, struct object *object)
 {
 	const char *pattern = search->pattern->function;
-	const struct symbol *taken = NULL;
 
 	if (is_exact(pattern) && object->by_title == object->by_name) {
 		size_t count;
 		const struct symbol *const *symbols = object_symbols_named(object, pattern, &count);
 
 		for (size_t i = 0; i < count; i++)
-			if (symbol_is_callable(symbols[i]))
+			if (symbol_is_code(symbols[i]))
 				return add_probes(search, symbols[i]);
 		return true;
 	}
-	VECTOR_EACH (symbol, &object->symbols) {
-		if (!symbol_is_callable(symbol) || (taken && taken->address == symbol->address) ||
-		    !function_matches(pattern, symbol))
-			continue;
-		taken = symbol;
-		if (!add_probes(search, symbol))
-			return false;
-	}
-	return true;
+
+	symbol_vector chosen = { 0 };
+	bool has_memory = functions_choose(object, pattern, &chosen);
+
+	VECTOR_EACH (symbol, &chosen)
+		has_memory = has_memory && add_probes(search, *symbol);
+	vector_free(&chosen);
+	return has_memory;
 }
 
 static int provide_for(struct search *search, struct target *target, struct error *error)
@@ -239,8 +237,8 @@ static void explain_stripped(const struct module_list *list, const char *pattern
 	VECTOR_EACH (item, &list->modules) {
 		const struct module *module = *item;
 
-		if (module->is_mapped && module_matches(pattern, module) &&
-		    (module->is_program || is_exact(pattern)) && object_is_stripped(module->object))
+		if (module_matches(pattern, module) && (module->is_program || is_exact(pattern)) &&
+		    object_is_stripped(module->object))
 			buffer_printf(
 				next_cause(causes),
 				"%s is stripped, so only the functions that it exports have probes",
@@ -270,6 +268,55 @@ static void explain_hold(const struct user *user, const struct module_list *list
 		buffer_puts(next_cause(causes), "no library is mapped yet under evaltime=exec");
 }
 
+static bool has_module(const struct module_list *list, const char *pattern)
+{
+	VECTOR_EACH (module, &list->modules)
+		if (module_matches(pattern, *module))
+			return true;
+	return false;
+}
+
+/* Offers a library's name as people write it, up to its first dot. */
+static void offer_modules(const struct module_list *list, struct spelling *spelling)
+{
+	char name[SPELLING_NAME_SIZE];
+
+	VECTOR_EACH (module, &list->modules) {
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn((*module)->name, "."),
+			 (*module)->name);
+		spelling_offer(spelling, name);
+	}
+}
+
+static void offer_functions(const struct module_list *list, const char *pattern,
+			    struct spelling *spelling)
+{
+	VECTOR_EACH (module, &list->modules)
+		if (module_matches(pattern, *module))
+			VECTOR_EACH (symbol, &(*module)->object->symbols)
+				if (symbol_is_callable(symbol))
+					spelling_offer(spelling, symbol->stem);
+}
+
+/* Once the run is over, what the process has not loaded can no longer come. */
+static void explain_absence(const struct module_list *list, const struct dof_probe_pattern *pattern,
+			    struct buffer *causes)
+{
+	const bool lacks_module = !has_module(list, pattern->module);
+	struct spelling spelling = { .wanted = lacks_module ? pattern->module : pattern->function };
+	char advice[SPELLING_ADVICE_SIZE];
+
+	if (lacks_module)
+		offer_modules(list, &spelling);
+	else
+		offer_functions(list, pattern->module, &spelling);
+	spelling_advise(&spelling, "", advice);
+	buffer_printf(next_cause(causes), "%s; %s",
+		      lacks_module ? "the process loaded no such module"
+				   : "what the process loaded has no such function",
+		      *advice ? advice : "dtrace -l lists the probes");
+}
+
 static bool explain(struct driver *driver, const struct dof_probe_pattern *pattern,
 		    struct error *cause)
 {
@@ -294,6 +341,8 @@ static bool explain(struct driver *driver, const struct dof_probe_pattern *patte
 	if (target->is_held)
 		explain_hold(user, list, pattern->module, &causes);
 	explain_stripped(list, pattern->module, &causes);
+	if (causes.size == 0 && driver_has_stopped(driver))
+		explain_absence(list, pattern, &causes);
 
 	bool has_cause = causes.size > 0 && !causes.failed;
 	if (has_cause)

@@ -61,6 +61,7 @@ static bool add_probe(const struct search *search, const struct module *module,
 		const struct pid_probe place = { search->target, module, POINT_STATIC,
 						 .note = note };
 
+		model.missing_switch = missing_runtime_switch(search->target->pid, note);
 		model.data = (uintptr_t)arena_copy(&search->user->arena, &place, sizeof(place));
 		probe = model.data ? probe_add(search->table, &model) : NULL;
 	}
@@ -315,10 +316,11 @@ static bool explain_in(struct user *user, pid_t pid, const struct dof_probe_patt
 		error_set(cause, ENODATA,
 			  "two underscores in a probe's name are written as a hyphen");
 	else
-		error_set(
-			cause, ENODATA,
-			"pid %d has no such provider (for a library that it loads later, use -Z)%s",
-			pid, buffer_text(&names));
+		error_set(cause, ENODATA, "pid %d has no such provider%s%s", pid,
+			  driver_has_stopped(user->driver)
+				  ? ""
+				  : " (for a library that it loads later, use -Z)",
+			  buffer_text(&names));
 	buffer_free(&names);
 	return true;
 }

@@ -100,7 +100,7 @@ static bool gather_requests(const struct enabling_run *run, const struct module 
 		const struct symbol *const *symbols =
 			object_symbols_titled(module->object, title, &count);
 		for (size_t j = 0; j < count; j++)
-			if (symbol_is_callable(symbols[j]) &&
+			if (symbol_is_code(symbols[j]) &&
 			    !vector_push(requests,
 					 (struct plan_request){
 						 symbols[j], probe->entry, place->point,
@@ -248,7 +248,7 @@ static void describe_shortfall(const struct enabling_run *run, struct plan_short
 static void report_sharing(const struct enabling_run *run)
 {
 	const struct plan_names *list = &run->report.sharing;
-	struct driver_event event = { .kind = DRIVER_NOTICE, .pid = run->target->pid };
+	struct driver_event event = { .kind = DRIVER_SHORTFALL, .pid = run->target->pid };
 	struct buffer names = { 0 };
 
 	if (list->count == 0)
@@ -297,7 +297,9 @@ static int report_shortfalls(const struct enabling_run *run)
 		target_notify(run->user, run->target, &event);
 	}
 	if (report->skipped.count && !report->met_text_relocations) {
-		describe_shortfall(run, report->skipped, "cannot be patched, and will not fire",
+		describe_shortfall(run, report->skipped,
+				   "cannot be patched, and did not fire; probe a caller, or an "
+				   "offset further on",
 				   &event);
 		target_notify(run->user, run->target, &event);
 	}

@@ -140,6 +140,7 @@ void plan_cache_free(struct plan_cache *cache);
 struct uprobe {
 	struct uprobe_site site;
 	struct note_operand destination; /* of a possible exit */
+	uint64_t semaphore;		 /* that the kernel raises while it is in; or 0 */
 	const struct plan_request *request;
 };
 
@@ -163,6 +164,12 @@ bool plan_build_calls(struct plan *plan, const struct call_sites *found, uint64_
 
 /* The function of the vDSO that an IFUNC looks up, or NULL. Its own sites are a fallback's. */
 const char *plan_vdso_function(struct object *object, const struct symbol *symbol);
+
+typedef VECTOR(struct range) range_vector;
+
+/* Adds the functions that a call of the symbol may run, unless they are there. False without
+ * memory. */
+bool plan_implementations(struct object *object, const struct symbol *symbol, range_vector *ranges);
 
 typedef VECTOR(uint64_t) offset_vector;
 

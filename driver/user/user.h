@@ -162,6 +162,14 @@ bool function_matches(const char *pattern, const struct symbol *symbol);
 /* The process that a provider's name spells out, or 0. */
 pid_t named_pid(const char *provider);
 
+typedef VECTOR(const struct symbol *) symbol_vector;
+
+/* functions.c: adds the functions that a pattern takes, by address. False without memory. */
+bool functions_choose(struct object *object, const char *pattern, symbol_vector *chosen);
+
+/* switches.c: what a process needs, and seems to lack, to fire a static probe; or NULL. */
+const char *missing_runtime_switch(pid_t pid, const struct note *note);
+
 /* targets.c */
 struct target *target_find(const struct user *user, pid_t pid);
 /* These return NULL with error set. */

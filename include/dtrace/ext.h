@@ -125,6 +125,17 @@ const char *dtrace_output_format(dtrace_hdl_t *dtp);
 typedef void dtrace_handle_notice_f(const char *message, void *arg);
 int dtrace_handle_notice(dtrace_hdl_t *dtp, dtrace_handle_notice_f *func, void *arg);
 
+/* A line of the run's account: something that makes the results less than was asked for. */
+typedef struct dtrace_shortfall {
+	pid_t dtsf_pid;	      /* the created or grabbed process that it concerns, or 0 */
+	int dtsf_signal;      /* if it is that the process was killed; else 0 */
+	const char *dtsf_msg; /* what is lacking and the remedy, with no newline */
+} dtrace_shortfall_t;
+
+/* Returns DTRACE_CONSUME_THIS, or DTRACE_CONSUME_NEXT to keep the line out of JSON output. */
+typedef int dtrace_handle_shortfall_f(const dtrace_shortfall_t *shortfall, void *arg);
+int dtrace_handle_shortfall(dtrace_hdl_t *dtp, dtrace_handle_shortfall_f *func, void *arg);
+
 /*
  * One DOF image of all the programs and of the options that are set, with $target left open. Its
  * size is its header's dofh_filesz. Free it with dtrace_dof_destroy().

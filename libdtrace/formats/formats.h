@@ -2,7 +2,7 @@
 #ifndef LIBDTRACE_FORMATS_FORMATS_H
 #define LIBDTRACE_FORMATS_FORMATS_H
 
-#include <dtrace.h>
+#include <dtrace/ext.h>
 
 #include "base/buffer.h"
 #include "base/table.h"
@@ -25,6 +25,7 @@ void formats_free(struct formats *formats);
 
 /* These do nothing in a format other than JSON. */
 void json_report_drops(dtrace_hdl_t *dtp, const dtrace_dropdata_t *data, const char *tag);
+void json_report_shortfall(dtrace_hdl_t *dtp, const dtrace_shortfall_t *shortfall);
 void json_report_error(dtrace_hdl_t *dtp, const dtrace_errdata_t *data, const char *what);
 
 #endif

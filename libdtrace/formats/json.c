@@ -1,4 +1,4 @@
-/* The json renderer: a line for each action, row of an aggregation, drop and error. */
+/* The json renderer: a line for each action, row of an aggregation, and report. */
 #include "libdtrace/aggregate/statistics.h"
 #include "libdtrace/formats/json_values.h"
 #include "libdtrace/formats/quote.h"
@@ -240,6 +240,21 @@ void json_report_drops(dtrace_hdl_t *dtp, const dtrace_dropdata_t *data, const c
 		put_number(text, "cpu", data->dtdda_cpu);
 	put_unsigned(text, "count", data->dtdda_drops);
 	put_unsigned(text, "total", data->dtdda_total);
+	buffer_puts(text, "}\n");
+}
+
+void json_report_shortfall(dtrace_hdl_t *dtp, const dtrace_shortfall_t *shortfall)
+{
+	struct buffer *text = &dtp->formats.held;
+
+	if (dtp->settings.renderer != &json_renderer)
+		return;
+	buffer_puts(text, "{\"type\":\"shortfall\"");
+	if (shortfall->dtsf_pid)
+		put_number(text, "pid", shortfall->dtsf_pid);
+	if (shortfall->dtsf_signal)
+		put_number(text, "signal", shortfall->dtsf_signal);
+	put_string(text, "message", shortfall->dtsf_msg);
 	buffer_puts(text, "}\n");
 }
 

@@ -95,5 +95,8 @@ int dtrace_aggregate_print(dtrace_hdl_t *dtp, FILE *fp, dtrace_aggregate_walk_f 
 	if ((walk ? walk : dtrace_aggregate_walk_sorted)(dtp, print_entry, &printing) < 0 ||
 	    output_end(dtp, dtp->settings.renderer->end_rows) < 0)
 		return -1;
+	/* Naming the keys may have added to the account. */
+	if (dtp->account.is_closed)
+		processes_deliver_events(dtp);
 	return output_end(dtp, dtp->settings.renderer->end_run);
 }

@@ -38,9 +38,9 @@ expect_like 'options without a number travel too' 0 '^$' '\[DTRACEDROP_SPECUNAVA
 
 sim --emit-dof absent.dof -qn 'syscall::$target:entry {} BEGIN { exit(0); }'
 expect_like 'descriptions are matched at load' 1 '^$' 'syscall::9:entry does not match any probes' sim -p 9 --load-dof absent.dof
-expect '-Z at load' 0 '' '' sim -Z -p 9 --load-dof absent.dof
+expect_like '-Z at load' 0 '^$' 'syscall::9:entry never matched' sim -Z -p 9 --load-dof absent.dof
 sim --emit-dof lenient.dof -Zqn 'nothing {} BEGIN { exit(0); }'
-expect '-Z in the image' 0 '' '' sim --load-dof lenient.dof
+expect_like '-Z in the image' 0 '^$' ':::nothing never matched' sim --load-dof lenient.dof
 
 expect 'a missing image' 1 '' 'dtrace: failed to read none.dof: No such file or directory' sim --load-dof none.dof
 expect_like 'a script is not an image' 1 '^$' '^dtrace: failed to load a.d: [^'$'\n'']*DOF[^'$'\n'']*$' sim --load-dof a.d

@@ -90,7 +90,7 @@ throng 'BEGIN { guess = speculation(); } '"$marked"' { speculate(guess); printf(
 accounts 'threads share a speculation' "$(numbers | sort -u | wc -l)" "$(dropped 'speculative drop')"
 
 # shellcheck disable=SC2016
-expect_like 'a second signal, while interrupts are off, is a drop' 0 '^$' '^dtrace: 1 drop on CPU [0-9]+$' trace '
+expect_like 'a second signal, while interrupts are off, is a drop' 0 '^$' '^dtrace: 1 drop on CPU [0-9]+.dtrace: [a-z ]*\(drops: 1\)' trace '
 	sched:::off-cpu /pid == $target && execname == "sleep" && !n++/ { raise(SIGURG); raise(SIGWINCH); }' 'sleep 0.2' -w
 
 done_testing

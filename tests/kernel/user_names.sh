@@ -54,5 +54,5 @@ cp "$PROGRAMS/stacks" fleeting
 kill -CONT "$tracer"
 interrupt
 is 'a stack through a file that has been overwritten is not shown' "$(grep -c '`\|0x' tracer.out)" 0
-is 'but counted' "$(sed 's/ on CPU.*//' tracer.err | sort | paste -sd,)" 'dtrace: 1 aggregation drop,dtrace: 1 drop'
+is 'but counted' "$(sed -n 's/ on CPU.*//p' tracer.err | sort | paste -sd,)" 'dtrace: 1 aggregation drop,dtrace: 1 drop'
 done_testing

@@ -42,7 +42,7 @@ like 'with a depth' "$(tail -3 tracer.out)" 'depth 50[0-9]'
 
 expect_like 'ucaller and ustackdepth' 0 'stacks`inner +50[0-9]$' '^$' \
 	trace "$at_call"' { ufunc(ucaller); printf(" %d", ustackdepth); }' "$PROGRAMS/stacks deep"
-expect_like 'a depth that cannot be known is a drop' 0 '^ok$' '^dtrace: 1 drop on CPU [0-9]+$' \
+expect_like 'a depth that cannot be known is a drop' 0 '^ok$' '^dtrace: 1 drop on CPU [0-9]+.dtrace: [a-z ]*\(drops: 1\)' \
 	trace "$at_call"' { printf("%d", ustackdepth); } ERROR { printf("error"); }' 'env ./stacks-deep deep'
 expect_like 'a key is completed too' 0 '^ok.*`inner.*`through_odd_frame.*`_start\+0x[0-9a-f]+[[:space:]]+1$' '^$' \
 	trace "$at_call { @[execname, ustack()] = count(); }" 'env ./stacks-odd odd'

@@ -10,7 +10,7 @@ expect 'a target that limits itself to 1 GB can allocate half of it' 0 $'ok\n4' 
 
 run trace "$count" "$PROGRAMS/hazards limited-crowd"
 like 'so it can with 100 threads, some of which get no buffers' "$status $stdout $stderr" \
-	$'^0 ok\n[0-9]+ dtrace: pid [0-9]+: the pid probes of some threads will be dropped'
+	$'^0 ok\n[0-9]+ .*dtrace: pid [0-9]+: the pid probes of some threads will be dropped'
 is 'and each hit is counted or reported as a drop' \
 	"$(awk -v n="${stdout#ok?}" '$3 ~ /^drops?$/ { n += $2 } END { print n }' <<<"$stderr")" 100
 

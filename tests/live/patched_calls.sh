@@ -29,9 +29,9 @@ both() {
 # alike NAME SCRIPT COMMAND PATTERN [OPTION...]: the output matches, and is the same in both modes.
 alike() {
 	local stops
-	stops=$(trace "$2" "$3" -x patchafter=never "${@:5}" 2>&1)
+	stops=$(trace "$2" "$3" -x patchafter=never "${@:5}" 2>stops.err)
 	run trace "$2" "$3" -x patchafter=0 "${@:5}"
-	is "$1" "$status $stdout$stderr" "0 ${stops//stops/patches}"
+	is "$1" "$status $stdout$(sed -E 's/pid [0-9]+//' stderr)" "0 ${stops//stops/patches}$(sed -E 's/pid [0-9]+//' stops.err)"
 	like 'and that is what it should be' "$stdout" "$4"
 }
 

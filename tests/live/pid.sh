@@ -89,7 +89,7 @@ expect_like 'a bad address fires ERROR, and the target goes on' 0 $'^hello 84 36
 
 expect_like 'copyout' 0 '^jello 84 36$' '^$' \
 	trace 'pid$target::greet:entry { copyoutstr("jello", arg0, 6); }' "$PROGRAMS/calls" -w
-expect 'raise acts once the clause has finished' 0 before '' \
+expect_like 'raise acts once the clause has finished' 0 '^before$' '^dtrace: pid [0-9]+ terminated by SIGKILL$' \
 	trace 'pid$target::greet:entry { raise(SIGKILL); printf("before\n"); }' "$PROGRAMS/calls" -w
 
 for point in exec preinit postinit main; do

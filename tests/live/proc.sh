@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016
 source "$(dirname "$0")/../support/live.sh"
 
-counts='proc::: { @[probename] = count(); } END { printa("%s=%@d ", @); }'
+counts='proc:::[cel]*, proc:::start, proc:::signal-[sh]* { @[probename] = count(); } END { printa("%s=%@d ", @); }'
 expect 'threads' 0 $'ok\nexit=1 lwp-create=8 lwp-start=8 lwp-exit=9 ' '' \
 	trace "$counts" "$PROGRAMS/family threads"
 expect 'fork, vfork and exec' 0 \

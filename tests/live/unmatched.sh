@@ -14,7 +14,8 @@ stripped=': bare is stripped, so only the functions that it exports have probes'
 refused 'a stripped program' "$stripped" 'pid$target:a.out:main:entry' -c ./bare
 refused 'with an empty module too' "$stripped" 'pid$target::leaf:entry' -c ./bare
 refused 'a misspelt function has no such cause' '' 'pid$target::laef:entry' -c "$PROGRAMS/calls"
-expect '-Z lets it pass' 0 'hello 84 36' '' trace 'pid$target:a.out:main:entry {}' ./bare -Z
+expect_like '-Z lets it pass, and gives the cause at the end' 0 '^hello 84 36$' "never matched$stripped\$" \
+	trace 'pid$target:a.out:main:entry {}' ./bare -Z
 
 early=': no library is mapped yet under evaltime=exec'
 refused 'libc under evaltime=exec' "$early" 'pid$target:libc:malloc:entry' -x evaltime=exec -c "$PROGRAMS/calls"

@@ -63,7 +63,7 @@ wait "$tracer" 2>/dev/null
 wait_for is_untraced "$server"
 is 'so it is when dtrace is killed' "$(say lemon)" 0
 
-expect 'a name that only ends like a pid grabs nothing' 0 0 '' "${USER_DTRACE[@]}" -Zwqn "nfsv$server::: {}
+expect_like 'a name that only ends like a pid grabs nothing' 0 '^0$' 'never matched' "${USER_DTRACE[@]}" -Zwqn "nfsv$server::: {}
 	BEGIN { system(\"awk '/TracerPid/ { print \$2 }' /proc/$server/status\"); exit(0); }"
 
 attach -n 'shop*:::made-offer { @[pid == '"$first"', probeprov == strjoin("shop", lltostr(pid))] = count(); }

@@ -11,9 +11,7 @@ for _ in range(1000): brew()
 for generation in (2, 1, 1): gc.collect(generation)
 import os; os._exit(0)
 END
-	# Python 3.11 reports calls only while its line probe is enabled too.
 	expect_like 'Python: calls and collections are exact' 0 $'^calls.py brew 2 1000\ngeneration 2 1\ngeneration 1 2$' "$NO_COMPLAINT" trace '
-		python$target:::line { lines++; }
 		python$target:::function-entry /copyinstr(arg1) == "brew"/ {
 			@calls[basename(copyinstr(arg0)), copyinstr(arg1), arg2] = count();
 			started = 1;

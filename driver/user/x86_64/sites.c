@@ -5,6 +5,7 @@
 #include "driver/user/x86_64/sites.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "object/frames.h"
 
@@ -116,6 +117,8 @@ static void follow_jump(struct walk *walk, const struct instruction *jump)
 static void follow_indirect_jump(struct walk *walk, const struct instruction *jump)
 {
 	if (!jump->displacement_offset && !walk->has_indirect_jump) {
+		/* Outside every region, the sweep has not judged where the jump can land. */
+		walk->model.is_opaque |= !code_region_at(walk->code, jump->address);
 		walk->has_indirect_jump = true;
 		VECTOR_EACH (part, &walk->parts)
 			visit_marked(walk, *part,
@@ -198,39 +201,6 @@ static bool walk_function(struct code *code, const struct plan_request *request,
 	return !walk.failed;
 }
 
-typedef VECTOR(const struct range *) region_vector;
-
-static bool add_once(region_vector *regions, const struct range *region)
-{
-	VECTOR_EACH (known, regions)
-		if (*known == region)
-			return true;
-	return vector_push(regions, region);
-}
-
-/*
- * Probes every function whose address the resolver takes, itself or in a helper that it calls.
- * Running it would name just one, but only after the loader has relocated the module.
- */
-static bool find_choices(const struct code *code, struct range resolver, int depth,
-			 region_vector *choices)
-{
-	struct instruction at;
-
-	for (at.end = resolver.start; at.end < resolver.end && code_decode(code, at.end, &at);) {
-		bool is_transfer = at.flow == FLOW_CALL || at.flow == FLOW_JUMP;
-		uint64_t address = at.is_lea || is_transfer ? at.target : at.immediate;
-		const struct range *region = code_region_at(code, address);
-
-		if (!region || region->start != address || address == resolver.start)
-			continue;
-		if (is_transfer ? depth > 0 && !find_choices(code, *region, depth - 1, choices)
-				: code_has(code, address, MARK_LABEL) && !add_once(choices, region))
-			return false;
-	}
-	return true;
-}
-
 const char *plan_vdso_function(struct object *object, const struct symbol *symbol)
 {
 	static const char prefix[] = "__vdso_";
@@ -260,7 +230,7 @@ bool plan_offsets(struct object *object, const struct symbol *symbol, offset_vec
 	struct code code;
 
 	code_open(&code, object);
-	while (symbol->kind == SYMBOL_FUNCTION && at.end - symbol->address < symbol->size &&
+	while (symbol->kind != SYMBOL_RESOLVER && at.end - symbol->address < symbol->size &&
 	       code_decode(&code, at.end, &at)) {
 		/* The agent counts on a clear direction flag. */
 		if (at.bytes[at.opcode_offset] == OPCODE_STD) {
@@ -314,6 +284,15 @@ static bool find_static(const struct code *code, const struct plan_request *requ
 					  .is_opaque = code_has(code, address, MARK_OPAQUE) });
 }
 
+/* Unwinders know the code that a signal handler returns to by its bytes, so these must stay. */
+static bool is_signal_return(const struct code *code, uint64_t address)
+{
+	static const uint8_t call[] = { 0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05 };
+	const uint8_t *bytes = object_bytes(code->object, address, sizeof(call));
+
+	return bytes && memcmp(bytes, call, sizeof(call)) == 0;
+}
+
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites)
 {
 	if (request->note)
@@ -321,9 +300,10 @@ bool sites_find(struct code *code, const struct plan_request *request, site_vect
 
 	const struct symbol *symbol = request->symbol;
 	struct range range = { symbol->address, symbol->address + symbol->size };
-	region_vector choices = { 0 };
+	range_vector choices = { 0 };
 
-	if (!range_holds(code->range, range.start) || range.end < range.start)
+	if (!range_holds(code->range, range.start) || range.end < range.start ||
+	    is_signal_return(code, range.start))
 		return true;
 	range.end = min_u64(range.end, code->range.end);
 	if (request->point == POINT_OFFSET)
@@ -331,11 +311,12 @@ bool sites_find(struct code *code, const struct plan_request *request, site_vect
 	if (symbol->kind != SYMBOL_RESOLVER)
 		return walk_function(code, request, range, sites);
 
-	bool has_memory = find_choices(code, range, 0, &choices);
-	if (has_memory && choices.count == 0)
-		has_memory = find_choices(code, range, 1, &choices);
-	VECTOR_EACH (choice, &choices)
-		has_memory = has_memory && walk_function(code, request, **choice, sites);
+	bool has_memory = plan_implementations(code->object, symbol, &choices);
+
+	VECTOR_EACH (choice, &choices) {
+		choice->end = min_u64(choice->end, code->range.end);
+		has_memory = has_memory && walk_function(code, request, *choice, sites);
+	}
 	vector_free(&choices);
 	return has_memory;
 }

@@ -31,6 +31,10 @@ struct site {
 
 typedef VECTOR(struct site) site_vector;
 
+/* An exported IFUNC that can choose the same code as this one, or NULL. False without memory. */
+bool resolver_find_sharer(struct object *object, const struct symbol *symbol,
+			  const struct symbol **sharer);
+
 /* Adds the sites of one probe. False when memory runs out. */
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites);
 /* Likewise, for the calls that may install a seccomp filter. An outline of the code will do. */

@@ -77,6 +77,7 @@ static bool make_opaque(void *context, struct range range)
 	return true;
 }
 
+/* An inferred size may take in data, so it makes no region. */
 bool code_add_names(struct code *code)
 {
 	if (!object_load_symbols(code->object))
@@ -85,8 +86,9 @@ bool code_add_names(struct code *code)
 	VECTOR_EACH (symbol, &code->object->symbols) {
 		struct range range = { symbol->address, symbol->address + symbol->size };
 
-		if (symbol->kind != SYMBOL_DATA && range.end > range.start &&
-		    !code_has(code, range.start, MARK_TARGET) && !add_region(code, range))
+		if (symbol->kind != SYMBOL_DATA && !symbol->has_inferred_size &&
+		    range.end > range.start && !code_has(code, range.start, MARK_TARGET) &&
+		    !add_region(code, range))
 			return false;
 		if (range.end > range.start)
 			code_mark(code, range.start, MARK_TARGET);

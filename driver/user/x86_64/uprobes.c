@@ -119,12 +119,45 @@ static struct uprobe describe(const struct site *site, const struct instruction 
 			  .has_loop = site->kind == SITE_ENTRY && site->has_loop,
 			  .operand_count = note ? (uint8_t)note->operands.count
 						: site->kind == SITE_POSSIBLE_EXIT },
+		.semaphore = note ? note->semaphore : 0,
 		.request = site->request,
 	};
 
 	if (site->kind == SITE_POSSIBLE_EXIT)
 		uprobe.destination = destination_of(at, decoded->operands);
 	return uprobe;
+}
+
+/* A no-op between two functions that never runs, and that the kernel takes a uprobe on; or 0. */
+static uint64_t find_idle_padding(const struct code *code)
+{
+	struct instruction at, before;
+	struct decoded decoded;
+
+	VECTOR_EACH (region, &code->regions)
+		if (!code_has(code, region->end, MARK_TARGET) &&
+		    code_decode_before(code, region->end, &before) && !falls_through(&before) &&
+		    decode_whole(code, region->end, &at, &decoded) &&
+		    decoded.instruction.mnemonic == ZYDIS_MNEMONIC_NOP &&
+		    !is_refused(&at, &decoded))
+			return at.address;
+	return 0;
+}
+
+/* A uprobe raises one semaphore, so a probe's second one gets a uprobe that fires nothing. */
+static bool add_companion(const struct code *code, const struct plan_request *request,
+			  uprobe_vector *uprobes, struct plan_report *report)
+{
+	const struct uprobe uprobe = {
+		.site = { .address = find_idle_padding(code), .condition = UPROBE_ALWAYS },
+		.semaphore = request->note->companion,
+		.request = request,
+	};
+
+	if (uprobe.site.address)
+		return vector_push(uprobes, uprobe);
+	plan_fall_short(&report->refused, request);
+	return true;
 }
 
 bool plan_uprobes(struct plan_cache *cache, struct object *object,
@@ -145,6 +178,9 @@ bool plan_uprobes(struct plan_cache *cache, struct object *object,
 		else
 			plan_fall_short(&report->refused, site->request);
 	}
+	for (size_t i = 0; has_memory && i < count; i++)
+		if (requests[i].note && requests[i].note->companion)
+			has_memory = add_companion(code, &requests[i], uprobes, report);
 	vector_free(&sites);
 	return has_memory;
 }

@@ -228,14 +228,34 @@ static void find_sharing(const site_vector *sites, struct plan_names *sharing)
 	}
 }
 
-/* glibc has local IFUNCs that choose nothing, and are there only to be run at relocation. */
+/* Nothing at the code tells which of two IFUNCs was called, whether or not both have probes. */
+static bool find_shared_choices(struct object *object, const struct plan_request *request,
+				struct plan_names *sharing)
+{
+	const struct symbol *sharer = NULL;
+
+	if (request->is_named && request->symbol->kind == SYMBOL_RESOLVER &&
+	    !resolver_find_sharer(object, request->symbol, &sharer))
+		return false;
+	if (sharer) {
+		add_name(sharing, request->symbol->title);
+		add_name(sharing, sharer->title);
+	}
+	return true;
+}
+
+/*
+ * Some symbols that a glob takes are never called: glibc's local IFUNCs that are there only to be
+ * run at relocation, and labels of no size that mark the end of code or a signal's return.
+ */
 static bool is_missed(const struct plan_request *request)
 {
 	const struct symbol *symbol = request->symbol;
 
 	return request->point != POINT_RETURN &&
-	       (!symbol || request->is_named || symbol->kind != SYMBOL_RESOLVER ||
-		!symbol->is_local);
+	       (!symbol || request->is_named ||
+		!(symbol->has_inferred_size ||
+		  (symbol->kind == SYMBOL_RESOLVER && symbol->is_local)));
 }
 
 static bool list_semaphores(struct plan *plan, const site_vector *sites, uint64_t bias)
@@ -247,6 +267,9 @@ static bool list_semaphores(struct plan *plan, const site_vector *sites, uint64_
 
 		if (note && note->semaphore &&
 		    !vector_push(&plan->semaphores, note->semaphore + bias))
+			return false;
+		if (note && note->companion &&
+		    !vector_push(&plan->semaphores, note->companion + bias))
 			return false;
 	}
 	vector_sort(&plan->semaphores);
@@ -280,7 +303,8 @@ struct code *sites_gather(struct plan_cache *cache, struct object *object,
 		}
 		report->met_text_relocations |= object->has_text_relocations;
 		if (!object->has_text_relocations)
-			has_memory = sites_find(code, &requests[i], sites);
+			has_memory = sites_find(code, &requests[i], sites) &&
+				     find_shared_choices(object, &requests[i], &report->sharing);
 		if (sites->count == before && is_missed(&requests[i]))
 			plan_fall_short(&report->skipped, &requests[i]);
 	}
