@@ -75,7 +75,7 @@ is '... the site is listed' "$(sites m)" 'shop:main:sale 1'
 
 # machine FILE
 machine() {
-	readelf -h "$1" | awk '/Class:|Machine:/ { print $NF } /Data:/ { print $(NF - 1) }' | xargs
+	readelf -h "$1" | sed -nE 's/(.*Data:.*) endian/\1/; s/.*(Class|Data|Machine):.* //p' | xargs
 }
 
 if [[ $(uname -m) == x86_64 ]]; then

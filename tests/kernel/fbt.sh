@@ -49,9 +49,20 @@ expect_like 'every function at once gets one message' 1 '^$' 'matches [0-9]{5,} 
 	"${BPF_DTRACE[@]}" -qn 'fbt:::entry { @ = count(); }'
 
 if [[ -n ${IN_GUEST-} ]]; then
-	# do_mmap() has eight arguments, which is too many for the guest's Linux 6.1.
-	expect_like 'a function that cannot be hooked is left out, with a notice' 0 '^3$' '1 of 2 fbt and sdt probes will not fire.*do_mmap.*more arguments' trace '
-		fbt::do_mmap:entry, fbt::__x64_sys_lseek:entry /execname == "insider"/ { @ = count(); } END { printa("%@d", @); }' './insider 3'
+	# beside_lseek FUNCTION
+	beside_lseek() {
+		trace "fbt::$1:entry, fbt::__x64_sys_lseek:entry"' /execname == "insider"/ { @[probefunc] = count(); }
+			END { printa("%s %@d;", @); }' './insider 3'
+	}
+	# The kernel's lib/ is built without hooks.
+	expect_like 'a function that cannot be hooked is left out, with a notice' 0 '^__x64_sys_lseek 3;$' \
+		'1 of 2 fbt and sdt probes will not fire.*strnlen.*cannot hook' beside_lseek strnlen
+	if [[ $(</proc/sys/kernel/osrelease) == 6.1.* ]]; then
+		expect_like 'so is one with more than six arguments' 0 '^__x64_sys_lseek 3;$' \
+			'1 of 2 fbt and sdt probes will not fire.*do_mmap.*more arguments' beside_lseek do_mmap
+	else
+		expect_like 'one with more than six arguments is hooked' 0 'do_mmap [1-9]' '^$' beside_lseek do_mmap
+	fi
 
 	[[ -e /dev/loop0 ]] || busybox insmod /loop.ko
 	# LOOP_GET_STATUS64 on a device with no file fails with ENXIO, and returns an int.

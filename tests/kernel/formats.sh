@@ -5,6 +5,7 @@ source "$(dirname "$0")/../support/kernel.sh"
 source "$ROOT/tests/support/formats.sh"
 
 check_formats
-expect_like "the kernel's frames stand on the program's" 0 '^[^ ]*calls`main;[^ ]*libc[^ ]*write;vmlinux`[^ ]* 1$' '' \
+# From glibc 2.41, write() leaves the system call to other functions.
+expect_like "the kernel's frames stand on the program's" 0 '^[^ ]*calls`main;[^ ]*libc[^ ]*write;(libc[^;]*;)*vmlinux`[^ ]* 1$' '' \
 	"${BPF_DTRACE[@]}" -x oformat=folded -c ./calls -qn 'syscall::write:entry /pid == $target/ { @[stack(), ustack()] = count(); }'
 done_testing

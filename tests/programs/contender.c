@@ -61,9 +61,19 @@ static int fight(void)
 	return 0;
 }
 
+/* Opened by a path, since in Linux 6.12 memfd_create's own descriptor has no lock on its position.
+ */
+static int open_in_memory(void)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", memfd_create("contended", 0));
+	return open(path, O_RDWR);
+}
+
 static int hold_up(void)
 {
-	const int faults = (int)syscall(SYS_userfaultfd, 0), file = memfd_create("contended", 0);
+	const int faults = (int)syscall(SYS_userfaultfd, 0), file = open_in_memory();
 	char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct uffdio_api api = { .api = UFFD_API };
 	struct uffdio_register missing = { .range = { (unsigned long)page, PAGE },
