@@ -219,7 +219,7 @@ static uint8_t generate_constant(struct generator *generator, const struct expr 
 
 static uint8_t generate_call(struct generator *generator, const struct expr *expr)
 {
-	push_arguments(generator, expr->arguments);
+	push_arguments(generator, expr->arguments, TUPLE_ARGUMENTS);
 
 	const uint8_t result = take_register(generator->code);
 

@@ -25,7 +25,9 @@ void extend_register(struct generator *generator, uint8_t value, uint32_t bits, 
 uint8_t arithmetic_opcode(const struct expr *expr);
 
 /* In storage.c. */
-void push_arguments(struct generator *generator, struct expr_list arguments);
+enum tuple_use { TUPLE_ARGUMENTS, TUPLE_KEY };
+
+void push_arguments(struct generator *generator, struct expr_list arguments, enum tuple_use use);
 uint8_t generate_variable(struct generator *generator, const struct expr *expr);
 uint8_t generate_element(struct generator *generator, const struct expr *expr);
 uint8_t generate_object(struct generator *generator, const struct expr *expr);

@@ -18,14 +18,15 @@ dtrace_diftype_t dif_type_of(const struct type *type)
 	};
 }
 
-static void push_register(struct generator *generator, const struct type *type, uint8_t value)
+static void push_register(struct generator *generator, const struct type *type, uint8_t value,
+			  enum tuple_use use)
 {
 	struct assembler *code = generator->code;
 	const dtrace_diftype_t described = dif_type_of(type);
 	const bool by_reference = type_is_by_reference(type);
-	/* A string's length is found when it is pushed. */
-	const uint8_t size =
-		by_reference && !type_is(type, TYPE_STRING) ? take_register(code) : DIF_REG_R0;
+	/* A subroutine measures its strings. A DTrace kernel cuts a key of size 0 at 256 bytes. */
+	const bool needs_size = by_reference && (use == TUPLE_KEY || !type_is(type, TYPE_STRING));
+	const uint8_t size = needs_size ? take_register(code) : DIF_REG_R0;
 
 	if (size != DIF_REG_R0)
 		emit_integer(code, described.dtdt_size, size);
@@ -36,7 +37,7 @@ static void push_register(struct generator *generator, const struct type *type, 
 }
 
 /* An argument that uses the tuple stack itself must be evaluated before anything is pushed. */
-void push_arguments(struct generator *generator, struct expr_list arguments)
+void push_arguments(struct generator *generator, struct expr_list arguments, enum tuple_use use)
 {
 	uint8_t values[DIF_REGISTER_MAX + 1];
 	uint32_t early = arguments.count;
@@ -52,7 +53,7 @@ void push_arguments(struct generator *generator, struct expr_list arguments)
 	emit(generator->code, DIF_INSTR_FLUSHTS);
 	for (uint32_t i = 0; i < arguments.count; i++)
 		push_register(generator, arguments.items[i]->type,
-			      i < early ? values[i] : generate(generator, arguments.items[i]));
+			      i < early ? values[i] : generate(generator, arguments.items[i]), use);
 }
 
 static void enter_variable(struct generator *generator, const struct expr *expr,
@@ -93,7 +94,7 @@ static void access_variable(struct generator *generator, const struct expr *expr
 static void push_key(struct generator *generator, const struct expr *variable)
 {
 	if (variable->arguments.count > 0)
-		push_arguments(generator, variable->arguments);
+		push_arguments(generator, variable->arguments, TUPLE_KEY);
 }
 
 /*
@@ -174,11 +175,23 @@ static uint8_t store_opcode(uint32_t size)
 	return opcodes[__builtin_ctz(size)];
 }
 
+/* As in C, a bit-field of an enum has a sign only if an enumerator is negative. */
+static bool is_signed_field(const struct type *type)
+{
+	if (!type_is(type, TYPE_ENUM))
+		return type_is_signed(type);
+	VECTOR_EACH (enumerator, &type_resolve(type)->members) {
+		if (enumerator->value < 0)
+			return true;
+	}
+	return false;
+}
+
 static void load_object(struct generator *generator, const struct expr *object, uint8_t address,
 			uint8_t value)
 {
 	const struct member *field = object->field;
-	const bool is_signed = type_is_signed(object->type);
+	const bool is_signed = field ? is_signed_field(object->type) : type_is_signed(object->type);
 
 	emit_registers(generator->code,
 		       load_opcode(field ? field->unit : type_size(object->type), is_signed,

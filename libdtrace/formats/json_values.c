@@ -119,6 +119,31 @@ static void put_array(struct walk *walk, const struct dof_type *type, uint64_t o
 	buffer_putc(walk->text, ']');
 }
 
+/* As in C, a bit-field of an enum has a sign only if an enumerator is negative. */
+static bool is_signed_field(const struct dof_program *program, const struct dof_type *type)
+{
+	if (type->kind != DOF_TYPE_ENUM)
+		return type->is_signed;
+	for (uint32_t i = 0; i < type->count; i++) {
+		if (program->members.items[type->first_member + i].value < 0)
+			return true;
+	}
+	return false;
+}
+
+static void put_field(struct walk *walk, const struct dof_member *field, uint64_t first_bit)
+{
+	const uint64_t bits = value_bits(walk->whole, first_bit, field->bits);
+	const uint64_t sign = UINT64_C(1) << (min_u64(field->bits, 64) - 1);
+
+	if (first_bit + field->bits > (uint64_t)walk->whole.size * 8)
+		buffer_puts(walk->text, "null");
+	else if (is_signed_field(walk->program, &walk->program->types.items[field->type]))
+		print_decimal(walk->text, (int64_t)((bits ^ sign) - sign), 0);
+	else
+		print_unsigned(walk->text, bits, 0);
+}
+
 static void put_record(struct walk *walk, const struct dof_type *type, uint64_t offset)
 {
 	buffer_putc(walk->text, '{');
@@ -134,8 +159,7 @@ static void put_record(struct walk *walk, const struct dof_type *type, uint64_t 
 			buffer_printf(walk->text, "\"#%u\"", i);
 		buffer_putc(walk->text, ':');
 		if (member->bits)
-			print_unsigned(walk->text, value_bits(walk->whole, first_bit, member->bits),
-				       0);
+			put_field(walk, member, first_bit);
 		else
 			put_part(walk, member->type, first_bit / 8);
 	}
@@ -159,7 +183,7 @@ static void put_part(struct walk *walk, uint32_t index, uint64_t offset)
 	else if (type->kind == DOF_TYPE_FLOAT)
 		put_floating(walk->text, value);
 	else if (value_is_integer(value))
-		put_integer(walk->text, value, type->is_signed || type->kind == DOF_TYPE_ENUM);
+		put_integer(walk->text, value, type->is_signed);
 	else
 		json_bytes(walk->text, value);
 	walk->nesting--;

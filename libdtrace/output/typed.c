@@ -90,7 +90,10 @@ static void print_enumerator(struct printer *printer, const struct dof_type *typ
 			return;
 		}
 	}
-	buffer_printf(printer->text, "%" PRId64, value_signed(value));
+	if (type->is_signed)
+		buffer_printf(printer->text, "%" PRId64, value_signed(value));
+	else
+		buffer_printf(printer->text, "%" PRIu64, value_unsigned(value));
 }
 
 static void print_scalar(struct printer *printer, const struct dof_type *type, struct value value)

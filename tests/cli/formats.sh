@@ -18,6 +18,13 @@ is 'strings' "$(bodies 'trace("\"\033\377\\377\\n\302\233é")')" \
 like 'print and tracemem' "$(sim -x oformat=json -qn 'struct s { int a[2]; char c[4]; };
 	BEGIN { p = (struct s *)alloca(12); p->a[1] = -2; p->c[0] = 65; print(*p); tracemem(&p->a[1], 2); exit(0); }')" \
 	'"ctype":"struct s","value":\{"a":\[0,-2\],"c":"A"\}\}.*"value":\{"bytes":"feff"\}'
+fields='enum plain { A, B, C, D }; enum sided { LOW = -2, HIGH = 1 };
+	struct s { int i : 3; unsigned u : 3; char c : 2; long l : 64; enum plain p : 2; enum sided e : 2; } s;
+	BEGIN { s.i = s.u = s.c = s.l = -2; s.p = D; s.e = LOW; }'
+like 'bit-fields have their signs' "$(sim -x oformat=json -qn "$fields BEGIN { print(s); exit(0); }")" \
+	'"value":\{"i":-2,"u":6,"c":-2,"l":-2,"p":3,"e":-2\}'
+expect 'as they do in printf()' 0 '-2 6 -2 -2 3 -2' '' \
+	sim -qn "$fields"' BEGIN { printf("%d %d %d %d %d %d", s.i, s.u, s.c, s.l, s.p, s.e); exit(0); }'
 is 'aggregations' "$(bodies '@a["k", -1] = sum(5); @q = quantize(5); @q = quantize(-5); @q = quantize(-1);
 	@l = lquantize(-3, 0, 10, 5); @l = lquantize(7, 0, 10, 5); @l = lquantize(10, 0, 10, 5)')" \
 	'{"type":"aggregation","aggregation":"a","keys":["k",-1],"statistic":"sum","value":5}
