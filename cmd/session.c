@@ -82,15 +82,22 @@ static struct ps_prochandle *grab_process(dtrace_hdl_t *dtp, const char *text)
 	return report_if_missing(dtp, dtrace_proc_grab(dtp, (pid_t)pid, 0));
 }
 
-/* A listing reports the descriptions that match nothing as it comes to them. */
-static unsigned int compile_flags(const struct arguments *arguments)
+/*
+ * A listing reports the descriptions that match nothing as it comes to them. Only after the last
+ * program is it known whether any uses an operand.
+ */
+static unsigned int compile_flags(const struct arguments *arguments, const struct flag *program)
 {
-	return arguments->compile_flags | (arguments->mode == MODE_LIST ? DTRACE_C_ZDEFS : 0);
+	const bool is_last = program == &arguments->programs.items[arguments->programs.count - 1];
+
+	return arguments->compile_flags | (arguments->mode == MODE_LIST ? DTRACE_C_ZDEFS : 0) |
+	       (is_last ? 0 : DTRACE_C_ARGREF);
 }
 
-static dtrace_prog_t *compile_script(const struct session *session, char *path)
+static dtrace_prog_t *compile_script(const struct session *session, const struct flag *flag)
 {
 	const struct arguments *arguments = session->arguments;
+	char *path = flag->value;
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
 
 	if (!file) {
@@ -102,7 +109,7 @@ static dtrace_prog_t *compile_script(const struct session *session, char *path)
 	arguments->macros[0] = arguments->mode == MODE_TEST ? basename(path) : path;
 
 	dtrace_prog_t *program = dtrace_program_fcompile(
-		session->dtp, file, compile_flags(arguments),
+		session->dtp, file, compile_flags(arguments, flag),
 		arguments->mode == MODE_OBJECT ? 1 : arguments->macro_count, arguments->macros);
 
 	if (!program) {
@@ -127,7 +134,7 @@ static dtrace_prog_t *compile_clause(const struct session *session, const struct
 
 	dtrace_prog_t *program =
 		dtrace_program_strcompile(session->dtp, flag->value, last_fields[flag->letter],
-					  compile_flags(arguments) | DTRACE_C_PSPEC,
+					  compile_flags(arguments, flag) | DTRACE_C_PSPEC,
 					  arguments->macro_count, arguments->macros);
 
 	if (!program) {
@@ -155,7 +162,8 @@ static bool mentions_format(const struct flag *program)
 /* Only the options that it sets matter. Its errors are reported when it is compiled in earnest. */
 static void rehearse(dtrace_hdl_t *dtp, const struct arguments *arguments, const struct flag *flag)
 {
-	const unsigned int flags = (arguments->compile_flags & DTRACE_C_CPP) | DTRACE_C_ZDEFS;
+	const unsigned int flags =
+		(arguments->compile_flags & DTRACE_C_CPP) | DTRACE_C_ZDEFS | DTRACE_C_ARGREF;
 	FILE *file = flag->letter == 's' ? fopen(flag->value, "re") : NULL;
 
 	arguments->macros[0] = arguments->words[0];
@@ -236,7 +244,7 @@ static enum status compile_programs(struct session *session)
 	for (size_t i = 0; i < flags->count && !session->arguments->image_path; i++) {
 		const struct flag *flag = &flags->items[i];
 
-		session->programs[i] = flag->letter == 's' ? compile_script(session, flag->value)
+		session->programs[i] = flag->letter == 's' ? compile_script(session, flag)
 							   : compile_clause(session, flag);
 		if (!session->programs[i])
 			return STATUS_FAILURE;

@@ -65,7 +65,6 @@ struct unit {
 	const struct node *next_probe;
 	struct table seen_names; /* words that have been read as no type */
 	bool has_declarations;
-	bool *argument_used;
 	uint32_t include_depth;
 	bool in_system_header;
 	uint32_t pack; /* the alignment that #pragma pack has set; 0 for none */
@@ -97,7 +96,8 @@ struct parser {
 	struct table foreign_records; /* by layout */
 	struct table imports;	      /* by the address of a signature */
 	struct table providers;
-	struct table probe_macros; /* the names that a header would define, and whose they are */
+	struct table used_arguments; /* by any source; see macros.c */
+	struct table probe_macros;   /* the names that a header would define, and whose they are */
 	VECTOR(const struct translator *) translators;
 	struct basic_types types;
 	uint32_t ids_used[SCOPE_COUNT];

@@ -8,13 +8,22 @@
 #include "base/identity.h"
 #include "parser/context.h"
 
+/* Several sources may be given the same arguments, and one that uses an argument is enough. */
+static const char *argument_key(struct parser *parser, int index)
+{
+	const char *key = arena_printf(&parser->scratch, "%d=%s", index,
+				       parser->unit.source.arguments[index]);
+
+	return intern(parser, key, strlen(key));
+}
+
 static const char *argument_value(struct parser *parser, const char *name, bool as_string)
 {
 	const struct unit *unit = &parser->unit;
 	const unsigned long long index = strtoull(name, NULL, 10);
 
 	if (index < (unsigned)unit->source.argument_count) {
-		unit->argument_used[index] = true;
+		table_put_name(&parser->used_arguments, argument_key(parser, (int)index), parser);
 		return unit->source.arguments[index];
 	}
 	if (!parser->settings->default_arguments)
@@ -89,7 +98,7 @@ void check_arguments_used(struct parser *parser)
 	if (parser->settings->allow_unused_arguments)
 		return;
 	for (int i = 1; i < unit->source.argument_count; i++) {
-		if (!unit->argument_used[i])
+		if (!table_get_name(&parser->used_arguments, argument_key(parser, i)))
 			fail(parser, (struct position){ 0 }, D_MACRO_UNUSED,
 			     "extraneous argument '%s' ($%d is not referenced)",
 			     unit->source.arguments[i], i);

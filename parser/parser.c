@@ -42,7 +42,8 @@ static void set_up(struct parser *parser, void *unused)
 					 &parser->union_tags,	&parser->enum_tags,
 					 &parser->spelt_types,	&parser->foreign_records,
 					 &parser->imports,	&parser->providers,
-					 &parser->probe_macros, &parser->c_constants };
+					 &parser->probe_macros, &parser->used_arguments,
+					 &parser->c_constants };
 
 	(void)unused;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
@@ -89,8 +90,6 @@ static void open_unit(struct parser *parser, const struct source *source)
 			       .translators_before = parser->translators.count };
 	parser->units_begun++;
 	parser->types.string->size = parser->host.string_size(parser->host.context);
-	unit->argument_used =
-		arena_array(&unit->arena, (size_t)source->argument_count, sizeof(bool));
 }
 
 static void read_source(struct parser *parser, void *source)

@@ -49,6 +49,10 @@ expect 'a macro in a description' 0 BEGIN '' sim -qn 'dtrace:::$1 { printf("%s",
 expect 'flags may follow operands' 0 3 '' sim 3 -qn 'BEGIN { trace($1); exit(0); }'
 expect 'defaultargs' 0 '0[]' '' sim -x defaultargs -qn 'BEGIN { printf("%d[%s]", $1, $$2); exit(0); }'
 expect_like 'an unused argument' 1 '^$' "extraneous argument 'spare' \\(\\\$1 is not referenced\\)" sim -n "$hello" spare
+expect 'each operand may be used by another program' 0 bahello '' \
+	sim -qn 'BEGIN { trace($$2); }' -n 'BEGIN { trace($$1); }' -n "$hello" a b
+expect_like 'one that none of them uses' 1 '^$' "extraneous argument 'b' \\(\\\$2 " \
+	sim -qn 'BEGIN { trace($$3); }' -n 'BEGIN { trace($$1); }' -n "$hello" a b c
 expect 'argref' 0 hello '' sim -x argref -qn "$hello" spare
 expect '$uid' 0 "$UID" '' sim -qn 'BEGIN { trace($uid); exit(0); }'
 expect_like '$target needs a process' 1 '^$' '\$target.* -c or -p' sim -n 'BEGIN { trace($target); }'
