@@ -223,6 +223,8 @@ struct workspace {
 	uint64_t tuple_count;
 	struct tuple_item tuple[DIF_DTR_NREGS];
 	struct key_state keys[KEY_USES];
+	uint64_t borrowed_count;
+	struct borrowed_cell borrowed[BORROWED_CELLS_MAX];
 
 	/* By depth: a loop may call what uses a later one. */
 	uint64_t outer_loop[LOOP_STATE_WORDS];

@@ -100,6 +100,7 @@ struct clause_needs {
 	bool takes_unknown_scratch; /* besides: only a firing can tell how much */
 	bool takes_stack;	    /* the kernel's */
 	bool walks_user_stack;	    /* in an expression */
+	bool borrows_cells;	    /* likewise */
 	bool reads_arguments;
 	bool reads_vtimestamp;
 };

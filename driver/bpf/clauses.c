@@ -74,13 +74,6 @@ static void capture_stack(struct translation *translation)
 	call_routine(&translation->translator, "capture_stack");
 }
 
-static void evaluate(struct translation *translation, const struct image_expression *expression)
-{
-	if (expression_needs(translation->translator.image, expression).takes_stack)
-		capture_stack(translation);
-	translate_expression(&translation->translator, expression);
-}
-
 static void end_clause_unless(const struct translation *translation, uint8_t condition,
 			      uint8_t tested)
 {
@@ -104,6 +97,26 @@ static void call_to_go_on(struct translation *translation, const char *name)
 static void get_value(const struct translation *translation, uint8_t to)
 {
 	put_load(translation->writer, to, BPF_REG_10, VALUE_SLOT);
+}
+
+/* Leaves the value in R0 and in its slot. Returns whether it has borrowed cells. */
+static bool evaluate(struct translation *translation, const struct image_expression *expression)
+{
+	const struct clause_needs needs =
+		expression_needs(translation->translator.image, expression);
+	struct writer *writer = translation->writer;
+
+	if (needs.takes_stack)
+		capture_stack(translation);
+	if (needs.borrows_cells)
+		put_store_number(writer, WORK, IN_WORK(borrowed_count), 0);
+	translate_expression(&translation->translator, expression);
+	put_store(writer, BPF_REG_10, VALUE_SLOT, BPF_REG_0, WORD);
+	if (needs.borrows_cells) {
+		call_checked(translation, "cells_confirm");
+		get_value(translation, BPF_REG_0);
+	}
+	return needs.borrows_cells;
 }
 
 static void put_record_shape(const struct translation *translation, uint8_t first)
@@ -261,8 +274,9 @@ static void translate_action(struct translation *translation, uint32_t index)
 	put_store_number(writer, WORK, IN_WORK(action), (int32_t)index + 1);
 	if (action->kind == DTRACEACT_STACK)
 		capture_stack(translation);
-	evaluate(translation, &action->expression);
-	put_store(writer, BPF_REG_10, VALUE_SLOT, BPF_REG_0, WORD);
+
+	const bool has_borrowed = evaluate(translation, &action->expression);
+
 	if (DTRACEACT_ISAGG(action->kind)) {
 		translate_aggregation(translation, action);
 	} else if (action->role == ROLE_KEY) {
@@ -275,6 +289,9 @@ static void translate_action(struct translation *translation, uint32_t index)
 		if (action->size > 0)
 			translate_recording(translation, action);
 	}
+	/* A value that is passed by reference has only now been copied. */
+	if (has_borrowed && action->passing != PASS_VALUE)
+		call_checked(translation, "cells_confirm");
 }
 
 static void translate_opening(struct translation *translation)

@@ -274,7 +274,8 @@ static void translate_dynamic(const struct expression *expression, uint8_t scope
 	call_checked(expression, "key_of_variable");
 	if (!stores) {
 		put_constant(expression->writer, BPF_REG_2, variable->left);
-		call_routine(expression->translator, "cell_load");
+		call_routine(expression->translator,
+			     borrows_cell(variable) ? "cell_borrow" : "cell_load");
 		set_result(expression);
 		return;
 	}

@@ -1,7 +1,7 @@
 /* Works out what a clause can ask of a firing, so that the kernel need provide no more. */
 #include "dif/extensions.h"
 #include "dif/structs.h"
-#include "driver/bpf/bpf.h"
+#include "driver/bpf/translate.h"
 #include "driver/builder.h"
 
 /* More than any number or network address takes as text, and than the smaller structs. */
@@ -77,6 +77,7 @@ struct clause_needs expression_needs(const struct image *image,
 	for (uint32_t i = 0; i < count; i++) {
 		const struct image_instruction *now = &code[i];
 
+		needs.borrows_cells |= borrows_cell(now);
 		if (now->opcode == DIF_OP_PUSHTV || now->opcode == DIF_OP_PUSHTR)
 			last_push = i;
 		else if (now->opcode == DIF_OP_ALLOCS)

@@ -47,4 +47,11 @@ const struct routine *translate_clauses(const struct bpf *bpf, struct arena *are
 					const uint32_t *clauses, size_t count, const char *series,
 					struct error *error);
 
+/* Whether it loads an element that driver/runtime/cell.h says must be confirmed. */
+static inline bool borrows_cell(const struct image_instruction *instruction)
+{
+	return instruction->opcode == IMAGE_OP_LOAD_DYNAMIC &&
+	       instruction->right == DIFV_SCOPE_GLOBAL && instruction->left != PASS_VALUE;
+}
+
 #endif

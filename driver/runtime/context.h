@@ -44,6 +44,9 @@ struct context {
 	uint64_t timestamp;
 	uint64_t walltimestamp;
 	uint64_t execname;
+
+	uint32_t borrowed_count;
+	struct borrowed_cell borrowed[BORROWED_CELLS_MAX];
 };
 
 /* An entry of the tuple stack: a subroutine's argument, or part of a key. */
@@ -172,6 +175,9 @@ uint64_t dynamic_load(struct context *context, const struct image_instruction *v
 		      const struct tuple *tuple);
 void dynamic_store(struct context *context, const struct image_instruction *variable,
 		   const struct tuple *tuple, uint64_t value);
+
+/* Faults if an element that has been loaded now belongs to another key. See cell.h. */
+void dynamic_confirm(struct context *context);
 
 /* aggregate.c */
 void aggregate(struct context *context, const struct image_action *action, uint32_t id,

@@ -173,6 +173,36 @@ static void insert(struct search *search, const struct image_instruction *variab
 		delete_from(search, search->distance + 1);
 }
 
+void dynamic_confirm(struct context *context)
+{
+	const struct image *image = context->image;
+	const uint64_t *states = SPAN_AT(context->segment, uint64_t, image->cell_states);
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	for (uint32_t i = 0; i < context->borrowed_count; i++) {
+		const struct borrowed_cell cell = context->borrowed[i];
+
+		if (has_been_reused(SHARED_LOAD(states[cell.index]), cell.state))
+			fault(context, DTRACEFLT_BADADDR,
+			      region_address(REGION_CELLS, cell.index * image->cell_size));
+	}
+}
+
+/* Returns its D address. No other thread can delete an element of a self-> array. */
+static uint64_t borrow(const struct search *search, const struct image_instruction *variable)
+{
+	struct context *context = search->context;
+
+	if (context->borrowed_count == BORROWED_CELLS_MAX) {
+		dynamic_confirm(context);
+		context->borrowed_count = 0;
+	}
+	if (variable->right == DIFV_SCOPE_GLOBAL)
+		context->borrowed[context->borrowed_count++] =
+			(struct borrowed_cell){ cell_index(search), search->state };
+	return region_address(REGION_CELLS, cell_offset(search));
+}
+
 uint64_t dynamic_load(struct context *context, const struct image_instruction *variable,
 		      const struct tuple *tuple)
 {
@@ -182,7 +212,7 @@ uint64_t dynamic_load(struct context *context, const struct image_instruction *v
 		return 0;
 	for (int i = 0; i < SWAP_ATTEMPTS && find_from(&search, 0); i++) {
 		if (variable->left != PASS_VALUE)
-			return region_address(REGION_CELLS, cell_offset(&search));
+			return borrow(&search, variable);
 
 		const uint64_t value = SHARED_LOAD(*cell_value(&search));
 

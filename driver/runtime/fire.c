@@ -14,13 +14,8 @@ struct clause_run {
 	bool exits;
 };
 
-static inline uint64_t evaluate(struct context *context, const struct image_expression *expression)
+static inline uint64_t run_code(struct context *context, const struct image_expression *expression)
 {
-	if (expression->form == FORM_CONSTANT)
-		return expression->value;
-	if (expression->form == FORM_PROBE_FIELD)
-		return region_address(REGION_IMAGE, context->probe->fields[expression->value]);
-
 	const uint32_t *compiled = context->firing->compiled;
 
 	if (compiled && compiled[expression->number])
@@ -28,6 +23,22 @@ static inline uint64_t evaluate(struct context *context, const struct image_expr
 						compiled[expression->number]))(context, execute);
 	return interpret(context,
 			 IMAGE_AT(context->image, struct image_instruction, expression->value));
+}
+
+static inline uint64_t evaluate(struct context *context, const struct image_expression *expression)
+{
+	context->borrowed_count = 0;
+	if (expression->form == FORM_CONSTANT)
+		return expression->value;
+	if (expression->form == FORM_PROBE_FIELD)
+		return region_address(REGION_IMAGE, context->probe->fields[expression->value]);
+
+	const uint64_t value = run_code(context, expression);
+
+	if (context->borrowed_count == 0)
+		return value;
+	dynamic_confirm(context);
+	return context->fault ? 0 : value;
 }
 
 static unsigned int record_flags(const struct image_clause *clause)
@@ -200,6 +211,9 @@ static uint32_t run_actions(struct context *context, const struct image_clause *
 		} else if (!act(context, clause, action, run, value)) {
 			return i + 1;
 		}
+		/* A value that is passed by reference has only now been copied. */
+		if (context->borrowed_count > 0 && action->passing != PASS_VALUE)
+			dynamic_confirm(context);
 		if (context->fault)
 			return i + 1;
 	}
@@ -271,8 +285,8 @@ static uint32_t run_clause(struct context *context, const struct image_enabling 
  */
 static void prepare_scratch(struct context *context)
 {
-	if (context->scratch_used > context->image->scratch.size / 2) {
-		context->scratch_used = 0;
+	if ((uint32_t)context->scratch_used > context->image->scratch.size / 2) {
+		context->scratch_used = scratch_next_generation(context->scratch_used);
 		context->known &= ~(uint32_t)KNOWN_EXECNAME;
 	}
 }

@@ -169,6 +169,20 @@ enum region {
 
 enum { REGION_SHIFT = 48, REGION_TAG = 0xd000 };
 
+/*
+ * An offset in scratch has, above its low 32 bits, how often the firing has reused scratch. So a
+ * pointer from before the last time is a bad address.
+ */
+static inline uint64_t scratch_generation(uint64_t offset)
+{
+	return offset >> 32;
+}
+
+static inline uint64_t scratch_next_generation(uint64_t offset)
+{
+	return (uint64_t)(uint16_t)(scratch_generation(offset) + 1) << 32;
+}
+
 static inline uint64_t region_address(enum region region, uint64_t offset)
 {
 	return (uint64_t)(REGION_TAG + region) << REGION_SHIFT | offset;

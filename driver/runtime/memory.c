@@ -45,7 +45,9 @@ static struct extent resolve(const struct context *context, uint64_t address)
 
 	switch ((address >> REGION_SHIFT) - REGION_TAG) {
 	case REGION_SCRATCH:
-		return extent_in(context->slot, image->scratch, offset);
+		if (scratch_generation(offset) != scratch_generation(context->scratch_used))
+			return (struct extent){ NULL, 0 };
+		return extent_in(context->slot, image->scratch, (uint32_t)offset);
 	case REGION_IMAGE:
 		return extent_in(image, (struct span){ 0, SHARED_LOAD(image->size) }, offset);
 	case REGION_GLOBALS:
@@ -197,13 +199,13 @@ bool memory_fetch(struct context *context, void *to, uint64_t size, uint64_t add
 void *scratch_take(struct context *context, uint64_t size)
 {
 	const struct span scratch = context->image->scratch;
-	const uint64_t start = context->scratch_used;
+	const uint64_t start = (uint32_t)context->scratch_used;
 
 	if (size > scratch.size - start) {
 		fault(context, DTRACEFLT_NOSCRATCH, 0);
 		return NULL;
 	}
-	context->scratch_used = align_up(start + size, sizeof(uint64_t));
+	context->scratch_used = align_up(context->scratch_used + size, sizeof(uint64_t));
 	return SPAN_AT(context->slot, char, scratch) + start;
 }
 
@@ -211,7 +213,8 @@ uint64_t scratch_address(const struct context *context, const void *bytes)
 {
 	const char *scratch = SPAN_AT(context->slot, char, context->image->scratch);
 
-	return region_address(REGION_SCRATCH, (uint64_t)((const char *)bytes - scratch));
+	return region_address(REGION_SCRATCH, scratch_generation(context->scratch_used) << 32 |
+						      (uint64_t)((const char *)bytes - scratch));
 }
 
 uint64_t scratch_zeros(struct context *context, uint64_t size)

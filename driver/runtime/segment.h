@@ -199,4 +199,12 @@ static inline uint64_t journal_holder(const struct slot *slot, uint32_t tid)
 	return number << JOURNAL_HOLDER_SHIFT | tid;
 }
 
+/* An element that the action in hand has the address of. See cell.h. */
+struct borrowed_cell {
+	uint64_t index;
+	uint64_t state;
+};
+
+enum { BORROWED_CELLS_MAX = 8 };
+
 #endif

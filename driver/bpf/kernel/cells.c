@@ -199,6 +199,40 @@ ROUTINE uint64_t cell_load(struct workspace *work, uint64_t passing)
 	return 0;
 }
 
+/* Faults if an element that has been loaded now belongs to another key. */
+ROUTINE uint64_t cells_confirm(struct workspace *work)
+{
+#pragma clang loop unroll(disable)
+	for (uint64_t i = 0; i < BORROWED_CELLS_MAX && i < work->borrowed_count; i++) {
+		const struct borrowed_cell *cell =
+			&work->borrowed[masked(i, BORROWED_CELLS_MAX - 1)];
+
+		if (has_been_reused(READ(*variable_word(SETTING(cell_states) + cell->index * WORD)),
+				    cell->state))
+			return fault(
+				work, DTRACEFLT_BADADDR,
+				region_address(REGION_CELLS, cell->index * SETTING(cell_size)));
+	}
+	return 0;
+}
+
+/* cell_load, for an element that is used in place and that another thread could delete. */
+ROUTINE uint64_t cell_borrow(struct workspace *work, uint64_t passing)
+{
+	const struct cell_search *search = search_of(work);
+	const uint64_t address = cell_load(work, passing);
+
+	if (!address)
+		return 0;
+	if (work->borrowed_count >= BORROWED_CELLS_MAX) {
+		cells_confirm(work);
+		work->borrowed_count = 0;
+	}
+	work->borrowed[masked(work->borrowed_count++, BORROWED_CELLS_MAX - 1)] =
+		(struct borrowed_cell){ cell_index(search), search->state };
+	return address;
+}
+
 ROUTINE uint64_t cell_store(struct workspace *work, uint64_t value, uint64_t size, uint64_t passing,
 			    uint64_t scope)
 {

@@ -28,8 +28,9 @@ static bool may_fire(const struct image_probe *probe)
 /* Scratch lasts for the whole firing, until a clause would start with less than half of it. */
 static void prepare_scratch(struct workspace *work)
 {
-	if (work->scratch_used > SETTING(scratch_size) / 2) {
-		work->scratch_used = work->scratch_kept;
+	if ((uint32_t)work->scratch_used > SETTING(scratch_size) / 2) {
+		work->scratch_used =
+			scratch_next_generation(work->scratch_used) | work->scratch_kept;
 		work->known &= ~(uint64_t)KNOWN_EXECNAME;
 	}
 }

@@ -127,8 +127,12 @@ static bool resolve(struct workspace *work, uint64_t address, struct extent *ext
 
 	switch ((address >> REGION_SHIFT) - REGION_TAG) {
 	case REGION_SCRATCH:
-		find_in_workspace(work, SETTING(scratch) + offset, SETTING(scratch_size) - offset,
-				  extent);
+		find_in_workspace(work, SETTING(scratch) + (uint32_t)offset,
+				  SETTING(scratch_size) - (uint32_t)offset, extent);
+		/* What the provider has taken for its arguments is never reused. */
+		if (offset >= work->scratch_kept &&
+		    scratch_generation(offset) != scratch_generation(work->scratch_used))
+			return false;
 		break;
 	case REGION_LOCALS:
 		find_in_workspace(work, SETTING(locals) + offset, SETTING(locals_size) - offset,
@@ -220,11 +224,12 @@ ROUTINE uint64_t fetch(struct workspace *work, uint64_t place, uint64_t address,
 	return !work->fault;
 }
 
+/* The place carries the generation, in bits that no place in the workspace uses. */
 ROUTINE uint64_t scratch_take(struct workspace *work, uint64_t size)
 {
 	const uint64_t start = work->scratch_used;
 
-	if (size > SETTING(scratch_size) - start)
+	if (size > SETTING(scratch_size) - (uint32_t)start)
 		return fault(work, DTRACEFLT_NOSCRATCH, 0);
 	work->scratch_used = align_up(start + size, WORD);
 	return SETTING(scratch) + start;
