@@ -8,10 +8,10 @@
  * and each later part that records starts with a speculate() of its own. If it depends on the path
  * where such a part's records belong, the part is compiled once for each destination.
  */
+#include "base/step_variable.h"
 #include "parser/actions.h"
 
 /* No script can spell these names. */
-#define STEP_VARIABLE "%step"
 #define SPECULATION_VARIABLE "%speculation"
 #define CLOSED_VARIABLE "%closed"
 

@@ -6,6 +6,9 @@
 
 #define DEV_DEFAULT_PATH "/dev/dtrace/dtrace"
 
+/* No request tells a kernel's CPU ids. They lie below this, and need not be consecutive. */
+enum { DEV_CPU_LIMIT = 1024 };
+
 extern const struct engine dev_engine;
 
 #endif

@@ -19,6 +19,7 @@ struct dev {
 	const struct dialect *dialect; /* NULL to find out */
 	struct device device;
 	uint64_t look_interval;
+	bool lacks_buffer[2][DEV_CPU_LIMIT]; /* a principal one, and one for aggregations */
 	VECTOR(struct watched_process) processes;
 	int endings; /* an epoll descriptor over the processes, or -1 before the first */
 };
@@ -130,6 +131,24 @@ static int wait_for(struct dev *dev, struct driver_wait *wait)
 	return 0;
 }
 
+/* A kernel makes its buffers at GO, so a CPU that has none need not be asked about again. */
+static int take_snapshot(struct dev *dev, int request, dtrace_bufdesc_t *buffer,
+			 struct error *error)
+{
+	const uint32_t cpu = buffer->dtbd_cpu;
+	bool *lacks = dev->lacks_buffer[request == DTRACEIOC_AGGSNAP];
+
+	if (cpu < DEV_CPU_LIMIT && !lacks[cpu]) {
+		if (device_request(&dev->device, request, buffer, error) == 0)
+			return 0;
+		/* illumos gives EINVAL for an id above its highest. */
+		if (error->code != ENOENT && error->code != EINVAL)
+			return -1;
+		lacks[cpu] = true;
+	}
+	return error_set(error, ENOENT, "CPU %u has no buffer", cpu);
+}
+
 static int forward(void *self, int request, void *argument, struct error *error)
 {
 	struct dev *dev = self;
@@ -138,6 +157,8 @@ static int forward(void *self, int request, void *argument, struct error *error)
 		return wait_for(dev, argument);
 	if (need_device(dev, error) != 0)
 		return -1;
+	if (request == DTRACEIOC_BUFSNAP || request == DTRACEIOC_AGGSNAP)
+		return take_snapshot(dev, request, argument, error);
 	if (request == DTRACEIOC_DOFGET)
 		return export_options(dev, argument, error);
 	if ((request == DTRACEIOC_PROBEMATCH && check_pattern(argument, error) != 0) ||

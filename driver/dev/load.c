@@ -9,6 +9,7 @@
 #include "dif/opcodes.h"
 #include "dof/sharing.h"
 #include "dof/write.h"
+#include "driver/dev/scratch.h"
 
 /* A kernel's defaults. They can be tuned, so they only serve to explain a refusal. */
 enum {
@@ -21,8 +22,9 @@ enum {
 struct loader {
 	const struct device *device;
 	struct dof_program *program;
-	struct table done;   /* DIF objects, which enablings may share */
-	struct error excess; /* the first thing found over a limit, if its code is set */
+	struct table done;    /* DIF objects, which enablings may share */
+	struct table reduced; /* for each predicate, what reduce_predicate has made of it */
+	struct error excess;  /* the first thing found over a limit, if its code is set */
 	struct error *error;
 };
 
@@ -104,6 +106,57 @@ static int adapt_code(struct loader *loader, const dtrace_difo_t *const *field)
 	for (uint32_t i = 0; i < code->dtdo_varlen; i++)
 		if (adapt_variable(loader, code, &code->dtdo_vartab[i]) != 0)
 			return -1;
+	return 0;
+}
+
+/* Each ret becomes a branch to a few instructions at the end, which return 0 or 1. */
+static dtrace_difo_t *as_boolean(struct arena *arena, const dtrace_difo_t *original)
+{
+	dtrace_difo_t *code = arena_copy(arena, original, sizeof(*original));
+	VECTOR(dif_instr_t) all = { 0 };
+	bool has_memory = code != NULL;
+
+	for (uint32_t i = 0; i < original->dtdo_len && has_memory; i++)
+		has_memory = arena_push(arena, &all, original->dtdo_buf[i]);
+	for (uint32_t i = 0; i < original->dtdo_len && has_memory; i++) {
+		const unsigned int result = DIF_INSTR_RD(all.items[i]);
+		const dif_instr_t ending[] = {
+			DIF_INSTR_TST(result),
+			DIF_INSTR_BRANCH(DIF_OP_BE, all.count + 4),
+			DIF_INSTR_NOT(DIF_REG_R0, result),
+			DIF_INSTR_FMT(DIF_OP_SUB, DIF_REG_R0, result, result),
+			DIF_INSTR_RET(result),
+		};
+
+		if (DIF_INSTR_OP(all.items[i]) != DIF_OP_RET || result == DIF_REG_R0)
+			continue;
+		all.items[i] = DIF_INSTR_BRANCH(DIF_OP_BA, all.count);
+		for (size_t j = 0; j < COUNT_OF(ending) && has_memory; j++)
+			has_memory = arena_push(arena, &all, ending[j]);
+	}
+	if (!has_memory)
+		return NULL;
+	code->dtdo_buf = all.items;
+	code->dtdo_len = (uint32_t)all.count;
+	return code;
+}
+
+/* A kernel keeps a predicate's result in an int, so it would take 1 << 32 for false. */
+static int reduce_predicate(struct loader *loader, const dtrace_difo_t **predicate)
+{
+	struct arena *arena = &loader->program->arena;
+	dtrace_difo_t *reduced = table_get(&loader->reduced, DOF_CODE_KEY(predicate));
+
+	if (!*predicate)
+		return 0;
+	if (!reduced) {
+		const void *key = arena_copy(arena, DOF_CODE_KEY(predicate));
+
+		reduced = key ? as_boolean(arena, *predicate) : NULL;
+		if (!reduced || !table_put(&loader->reduced, DOF_CODE_KEY(key), reduced))
+			return error_no_memory(loader->error);
+	}
+	*predicate = reduced;
 	return 0;
 }
 
@@ -214,7 +267,9 @@ static int adapt_enabling(struct loader *loader, struct dof_enabling *enabling)
 
 	if ((probe->id != DTRACE_IDNONE && name_probe(loader, probe) != 0) ||
 	    load_check_provider(probe->provider, loader->error) != 0 ||
-	    check_lengths(loader, probe) != 0 || adapt_code(loader, &enabling->predicate) != 0)
+	    check_lengths(loader, probe) != 0 ||
+	    reduce_predicate(loader, &enabling->predicate) != 0 ||
+	    adapt_code(loader, &enabling->predicate) != 0)
 		return -1;
 	note_size(loader, "the number of a clause's actions", "", enabling->action_count,
 		  ACTION_LIMIT);
@@ -267,6 +322,8 @@ static int adapt_options(const struct loader *loader)
 
 static int adapt_program(struct loader *loader)
 {
+	if (scratch_check_program(loader->program, loader->error) != 0)
+		return -1;
 	VECTOR_EACH (enabling, &loader->program->enablings)
 		if (adapt_enabling(loader, enabling) != 0)
 			return enabling->line
@@ -294,6 +351,7 @@ int load_program(const struct device *device, struct dof_program *program, struc
 	int result = adapt_program(&loader);
 
 	table_free(&loader.done);
+	table_free(&loader.reduced);
 	if (result == 0)
 		result = dof_write(&image, program, program->statement_base, error);
 	if (result == 0)

@@ -70,6 +70,7 @@ static int open_device(int flags)
 {
 	const char *dialect = getenv("SHIM_DIALECT");
 	const char *options = getenv("SHIM_OPTIONS");
+	char *events = getenv("SHIM_EVENTS");
 	const bool is_freebsd = dialect && strcmp(dialect, "freebsd") == 0;
 	/* FreeBSD's last is oformat, which we have no number for. */
 	const uint32_t usual_count = is_freebsd ? 33 : 32;
@@ -81,6 +82,10 @@ static int open_device(int flags)
 	the_kernel = (struct kernel){
 		.is_freebsd = is_freebsd,
 		.option_count = options ? (uint32_t)strtoul(options, NULL, 10) : usual_count,
+		.options = { [DTRACEOPT_STACKFRAMES] = 20,
+			     [DTRACEOPT_USTACKFRAMES] = 20,
+			     [DTRACEOPT_JSTACKFRAMES] = 50,
+			     [DTRACEOPT_JSTACKSTRSIZE] = 512 },
 		.driver = driver_open(),
 	};
 	if (!the_kernel.driver) {
@@ -88,6 +93,8 @@ static int open_device(int flags)
 		return -1;
 	}
 	driver_ioctl(the_kernel.driver, DRIVERIOC_SET, &(struct driver_setting){ "engine", "sim" });
+	if (events)
+		driver_ioctl(the_kernel.driver, DRIVERIOC_SIMULATE, events);
 	device = open_file("/dev/null", flags, 0);
 	return device;
 }
@@ -144,7 +151,7 @@ static int serve_as_illumos(const struct request *request, void *argument)
 	return result < 0 || request->index == ENABLE_INDEX ? result : 0;
 }
 
-static void log_request(const char *name, unsigned long number)
+static void log_line(const char *name, unsigned long number)
 {
 	const char *path = getenv("SHIM_LOG");
 	FILE *log = path ? fopen(path, "ae") : NULL;
@@ -155,6 +162,20 @@ static void log_request(const char *name, unsigned long number)
 	fclose(log);
 }
 
+/* The simulator tells of a signal in words. */
+static void log_signals(void)
+{
+	static const char words[] = "would send signal ";
+	struct driver_event event;
+
+	while (driver_ioctl(the_kernel.driver, DRIVERIOC_EVENT, &event) == 0) {
+		const char *found = strstr(event.message, words);
+
+		if (found)
+			log_line("signal", strtoul(found + strlen(words), NULL, 10));
+	}
+}
+
 static int serve(unsigned long number, void *argument)
 {
 	for (size_t i = 0; i < COUNT_OF(requests); i++) {
@@ -163,11 +184,11 @@ static int serve(unsigned long number, void *argument)
 		if (number != (the_kernel.is_freebsd ? request->freebsd_number
 						     : (uint32_t)(ILLUMOS_GROUP + request->index)))
 			continue;
-		log_request(request->name, number);
+		log_line(request->name, number);
 		return the_kernel.is_freebsd ? serve_as_freebsd(request, argument)
 					     : serve_as_illumos(request, argument);
 	}
-	log_request("rejected", number);
+	log_line("rejected", number);
 	errno = ENOTTY;
 	return -1;
 }
@@ -210,6 +231,7 @@ int close(int descriptor)
 {
 	if (descriptor >= 0 && descriptor == device) {
 		device = -1;
+		log_signals();
 		driver_close(the_kernel.driver);
 	}
 	return (int)syscall(SYS_close, descriptor);

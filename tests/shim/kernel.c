@@ -6,10 +6,11 @@
 #include <time.h>
 
 #include "dof/read.h"
+#include "dof/write.h"
 #include "driver/driver.h"
 #include "tests/shim/shim.h"
 
-enum { OPTION_COUNT_MAX = 64 };
+enum { OPTION_COUNT_MAX = 64, CPU_COUNT = 512 };
 
 /* One section, and no string table. */
 struct options_image {
@@ -88,6 +89,25 @@ static int get_options(const struct kernel *kernel, dof_hdr_t *to)
 	return 0;
 }
 
+static int pass_on(struct kernel *kernel, const dof_hdr_t *image)
+{
+	struct error error;
+	struct buffer changed = { 0 };
+	struct dof_program *program = dof_read(image, image->dofh_filesz, &error);
+
+	if (!program)
+		return fail(error.code);
+	emulate_kernel(kernel, program);
+
+	const int result = dof_write(&changed, program, program->statement_base, &error) == 0
+				   ? driver_ioctl(kernel->driver, DTRACEIOC_ENABLE, changed.bytes)
+				   : fail(error.code);
+
+	buffer_free(&changed);
+	dof_program_free(program);
+	return result;
+}
+
 /* The rules see only the loadable part. Our driver gets the rest too, to keep each dofa_uarg. */
 static int enable(struct kernel *kernel, const dof_hdr_t *given)
 {
@@ -102,8 +122,7 @@ static int enable(struct kernel *kernel, const dof_hdr_t *given)
 	if (broken)
 		fprintf(stderr, "shim: %s\n", broken);
 
-	const int result =
-		broken ? fail(EINVAL) : driver_ioctl(kernel->driver, DTRACEIOC_ENABLE, image);
+	const int result = broken ? fail(EINVAL) : pass_on(kernel, image);
 
 	free(image);
 	return result;
@@ -127,6 +146,9 @@ int kernel_request(struct kernel *kernel, int request, void *argument)
 			     &(struct driver_wait){ .deadline = real_time() - kernel->started });
 	if (request == DTRACEIOC_ENABLE && argument)
 		return enable(kernel, argument);
+	if ((request == DTRACEIOC_BUFSNAP || request == DTRACEIOC_AGGSNAP) &&
+	    ((const dtrace_bufdesc_t *)argument)->dtbd_cpu >= CPU_COUNT)
+		return fail(kernel->is_freebsd ? ENOENT : EINVAL);
 	if (request == DTRACEIOC_DOFGET)
 		return get_options(kernel, argument);
 	if (request == DTRACEIOC_GO)

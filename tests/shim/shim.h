@@ -5,7 +5,8 @@
  *
  * SHIM_DIALECT   illumos or freebsd
  * SHIM_DEVICE    the path that it answers to
- * SHIM_LOG       optional: a file that gets a line for each request
+ * SHIM_LOG       optional: a file that gets a line for each request, and for each raise()
+ * SHIM_EVENTS    optional: an event file, for the probes to fire
  * SHIM_OPTIONS   optional: how many options the kernel has
  */
 #ifndef TESTS_SHIM_SHIM_H
@@ -15,10 +16,13 @@
 #include <stdint.h>
 #include <sys/dtrace.h>
 
+#include "dof/program.h"
+
 struct kernel {
 	bool is_freebsd;
 	uint32_t option_count;
-	uint64_t options_given; /* a bit for each */
+	uint64_t options_given;			/* a bit for each */
+	dtrace_optval_t options[DTRACEOPT_MAX]; /* as it has them so far */
 	struct driver *driver;
 	uint64_t started; /* on the real clock; 0 before GO */
 };
@@ -28,5 +32,8 @@ int kernel_request(struct kernel *kernel, int request, void *argument);
 
 /* Puts our numbers in place of the dialect's. Returns the rule that the image breaks, or NULL. */
 const char *loader_admit(struct kernel *kernel, dof_hdr_t *image);
+
+/* Changes a program that is being enabled, so that our runtime runs it as a kernel would. */
+void emulate_kernel(struct kernel *kernel, struct dof_program *program);
 
 #endif
