@@ -107,6 +107,22 @@ static void add_empty_stack(struct buffer *tidied, const struct trail *trail,
 		add_item(tidied, item, "");
 }
 
+/* The kernel saves only the frames that were asked for, so a stack that fills them may go on. */
+static void mark_if_cut(struct buffer *tidied, const struct trail_walk *stack)
+{
+	const uint64_t *frames = stack->data;
+	const size_t count = stack->item.size / sizeof(*frames);
+	const uint64_t yes = 1;
+	const bool is_users = stack->item.which == HOST_USER_STACK;
+
+	if (is_stack(&stack->item) && count > 0 && frames[count - 1] != 0)
+		add_item(tidied,
+			 (struct trail_item){
+				 sizeof(yes), TRAIL_VALUE,
+				 is_users ? HOST_USER_STACK_CUT : HOST_KERNEL_STACK_CUT, 0 },
+			 (const char *)&yes);
+}
+
 /* NULL when memory runs out. */
 static struct trail *tidy(struct buffer *tidied, const struct trail *trail)
 {
@@ -117,6 +133,7 @@ static struct trail *tidy(struct buffer *tidied, const struct trail *trail)
 			continue;
 		add_item(tidied, walk.item, walk.data);
 		add_empty_stack(tidied, trail, &walk);
+		mark_if_cut(tidied, &walk);
 	}
 	if (tidied->failed) {
 		buffer_free(tidied);

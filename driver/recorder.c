@@ -107,6 +107,20 @@ static int write_types(const struct driver *driver)
 	return 0;
 }
 
+/* So that a replay can tell a probe that never fired from one that was never enabled. */
+static int write_descriptions(const struct driver *driver)
+{
+	const struct enablings *enablings = &driver->enablings;
+
+	for (size_t i = 0; i < enablings->clauses.count; i++) {
+		if (!sim_is_later_part(enablings, i) &&
+		    events_write_description(driver->recorder.file,
+					     &enablings->clauses.items[i].source->probe) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 int recorder_start(struct driver *driver)
 {
 	struct recorder *recorder = &driver->recorder;
@@ -122,7 +136,8 @@ int recorder_start(struct driver *driver)
 		return error_no_memory(&driver->error);
 	recorder->file = fopen(recorder->path, "we");
 	if (!recorder->file || events_write_header(recorder->file, &header) < 0 ||
-	    write_types(driver) < 0 || fflush(recorder->file) != 0)
+	    write_descriptions(driver) < 0 || write_types(driver) < 0 ||
+	    fflush(recorder->file) != 0)
 		return error_from_errno(&driver->error, "failed to write %s", recorder->path);
 	return 0;
 }
@@ -265,15 +280,18 @@ int recorder_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 	if (!known) {
 		if (engine->symbol(driver->engine_states[driver->engine], &fresh.answer,
 				   &driver->error) != 0)
-			fresh.answer.object = NULL;
+			fresh.answer =
+				(struct driver_symbol){ .pid = symbol->pid,
+							.address = symbol->address,
+							.layout = symbol->layout,
+							.follows_call = symbol->follows_call };
 		known = arena_copy(&recorder->arena, &fresh, sizeof(fresh));
 		if (!known || !table_put(&recorder->symbols, known, ADDRESS_KEY_SIZE, known))
 			return error_no_memory(&driver->error);
-		if (known->answer.object)
-			recorder_check_written(
-				driver, events_write_symbol(recorder->file, &known->answer) < 0
-						? -1
-						: fflush(recorder->file));
+		recorder_check_written(driver,
+				       events_write_symbol(recorder->file, &known->answer) < 0
+					       ? -1
+					       : fflush(recorder->file));
 	}
 	*symbol = known->answer;
 	return symbol->object ? 0 : error_set(&driver->error, ENOENT, "the address has no name");

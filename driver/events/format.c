@@ -50,6 +50,8 @@ const struct event_key event_keys[] = {
 	KEY("root", TEXT, ROOT),
 	KEY("stack", STACK, KERNEL_STACK),
 	KEY("ustack", STACK, USER_STACK),
+	KEY("stack_cut", NUMBER, KERNEL_STACK_CUT),
+	KEY("ustack_cut", NUMBER, USER_STACK_CUT),
 	KEY("layout", NUMBER, LAYOUT),
 	STRUCT("curpsinfo", STRUCT, PSINFO, "psinfo_t"),
 	STRUCT("curlwpsinfo", STRUCT, LWPSINFO, "lwpsinfo_t"),

@@ -173,6 +173,18 @@ static int read_declaration(struct reader *reader, struct json_object *line)
 					     reader->error);
 }
 
+static int read_description(struct reader *reader, struct json_object *line)
+{
+	struct slot_of_line slots[] = { OF_TYPE("description", null), { 0 } };
+
+	if (fill_slots(reader, line, slots) < 0)
+		return -1;
+	if (read_probe_name(reader, slots[0].value) < 0)
+		return error_prefix(reader->error, "description");
+	return reader->listener->description(reader->listener->context, reader->fields,
+					     reader->error);
+}
+
 static int read_type(struct reader *reader, struct json_object *line)
 {
 	enum { KEY, SIGNATURE };
@@ -206,7 +218,10 @@ static int read_symbol(struct reader *reader, struct json_object *line)
 	buffer_truncate(names, 0);
 	if (fill_slots(reader, line, slots) < 0)
 		return -1;
-	if (json_read_bytes(slots[MODULE].value, names, reader->error) < 0)
+
+	const bool has_name = slots[MODULE].value || !reader->header.is_recording;
+
+	if (has_name && json_read_bytes(slots[MODULE].value, names, reader->error) < 0)
 		return error_prefix(reader->error, "module");
 	buffer_putc(names, '\0');
 
@@ -220,7 +235,7 @@ static int read_symbol(struct reader *reader, struct json_object *line)
 
 	const struct driver_symbol symbol = { (pid_t)slots[PID].number,
 					      slots[ADDRESS].number,
-					      names->bytes,
+					      has_name ? names->bytes : NULL,
 					      slots[FUNCTION].value ? names->bytes + function_start
 								    : NULL,
 					      slots[slots[START].value ? START : ADDRESS].number,
@@ -251,6 +266,8 @@ static int read_object(struct reader *reader, struct json_object *line)
 		return -1;
 	if (!is_event && has_key(line, "declare"))
 		return read_declaration(reader, line);
+	if (!is_event && has_key(line, "description"))
+		return read_description(reader, line);
 	if (!is_event && has_key(line, "type"))
 		return read_type(reader, line);
 	return !is_event && has_key(line, "symbol") ? read_symbol(reader, line)

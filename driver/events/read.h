@@ -31,7 +31,8 @@ struct event_listener {
 	/* Comes first and once, with zeros if the file has no header. */
 	int (*header)(void *context, const struct events_header *header, struct error *error);
 	int (*declaration)(void *context, const struct probe_line *line, struct error *error);
-	/* A recorded answer to DRIVERIOC_SYMBOL. Its strings last only for the call. */
+	/* A recorded answer to DRIVERIOC_SYMBOL. Its strings last only for the call; its object is
+	 * NULL if there was no name. */
 	int (*symbol)(void *context, const struct driver_symbol *symbol, struct error *error);
 	const struct probe *(*probe)(void *context, const char *const *fields, struct error *error);
 	/* An address that stands for "module`function+offset". */
@@ -41,6 +42,8 @@ struct event_listener {
 	/* A recorded answer to DRIVERIOC_TYPE. */
 	int (*type)(void *context, const char *key, const struct probe_signature *answer,
 		    struct error *error);
+	/* A probe description of the recorded script, whose fields are globs. */
+	int (*description)(void *context, const char *const *fields, struct error *error);
 };
 
 /* A message starts with the line's number. */

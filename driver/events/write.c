@@ -86,6 +86,15 @@ int events_write_declaration(FILE *file, const struct probe_line *probe)
 			 json_put(line, "signature", json_of_signature(probe->signature))));
 }
 
+int events_write_description(FILE *file, const struct dof_probe_pattern *pattern)
+{
+	const char *const fields[] = { pattern->provider, pattern->module, pattern->function,
+				       pattern->name };
+	struct json_object *line = json_object_new_object();
+
+	return write_line(file, line, json_put(line, "description", name_of(fields)));
+}
+
 int events_write_type(FILE *file, const char *key, const struct probe_signature *answer)
 {
 	struct json_object *line = json_object_new_object();

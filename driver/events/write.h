@@ -6,6 +6,7 @@
 
 int events_write_header(FILE *file, const struct events_header *header);
 int events_write_declaration(FILE *file, const struct probe_line *probe);
+int events_write_description(FILE *file, const struct dof_probe_pattern *pattern);
 int events_write_type(FILE *file, const char *key, const struct probe_signature *answer);
 int events_write_symbol(FILE *file, const struct driver_symbol *symbol);
 /* The trail's items may be anything: what makes no sense is left out. */

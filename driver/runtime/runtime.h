@@ -36,6 +36,9 @@ enum host_value {
 	HOST_PROGENY_OF, /* index: a pid; 1 if it is this process or an ancestor */
 	HOST_LAYOUT,	 /* which of the process's layouts gives names to its addresses now */
 	HOST_RANDOM,	 /* index: which call of rand() in this firing; 1 more than its result */
+	/* Only in trails: the stack was saved with no more frames than the script asked for. */
+	HOST_USER_STACK_CUT,
+	HOST_KERNEL_STACK_CUT,
 	HOST_OVERRIDE, /* index: a DIF_VAR_* that the runtime works out itself, unless this is not 0
 			*/
 };

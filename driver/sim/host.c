@@ -20,9 +20,14 @@ struct process {
 	char execname[EXECNAME_SIZE];
 };
 
+static struct driver *driver_of(const struct firing *firing)
+{
+	return ((const struct own_firing *)firing)->driver;
+}
+
 static struct sim *sim_of(const struct firing *firing)
 {
-	return &((const struct own_firing *)firing)->driver->sim;
+	return &driver_of(firing)->sim;
 }
 
 static struct process *find_process(const struct sim *sim, uint64_t pid)
@@ -74,12 +79,14 @@ static bool look_up(struct firing *firing, struct trail_walk *walk, struct trail
 				   wanted.which == HOST_RANDOM
 			 : wanted.which == HOST_ZONENAME);
 
-	if (!sim->current)
-		return false;
-	*walk = trail_walk(sim->current, sim->current->size);
+	*walk = trail_walk(sim->current, sim->current ? sim->current->size : 0);
 	if (trail_find(walk, wanted.kind, wanted.which, wanted.index))
 		return true;
-	firing->lacks_answer = sim->header.is_recording && !is_optional;
+	if (is_optional)
+		return false;
+	/* A BEGIN or END that was not recorded gets defaults, which are no truer. */
+	sim_note_gap(driver_of(firing), GAP_VALUE);
+	firing->lacks_answer = sim->current && sim->header.is_recording;
 	return false;
 }
 
@@ -93,7 +100,7 @@ static bool descends_from(const struct sim *sim, uint64_t pid, uint64_t ancestor
 /* A sample's arguments are where it found the kernel or, if it was not there, the program. */
 static uint64_t sampled_address(struct firing *firing, uint64_t index)
 {
-	const struct driver *driver = ((const struct own_firing *)firing)->driver;
+	const struct driver *driver = driver_of(firing);
 	const struct trail *event = driver->sim.current;
 	const enum host_object stacks[] = { HOST_KERNEL_STACK, HOST_USER_STACK };
 
@@ -203,6 +210,16 @@ static void describe_by_default(const struct sim *sim, enum host_object which, v
 		snprintf(to, size, "/");
 }
 
+static bool is_cut_stack(const struct trail *event, enum host_object which)
+{
+	struct trail_walk walk = trail_walk(event, event->size);
+
+	return (which == HOST_USER_STACK || which == HOST_KERNEL_STACK) &&
+	       trail_find(&walk, TRAIL_VALUE,
+			  which == HOST_USER_STACK ? HOST_USER_STACK_CUT : HOST_KERNEL_STACK_CUT,
+			  0);
+}
+
 static void host_describe(struct firing *firing, enum host_object which, uint64_t index, void *to,
 			  size_t size)
 {
@@ -211,10 +228,13 @@ static void host_describe(struct firing *firing, enum host_object which, uint64_
 	struct trail_walk walk;
 
 	if (look_up(firing, &walk,
-		    (struct trail_item){ .kind = TRAIL_OBJECT, .which = which, .index = index }))
+		    (struct trail_item){ .kind = TRAIL_OBJECT, .which = which, .index = index })) {
 		memcpy(to, walk.data, min_u64(walk.item.size, size - is_text));
-	else
+		if (walk.item.size < size && is_cut_stack(sim->current, which))
+			sim_note_gap(driver_of(firing), GAP_FRAMES);
+	} else {
 		describe_by_default(sim, which, to, size);
+	}
 	if (!sim->header.is_recording || !sim->current)
 		complete(firing, which, to);
 }
@@ -274,13 +294,15 @@ static size_t host_read(struct firing *firing, uint64_t address, void *to, size_
 		done = spool_read_text(&sim->spool, address, to, size);
 	firing->lacks_answer = done < size && sim->current && sim->header.is_recording &&
 			       distance_to_fault(sim->current, address + done, 1) > 0;
+	if (firing->lacks_answer)
+		sim_note_gap(driver_of(firing), GAP_VALUE);
 	return done;
 }
 
 /* In an echo, the kernel has already done it. */
 static bool is_simulated(const struct firing *firing)
 {
-	return ((const struct own_firing *)firing)->driver->engine == ENGINE_SIM;
+	return driver_of(firing)->engine == ENGINE_SIM;
 }
 
 static size_t host_write(struct firing *firing, uint64_t address, const void *from, size_t size)
@@ -291,7 +313,7 @@ static size_t host_write(struct firing *firing, uint64_t address, const void *fr
 	if (address < FIRST_VALID_ADDRESS || address > INT64_MAX)
 		return 0;
 	if (is_simulated(firing))
-		driver_tell(((struct own_firing *)firing)->driver, DRIVER_NOTICE,
+		driver_tell(driver_of(firing), DRIVER_NOTICE,
 			    "simulated: would write %zu bytes at 0x%" PRIx64 " in pid %" PRIu64,
 			    size, address, host_value(firing, HOST_PID, 0));
 	return sim->current ? distance_to_fault(sim->current, address, size) : size;
@@ -300,7 +322,7 @@ static size_t host_write(struct firing *firing, uint64_t address, const void *fr
 static void host_signal(struct firing *firing, int number)
 {
 	if (is_simulated(firing))
-		driver_tell(((struct own_firing *)firing)->driver, DRIVER_NOTICE,
+		driver_tell(driver_of(firing), DRIVER_NOTICE,
 			    "simulated: would send signal %d to pid %" PRIu64, number,
 			    host_value(firing, HOST_PID, 0));
 }

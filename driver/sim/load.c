@@ -67,15 +67,17 @@ static int take_event(void *context, const struct probe *probe, const struct tra
 
 static int read_file(struct driver *driver, FILE *file)
 {
-	const struct event_listener listener = { driver,      &driver->sim.arena, take_header,
-						 sim_declare, sim_add_symbol,	  sim_probe,
-						 sim_frame,   take_event,	  remember_type };
+	const struct event_listener listener = {
+		driver,	   &driver->sim.arena, take_header, sim_declare,   sim_add_symbol,
+		sim_probe, sim_frame,	       take_event,  remember_type, sim_add_description
+	};
 	struct sim *sim = &driver->sim;
 
 	if (spool_open(&sim->spool) < 0)
 		return error_from_errno(&driver->error, "cannot make a temporary file");
 	if (events_read(file, &listener, &driver->error) < 0)
 		return -1;
+	sim->recorded_probes = (dtrace_id_t)driver->probes.probes.count;
 	sim_sort_symbols(sim);
 	if (spool_rewind(&sim->spool) < 0 || spool_take(&sim->spool, &sim->next) < 0)
 		return error_from_errno(&driver->error, "cannot use a temporary file");

@@ -134,12 +134,7 @@ static int prepare(struct driver *driver)
 	struct sim *sim = &driver->sim;
 
 	sim->clauses_run = arena_alloc(&sim->arena, driver->enablings.list.count + 1);
-	if (sim->drops > 0)
-		driver_tell(driver, DRIVER_SHORTFALL,
-			    "the recording is marked with %" PRIu64
-			    " drop%s, so this output may differ from the live run's",
-			    sim->drops, sim->drops == 1 ? "" : "s");
-	return sim->clauses_run ? 0 : error_no_memory(&driver->error);
+	return sim->clauses_run ? sim_check_recording(driver) : error_no_memory(&driver->error);
 }
 
 static void fire_next_event(struct driver *driver)
@@ -261,8 +256,7 @@ static int wait_for(struct driver *driver, struct driver_wait *wait)
 	return 0;
 }
 
-/* A clause with if statements has several parts, and the first has its predicate. */
-static bool is_later_part(const struct enablings *enablings, size_t index)
+bool sim_is_later_part(const struct enablings *enablings, size_t index)
 {
 	const struct dof_enabling *part = enablings->clauses.items[index].source;
 	const struct dof_enabling *before = enablings->clauses.items[index - (index > 0)].source;
@@ -290,7 +284,7 @@ int sim_find_idle(struct driver *driver, struct driver_idle *idle)
 			sim->has_run[enablings->list.items[i].clause] |= sim->clauses_run[i + 1];
 	}
 	for (; sim->has_run && idle->next < enablings->clauses.count; idle->next++) {
-		if (!sim->has_run[idle->next] && !is_later_part(enablings, idle->next)) {
+		if (!sim->has_run[idle->next] && !sim_is_later_part(enablings, idle->next)) {
 			idle->clause = enablings->clauses.items[idle->next++].source;
 			return 0;
 		}

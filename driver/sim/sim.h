@@ -8,6 +8,8 @@
 #include "base/table.h"
 #include "driver/events/read.h"
 
+struct enablings;
+
 /* The events, already checked, in a temporary file: memory need not hold them. */
 struct spool {
 	FILE *file;
@@ -27,6 +29,8 @@ struct alias {
 	const char *function;
 };
 
+enum gap { GAP_VALUE, GAP_FRAMES, GAP_NAME, GAP_PROBES, GAP_DROPS };
+
 struct sim {
 	struct arena arena;
 	uint64_t time;
@@ -36,6 +40,10 @@ struct sim {
 	struct events_header header;
 	uint32_t last_cpu; /* the highest that an event names */
 	uint64_t drops;	   /* that the recording is marked with */
+	/* Of a recording: the highest id that it has, and what was enabled, unless it is too old */
+	dtrace_id_t recorded_probes;
+	VECTOR(struct dof_probe_pattern) descriptions;
+	uint32_t gaps; /* a bit for each enum gap that the run has met */
 
 	struct spool spool;
 	struct buffer next; /* the trail of the next event; empty at the end */
@@ -68,6 +76,16 @@ bool sim_fire_trail(struct driver *driver, const struct trail *trail);
 void sim_free(struct sim *sim);
 /* The first clause from index on whose actions have not run, as DRIVERIOC_IDLE gives it. */
 int sim_find_idle(struct driver *driver, struct driver_idle *idle);
+
+/* Whether that enabling only continues a clause that has if statements. */
+bool sim_is_later_part(const struct enablings *enablings, size_t index);
+
+/* gaps.c */
+int sim_add_description(void *driver, const char *const *fields, struct error *error);
+/* Before anything fires: looks for drops, and for probes that were not enabled. */
+int sim_check_recording(struct driver *driver);
+/* For the kinds up to GAP_NAME. */
+void sim_note_gap(struct driver *driver, enum gap gap);
 
 /* load.c: reads the whole file, so that every error comes before any output. */
 int sim_load(struct driver *driver, const char *path);

@@ -15,9 +15,9 @@ static struct driver_symbol *keep_symbol(struct sim *sim, const struct driver_sy
 
 	if (!kept)
 		return NULL;
-	kept->object = arena_strdup(&sim->arena, symbol->object);
+	kept->object = symbol->object ? arena_strdup(&sim->arena, symbol->object) : NULL;
 	kept->name = symbol->name ? arena_strdup(&sim->arena, symbol->name) : NULL;
-	return kept->object && !kept->name == !symbol->name ? kept : NULL;
+	return !kept->object == !symbol->object && !kept->name == !symbol->name ? kept : NULL;
 }
 
 int sim_add_symbol(void *driver, const struct driver_symbol *symbol, struct error *error)
@@ -139,7 +139,11 @@ int sim_find_symbol(struct driver *driver, struct driver_symbol *symbol)
 
 		found = bsearch(&key, sim->ranges.items, sim->ranges.count, sizeof(*found), locate);
 	}
-	if (!found)
+	/* print() asks the kernel about every pointer, and those of its lower half have no names.
+	 */
+	if (!found && sim->descriptions.count > 0 && (symbol->pid || (int64_t)symbol->address < 0))
+		sim_note_gap(driver, GAP_NAME);
+	if (!found || !found->object)
 		return error_set(&driver->error, ENOENT, "the events do not name this address");
 	symbol->object = found->object;
 	symbol->name = found->name;

@@ -39,6 +39,10 @@ replays "the kernel's memory" '^1 1$' "$marked"' {
 	printf("%d %d", (uintptr_t)curthread != 0, *(uint8_t *)(uintptr_t)curthread == *(uint8_t *)this->copy);
 }' "$PROGRAMS/marker 1"
 
+replays 'a stack of one frame' '`' "$marked"' { ustack(1); }' "$PROGRAMS/marker 1"
+expect_like 'has no second in a replay' 0 '`' 'more frames than the recording has' \
+	"$DTRACE" --sim events -qn "$marked"' { ustack(2); }'
+
 expect_like 'a bad address is a fault live' 0 '^$' 'invalid address \(0x8\)' \
 	trace "$marked"' { trace(copyinstr(8)); }' "$PROGRAMS/marker 1" --record events
 expect_like 'and in the replay' 0 '^$' 'invalid address \(0x8\)' "$DTRACE" --sim events -qn "$marked"' { trace(copyinstr(8)); }'
