@@ -24,6 +24,9 @@ enum {
 	SUPERVISORS_MAX = 32,
 	PROC_MARKS = 256,
 	THREAD_CLOCKS = 32768,
+	THREAD_IDS = 1 << 22, /* the most that kernel.pid_max allows */
+	ELEMENT_COUNTS = 4096,
+	RETURNED_MARKS = 8192,
 	LOOP_STATE_WORDS = 24,
 	NOTE_COUNT = 16384,
 	NOTE_SIZE = 136,
@@ -96,6 +99,7 @@ struct settings {
 	uint64_t pass_limit;
 	uint64_t may_sleep;
 	uint64_t reads_arguments;
+	uint64_t is_sampled;	  /* its stacks start at the interrupted code */
 	uint64_t traces_function; /* whose address is work->site */
 };
 
@@ -134,6 +138,17 @@ struct thread_clock {
 	uint64_t arrival; /* 0 while it is off the CPU */
 };
 
+/* What firings could not see. shortfalls.c has a line for each. */
+enum shortfall {
+	SHORTFALL_32_BIT_CALL,
+	SHORTFALL_DENIED_CALL,
+	SHORTFALL_32_BIT_STACK,
+	SHORTFALL_STACK_PAGE,
+	SHORTFALL_ARGUMENTS,
+	SHORTFALL_LOADER_WAIT,
+	SHORTFALL_KINDS
+};
+
 /* The tracer has all of this mapped. */
 struct control {
 	struct segment segment;
@@ -147,7 +162,13 @@ struct control {
 	uint64_t loop_marks[LOOP_MARKS];
 	/* Scripts take a -c command for the tracer's child, but its real parent is one of these. */
 	uint32_t supervisors[SUPERVISORS_MAX];
-	uint64_t tracer; /* its struct task_struct */
+	uint64_t tracer;		      /* its struct task_struct */
+	uint64_t root_mount, root_dentry;     /* its root: a struct mount and a struct dentry */
+	uint64_t shortfalls[SHORTFALL_KINDS]; /* 1 + the pid that last met each; or 0 */
+	/* By a hash of the thread: how many elements of self-> arrays there are. */
+	uint64_t element_counts[ELEMENT_COUNTS];
+	/* By tid: that of a thread with a seccomp filter, from a return until its next entry. */
+	uint32_t returned[RETURNED_MARKS];
 	struct proc_marks proc;
 	struct cpu_state cpus[]; /* and one more, whose first claim is for BEGIN, END and ticks */
 };
@@ -212,7 +233,9 @@ struct workspace {
 	uint64_t execname;
 	uint64_t thread;
 	uint64_t scratch_used;
-	uint64_t scratch_kept; /* what the provider has taken for its arguments */
+	uint64_t scratch_kept;	    /* what the provider has taken for its arguments */
+	uint64_t guessed_arguments; /* the offset in scratch of a pr_psargs that is only a name; or
+				       0 */
 	uint64_t first_frame;
 	uint64_t frame_count;
 	uint64_t token_rest;

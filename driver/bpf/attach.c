@@ -1,8 +1,6 @@
 /* Hands each provider's probes to the code that attaches them, and keeps what holds them in. */
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "driver/bpf/bpf.h"
@@ -112,43 +110,9 @@ int attach_probes(struct bpf *bpf, struct probe *const *probes, size_t count, st
 	return result;
 }
 
-static uint64_t skips_of(int program)
-{
-	struct bpf_prog_info info;
-	uint32_t size = sizeof(info);
-
-	memset(&info, 0, sizeof(info));
-	return bpf_obj_get_info_by_fd(program, &info, &size) == 0 ? info.recursion_misses : 0;
-}
-
-/*
- * The kernel does not run a program within itself. Its count takes in events that are out of scope
- * and those that the firing caused, so it is an upper bound, and not a number of drops.
- */
-void report_skips(const struct bpf *bpf)
-{
-	uint64_t total = 0, most = 0;
-	const char *worst = NULL;
-
-	VECTOR_EACH (skippable, &bpf->skippables) {
-		const uint64_t skips = skips_of(skippable->program);
-
-		total += skips;
-		if (skips > most) {
-			most = skips;
-			worst = skippable->what;
-		}
-	}
-	if (worst)
-		driver_tell(bpf->driver, DRIVER_SHORTFALL,
-			    "the kernel skipped %" PRIu64 " event%s (%" PRIu64
-			    " of %s) that came while "
-			    "the same probe was firing on that CPU; counts may be short by as many",
-			    total, total == 1 ? "" : "s", most, worst);
-}
-
 void detach_quickly(struct bpf *bpf)
 {
+	profile_stop(bpf);
 	VECTOR_EACH (link, &bpf->links)
 		close(*link);
 	vector_free(&bpf->links);

@@ -18,6 +18,7 @@ enum map {
 	MAP_TALLIES,
 	MAP_NEWS, /* made only if there are processes to watch */
 	MAP_SPACES,
+	MAP_ERRORS, /* made only once a program refers to it */
 	MAP_COUNT
 };
 
@@ -40,6 +41,15 @@ struct skippable {
 	const char *what;
 };
 
+/* One profile-N probe on one CPU. Its descriptors are -1 while that is offline. */
+struct profile_clock {
+	const struct probe *probe;
+	int cpu;
+	int program;
+	int event;
+	int link;
+};
+
 struct bpf {
 	struct driver *driver;
 	struct arena arena;
@@ -47,6 +57,7 @@ struct bpf {
 	struct kernel_types types;
 	kernel_modules modules;
 	struct kernel_symbols symbols;
+	struct module_symbols module_symbols;
 	uint64_t monotonic_lead;
 	uint32_t *code_bounds; /* for kernel/stack.c, once a program has needed them */
 	const char *log_path;  /* where the verifier's log goes; or NULL */
@@ -63,9 +74,12 @@ struct bpf {
 	VECTOR(int) slow_links; /* those that stay until the engine is closed */
 
 	VECTOR(struct skippable) skippables;
+	VECTOR(struct profile_clock) clocks;
+	uint64_t clocks_checked_at;
 
 	bool needs_thread_clocks;
 	bool watches_tasks;
+	bool watches_errors;
 
 	struct uprobes *uprobes; /* NULL without processes */
 
@@ -82,13 +96,23 @@ extern const struct engine bpf_engine;
 bool bpf_is_permitted(void);
 /* Fails with the cause and the remedy. */
 int bpf_require_permission(struct error *error);
+/* The engine_entry function. */
+const char *bpf_find_obstacle(void);
+bool kernel_is_before(const char *release);
+/*
+ * Loads a program that calls a helper, with a buffer in that register and its size in the next.
+ * Returns 0, EINVAL if the helper is forbidden, or another errno if no program can be loaded.
+ */
+int try_helper(int32_t helper, uint8_t buffer);
 int explain_forbidden_perf(const char *what, struct error *error);
 
 /* ---- fields.c ---- */
 
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
+
 /* NULL with error set. */
 struct btf *kernel_btf(struct kernel_types *types, struct error *error);
-/* The value of a symbol that KERNEL_OFFSET, KERNEL_SIZE or KERNEL_ENUMERATOR has made. */
+/* The value of a symbol that KERNEL_OFFSET or one of its kin has made. */
 int kernel_constant(struct kernel_types *types, const char *symbol, uint64_t *value,
 		    struct error *error);
 void kernel_types_free(struct kernel_types *types);
@@ -117,6 +141,8 @@ uint64_t workspace_size(const struct settings *settings);
 /* How far apart the entries of a map lie that hold size bytes each. */
 uint64_t entry_size(uint64_t size);
 int maps_create(struct bpf *bpf, struct error *error);
+/* Does nothing if that map exists. */
+int maps_create_errors(struct bpf *bpf, struct error *error);
 /* Returns its descriptor. */
 int map_of_constants(const void *bytes, size_t size, struct error *error);
 /* Brings the kernel's copy of the image up to date. */
@@ -126,6 +152,11 @@ void *map_view(int map, uint64_t offset, uint64_t size);
 void maps_close(struct bpf *bpf);
 
 /* ---- program.c ---- */
+
+/*
+ * Helpers that read memory are only for programs under a licence that is compatible with the GPL.
+ */
+#define PROGRAM_LICENCE "Dual MIT/GPL"
 
 #define TOO_LARGE_MESSAGE                                                                          \
 	"the clauses are too large for the kernel's verifier: run them as several scripts"
@@ -139,6 +170,7 @@ struct program_request {
 	int attach_btf_descriptor; /* of a module's BTF; or 0 */
 	bool may_sleep;
 	bool is_slow_to_detach;
+	bool knows_errno;	     /* its events bring their own */
 	bool may_be_skipped;	     /* nothing is lost if the kernel skips an event */
 	struct probe *const *probes; /* all that it may fire */
 	size_t probe_count;
@@ -165,7 +197,7 @@ bool leave_room_after(int descriptor);
 
 /* ---- attach.c ---- */
 
-/* Keeps a link or perf event until tracing stops. Takes the descriptor, also on failure. */
+/* Keeps a link or program until tracing stops. Takes the descriptor, also on failure. */
 int keep_link(struct bpf *bpf, int link, struct error *error);
 /* The same for a tracepoint's or function's link, which may be -1. Takes both descriptors. */
 int keep_attached(struct bpf *bpf, int program, int link, const struct program_request *request,
@@ -174,8 +206,6 @@ int keep_attached(struct bpf *bpf, int program, int link, const struct program_r
 int attach_tracepoint(struct bpf *bpf, const char *tracepoint, struct program_request request,
 		      struct error *error);
 int attach_probes(struct bpf *bpf, struct probe *const *probes, size_t count, struct error *error);
-/* Posts one notice if the kernel has skipped events. */
-void report_skips(const struct bpf *bpf);
 /* Leaves the probes that are slow to remove, so that END and the results need not wait. */
 void detach_quickly(struct bpf *bpf);
 void detach_all(struct bpf *bpf);
@@ -194,6 +224,17 @@ attacher attach_system;
 /* Whether its provider needs room for what kernel/notes.h describes. */
 bool keeps_notes(const struct probe *probe);
 bool returns_from_signal(const struct probe *probe);
+
+/* ---- shortfalls.c ---- */
+
+/* Adds to the run's account what the kernel has skipped, and what firings could not see. */
+void report_shortfalls(const struct bpf *bpf);
+
+/* ---- profile.c ---- */
+
+/* Gives clocks to the CPUs that have come online. Unless is_last, it may have looked too lately. */
+void profile_serve(struct bpf *bpf, bool is_last);
+void profile_stop(struct bpf *bpf);
 
 /* ---- tasks.c ---- */
 

@@ -17,6 +17,7 @@ static void *bpf_open(struct driver *driver)
 	if (!bpf)
 		return NULL;
 	*bpf = (struct bpf){ .driver = driver, .own_program = -1 };
+	bpf->module_symbols.names.arena = &bpf->arena;
 	for (size_t i = 0; i < MAP_COUNT; i++)
 		bpf->maps[i] = -1;
 	return bpf;
@@ -35,6 +36,7 @@ static void bpf_close(void *self)
 	kernel_modules_free(&bpf->modules);
 	kernel_types_free(&bpf->types);
 	kallsyms_free(&bpf->symbols);
+	kallsyms_free(&bpf->module_symbols.latest);
 	arena_free(&bpf->arena);
 	free(bpf);
 }
@@ -111,6 +113,7 @@ static int load_own_probes(struct bpf *bpf, struct error *error)
 	const struct program_request request = { .what = "BEGIN, END and ticks",
 						 .entry = "fire_own",
 						 .type = BPF_PROG_TYPE_RAW_TRACEPOINT,
+						 .knows_errno = true,
 						 .probes = own.items,
 						 .probe_count = own.count };
 
@@ -191,8 +194,9 @@ static void bpf_disable(void *self)
 	/* Uprobes are slow to remove, and fire nothing by now, so END does not wait for that. */
 	if (bpf->uprobes)
 		user_engine.disable(bpf->driver->engine_states[ENGINE_USER]);
-	report_skips(bpf);
 	report_missed_syscall(bpf);
+	profile_serve(bpf, true);
+	report_shortfalls(bpf);
 	detach_quickly(bpf);
 	await_firings(bpf);
 	bpf->is_disabled = true;
@@ -216,7 +220,7 @@ static int name_kernel_address(struct bpf *bpf, struct driver_symbol *symbol, st
 		symbols->has_told = true;
 		driver_tell(bpf->driver, DRIVER_SHORTFALL, HIDDEN_ADDRESSES_MESSAGE);
 	}
-	return kallsyms_describe(symbols, symbol)
+	return kallsyms_describe(symbols, &bpf->module_symbols, symbol)
 		       ? 0
 		       : error_set(error, ENOENT, "the address has no name");
 }
@@ -258,6 +262,8 @@ static void bpf_service(void *self)
 	if (bpf->control)
 		follow_wall_clock(bpf);
 	spaces_read_reports(bpf->spaces);
+	profile_serve(bpf, false);
+	bpf->module_symbols.is_checked = false;
 	if (user_of(bpf))
 		user_engine.service(user_of(bpf));
 	processes_serve(bpf);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sorted.h"
+#include "driver/runtime/arithmetic.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 /* The kernel's code and its modules' lie in the last 2 GB. */
@@ -78,10 +79,32 @@ static int compare_symbols(const void *a, const void *b)
 		       : compare_u64((uintptr_t)left->name, (uintptr_t)right->name);
 }
 
+/* Of each module's name and address. The rest of its line changes as it is used. */
+static uint64_t hash_modules(void)
+{
+	FILE *file = fopen("/proc/modules", "re");
+	char *line = NULL;
+	size_t room = 0;
+	uint64_t hash = 0;
+
+	while (file && getline(&line, &room, file) > 0) {
+		const char *address = strstr(line, " 0x");
+
+		for (const char *letter = line; *letter && *letter != ' '; letter++)
+			hash = hash_step(hash, (uint8_t)*letter);
+		hash = hash_step(hash, address ? strtoull(address, NULL, 16) : 0);
+	}
+	free(line);
+	if (file)
+		fclose(file);
+	return hash;
+}
+
 int kallsyms_read(struct kernel_symbols *symbols, struct error *error)
 {
 	if (symbols->is_read)
 		return 0;
+	symbols->modules_hash = hash_modules();
 
 	FILE *file = fopen(KALLSYMS_PATH, "re");
 	char block[4 * PAGE];
@@ -143,7 +166,7 @@ static uint64_t end_of(const struct kernel_symbols *symbols, size_t index)
 							     : min_u64(symbol[1].address, page_end);
 }
 
-bool kallsyms_describe(const struct kernel_symbols *symbols, struct driver_symbol *symbol)
+static bool describe(const struct kernel_symbols *symbols, struct driver_symbol *symbol)
 {
 	const uint64_t address = symbol->address - symbol->follows_call;
 	const size_t count = vector_count_up_to(&symbols->list, address);
@@ -163,6 +186,46 @@ bool kallsyms_describe(const struct kernel_symbols *symbols, struct driver_symbo
 	symbol->start = found->address;
 	symbol->size = end - found->address;
 	return true;
+}
+
+static void follow_modules(const struct kernel_symbols *first, struct module_symbols *modules)
+{
+	const struct kernel_symbols *newest = modules->latest.is_read ? &modules->latest : first;
+	struct error unused;
+
+	if (!modules->is_checked && newest->modules_hash != hash_modules()) {
+		kallsyms_free(&modules->latest);
+		kallsyms_read(&modules->latest, &unused);
+	}
+	modules->is_checked = true;
+}
+
+/* NULL when memory runs out. */
+static const char *lasting_copy(struct table *names, const char *name)
+{
+	char *copy = table_get_name(names, name);
+
+	if (copy)
+		return copy;
+	copy = arena_strdup(names->arena, name);
+	return copy && table_put_name(names, copy, copy) ? copy : NULL;
+}
+
+/* A module that has been unloaded keeps its names, unless another has taken its place. */
+bool kallsyms_describe(const struct kernel_symbols *symbols, struct module_symbols *modules,
+		       struct driver_symbol *symbol)
+{
+	const bool is_found = describe(symbols, symbol);
+
+	if (symbol->address < CODE_START || !symbols->has_addresses ||
+	    (is_found && strcmp(symbol->object, KERNEL_MODULE) == 0))
+		return is_found;
+	follow_modules(symbols, modules);
+	if (!describe(&modules->latest, symbol))
+		return is_found;
+	symbol->object = lasting_copy(&modules->names, symbol->object);
+	symbol->name = lasting_copy(&modules->names, symbol->name);
+	return symbol->object && symbol->name;
 }
 
 /* What stands between an event and a BPF program, or is one. */

@@ -23,9 +23,17 @@ struct kernel_symbols {
 	struct buffer text;
 	VECTOR(struct kernel_symbol) list; /* by address */
 	struct table by_name;
+	uint64_t modules_hash; /* of the modules that were loaded then */
 	bool is_read;
 	bool has_addresses;
 	bool has_told; /* the user, that there are none */
+};
+
+/* Modules come and go, so the symbols are read again when the list of them has changed. */
+struct module_symbols {
+	struct kernel_symbols latest;
+	struct table names; /* copies that outlast latest, in an arena that the owner sets */
+	bool is_checked;    /* lately */
 };
 
 int kallsyms_read(struct kernel_symbols *symbols, struct error *error);
@@ -35,7 +43,8 @@ int kallsyms_index(struct kernel_symbols *symbols, struct error *error);
 const struct kernel_symbol *kallsyms_named(const struct kernel_symbols *symbols, const char *module,
 					   const char *name);
 /* False if no symbol covers the address. */
-bool kallsyms_describe(const struct kernel_symbols *symbols, struct driver_symbol *symbol);
+bool kallsyms_describe(const struct kernel_symbols *symbols, struct module_symbols *modules,
+		       struct driver_symbol *symbol);
 /* Fills in what kernel/stack.c calls code_bounds. */
 void kallsyms_bound_code(const struct kernel_symbols *symbols, uint32_t bounds[CODE_BOUNDS_MAX]);
 void kallsyms_free(struct kernel_symbols *symbols);

@@ -24,6 +24,7 @@ static const struct {
 	[MAP_RECORDS] = { "records", BPF_PSEUDO_MAP_FD },
 	[MAP_NEWS] = { "news", BPF_PSEUDO_MAP_FD },
 	[MAP_SPACES] = { "spaces", BPF_PSEUDO_MAP_VALUE },
+	[MAP_ERRORS] = { "errors", BPF_PSEUDO_MAP_VALUE },
 	[MAP_TALLIES] = { "tallies", BPF_PSEUDO_MAP_FD },
 };
 
@@ -147,6 +148,8 @@ static int link_name(struct linker *linker, uint32_t at, const char *name)
 		return link_constant(linker, at, 0);
 	for (size_t i = 0; i < MAP_COUNT; i++) {
 		if (strcmp(name, map_names[i].name) == 0) {
+			if (i == MAP_ERRORS && maps_create_errors(linker->bpf, linker->error) != 0)
+				return -1;
 			set_map(instruction, map_names[i].use, linker->bpf->maps[i],
 				(uint32_t)instruction->imm);
 			return 0;

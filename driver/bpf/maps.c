@@ -75,6 +75,15 @@ int maps_create(struct bpf *bpf, struct error *error)
 	return bpf->control ? 0 : error_from_errno(error, "cannot map the kernel's state");
 }
 
+int maps_create_errors(struct bpf *bpf, struct error *error)
+{
+	int *map = &bpf->maps[MAP_ERRORS];
+
+	if (*map < 0)
+		*map = create("dt_errno", THREAD_IDS * sizeof(uint16_t), 1, 0, error);
+	return *map < 0 ? -1 : 0;
+}
+
 static int copy_into(int map, const void *bytes, uint64_t start, uint64_t end, struct error *error)
 {
 	const uint64_t first_page = start - start % (uint64_t)getpagesize();

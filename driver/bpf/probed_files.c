@@ -108,6 +108,11 @@ static void free_process(struct uprobes *uprobes, struct probed_process *process
 	free(process);
 }
 
+bool uprobes_are_in(const struct uprobes *uprobes, pid_t pid)
+{
+	return table_get(&uprobes->processes, &pid, sizeof(pid)) != NULL;
+}
+
 void uprobes_forget(struct uprobes *uprobes, pid_t pid)
 {
 	struct probed_process *process = table_remove(&uprobes->processes, &pid, sizeof(pid));

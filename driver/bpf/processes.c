@@ -7,6 +7,7 @@
 
 #include "driver/bpf/uprobes.h"
 #include "driver/core.h"
+#include "object/proc.h"
 
 enum { RING_SIZE = 256 * 1024 };
 
@@ -45,14 +46,15 @@ static int open_ring(struct uprobes *uprobes, struct error *error)
 }
 
 static int watch(struct uprobes *uprobes, const char *tracepoint, const char *entry,
-		 const uint64_t bounds[2], struct error *error)
+		 const uint64_t *bounds, struct error *error)
 {
-	return attach_tracepoint(uprobes->bpf, tracepoint,
-				 (struct program_request){ .what = "the watch on processes",
-							   .entry = entry,
-							   .table = bounds,
-							   .table_size = 2 * sizeof(*bounds) },
-				 error);
+	return attach_tracepoint(
+		uprobes->bpf, tracepoint,
+		(struct program_request){ .what = "the watch on processes",
+					  .entry = entry,
+					  .table = bounds,
+					  .table_size = bounds ? 2 * sizeof(*bounds) : 0 },
+		error);
 }
 
 /* Only the kernel can tell us the status of a process that is neither our child nor our tracee. */
@@ -84,13 +86,45 @@ static int watch_processes(struct uprobes *uprobes, struct error *error)
 
 static int watch_leaders(struct uprobes *uprobes, struct error *error)
 {
-	const struct program_request request = { .what = "the watch on processes",
-						 .entry = "note_new_leader" };
-
 	if (uprobes->watches_leaders || uprobes->samples.count == 0)
 		return 0;
 	uprobes->watches_leaders = true;
-	return attach_tracepoint(uprobes->bpf, "sched_process_exec", request, error);
+	/* Uprobes that are perf events end with the first thread. */
+	if (!uprobes->has_batches &&
+	    watch(uprobes, "sched_process_exit", "note_leader_exit", NULL, error) != 0)
+		return -1;
+	return watch(uprobes, "sched_process_exec", "note_new_leader", NULL, error);
+}
+
+static bool has_lost_leader(pid_t pid)
+{
+	struct buffer status = { 0 };
+
+	proc_read(pid, "status", &status);
+
+	const char *text = buffer_text(&status);
+	const bool has_lost = *status_field(text, "State") == 'Z' &&
+			      strtol(status_field(text, "Threads"), NULL, 10) > 1;
+
+	buffer_free(&status);
+	return has_lost;
+}
+
+static void report_lost_leader(const struct uprobes *uprobes, pid_t pid)
+{
+	driver_tell(
+		uprobes->bpf->driver, DRIVER_SHORTFALL,
+		"in pid %d, pid and static probes may have missed hits, because its first thread "
+		"has exited and the kernel ties uprobes to that: use -x engine=user",
+		pid);
+}
+
+static int place(void *self, struct target *target, struct error *error)
+{
+	if (target->has_ended || target->pid_probes.count == 0 || !has_lost_leader(target->pid))
+		return uprobes_place(self, target, error);
+	report_lost_leader(self, target->pid);
+	return 0;
 }
 
 static int take_over(struct bpf *bpf, struct user *user, struct error *error)
@@ -106,8 +140,7 @@ static int take_over(struct bpf *bpf, struct user *user, struct error *error)
 		return error_from_errno(error, "cannot watch processes");
 	if (open_ring(uprobes, error) != 0 || watch_processes(uprobes, error) != 0)
 		return -1;
-	return user_hand_over(user, (struct delegate){ uprobes, uprobes_place, exit_status },
-			      error);
+	return user_hand_over(user, (struct delegate){ uprobes, place, exit_status }, error);
 }
 
 int processes_enable(struct bpf *bpf, const struct engine_memory *memory,
@@ -173,6 +206,8 @@ void processes_serve(struct bpf *bpf)
 
 		if (item.kind == NEWS_EXIT)
 			note_exit(uprobes, &item);
+		if (item.kind == NEWS_LEADER_EXIT && uprobes_are_in(uprobes, item.pid))
+			report_lost_leader(uprobes, item.pid);
 		if (item.kind == NEWS_CLEARED)
 			place_again(uprobes, item.pid);
 		if ((item.kind == NEWS_CODE || item.kind == NEWS_CLEARED) &&

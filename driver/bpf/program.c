@@ -11,11 +11,6 @@
 
 enum { LOG_SIZE = 16 * 1024 * 1024 - 1, LINUX_ENOTSUPP = 524 };
 
-/*
- * Helpers that read memory are only for programs under a licence that is compatible with the GPL.
- */
-#define LICENCE "Dual MIT/GPL"
-
 typedef VECTOR(uint32_t) clause_vector;
 
 static bool add_clauses(struct arena *arena, const struct image *image, uint32_t entry,
@@ -54,29 +49,6 @@ static bool list_clauses(struct arena *arena, const struct image *image,
 	return true;
 }
 
-/*
- * Whether a program may call a helper whose arguments include a buffer and then its size. Lockdown
- * shows in no other way unless securityfs is mounted.
- */
-static bool is_helper_forbidden(int32_t helper, uint8_t buffer)
-{
-	const struct bpf_insn code[] = {
-		{ BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, -8, 0 },
-		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, 0, 0, 0 },
-		{ BPF_ALU64 | BPF_MOV | BPF_X, buffer & 0xf, BPF_REG_10, 0, 0 },
-		{ BPF_ALU64 | BPF_ADD, buffer & 0xf, 0, 0, -8 },
-		{ BPF_ALU64 | BPF_MOV | BPF_K, (buffer + 1) & 0xf, 0, 0, 8 },
-		{ BPF_JMP | BPF_CALL, 0, 0, 0, helper },
-		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
-	};
-	const int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, LICENCE, code,
-					  COUNT_OF(code), NULL);
-
-	if (program >= 0)
-		close(program);
-	return program < 0 && errno == EINVAL;
-}
-
 static bool calls_helper(const struct linker *linker, int32_t helper)
 {
 	VECTOR_EACH (instruction, &linker->code)
@@ -95,12 +67,12 @@ static int explain_refusal(const struct linker *linker, int code)
 		return error_set(error, EMFILE, "%s", strerror(code));
 	if (code == ENOMEM)
 		return error_set(error, ENOMEM, "the kernel has no memory for the program");
-	if (is_helper_forbidden(BPF_FUNC_probe_read_kernel, BPF_REG_1))
+	if (try_helper(BPF_FUNC_probe_read_kernel, BPF_REG_1) == EINVAL)
 		return error_set(error, EPERM,
 				 "the kernel is locked down, and forbids what the script does: "
 				 "boot it without lockdown, or use -x engine=user");
 	if (calls_helper(linker, BPF_FUNC_probe_write_user) &&
-	    is_helper_forbidden(BPF_FUNC_probe_write_user, BPF_REG_2))
+	    try_helper(BPF_FUNC_probe_write_user, BPF_REG_2) == EINVAL)
 		return error_set(
 			error, EPERM,
 			"copyout() and copyoutstr() need CAP_SYS_ADMIN and a kernel that is not "
@@ -139,7 +111,7 @@ static int load(const struct linker *linker, const struct program_request *reque
 	}
 
 	/* With a log, libbpf tries once more after a failure, and asks for it then. */
-	const int program = bpf_prog_load(request->type, name, LICENCE, linker->code.items,
+	const int program = bpf_prog_load(request->type, name, PROGRAM_LICENCE, linker->code.items,
 					  linker->code.count, options);
 	const int code = errno;
 
@@ -206,6 +178,7 @@ static int build(struct bpf *bpf, struct arena *arena, const struct program_requ
 		{ "current_ids",
 		  bpf->is_on_host ? "current_ids_on_host" : "current_ids_in_namespace" },
 		{ "task_ids", bpf->is_on_host ? "task_ids_on_host" : "task_ids_in_namespace" },
+		{ "variable_errno", request->knows_errno ? "errno_of_event" : "variable_errno" },
 		{ "argument_hook",
 		  request->argument_hook ? request->argument_hook : "no_argument" },
 	};
@@ -218,6 +191,7 @@ static int build(struct bpf *bpf, struct arena *arena, const struct program_requ
 		return error_no_memory(error);
 	settings.table_size = request->table_size;
 	settings.may_sleep = request->may_sleep;
+	settings.is_sampled = request->type == BPF_PROG_TYPE_PERF_EVENT;
 	settings.traces_function =
 		request->attach_type == BPF_TRACE_FENTRY || request->attach_type == BPF_TRACE_FEXIT;
 	/* A fault costs at most a pass to reach ERROR's clauses, and one to come back. */

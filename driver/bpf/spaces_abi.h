@@ -160,6 +160,7 @@ struct user_walk {
 	uint64_t row_count; /* 0 if the mapping's table is missing */
 	uint64_t lacks_table;
 	uint64_t lacks_stack;
+	uint64_t unread_address; /* the first, if so */
 };
 
 #endif

@@ -22,6 +22,7 @@ static int attach_side(struct bpf *bpf, const struct syscall_table *table,
 	struct program_request request = {
 		.what = "syscall probes",
 		.entry = is_return ? "fire_syscall_return" : "fire_syscall_entry",
+		.knows_errno = is_return,
 		.probes = chosen,
 		.table = table,
 		.table_size = sizeof(*table),

@@ -37,8 +37,9 @@ enum news_kind {
 	NEWS_WAITING,
 	NEWS_CODE,
 	NEWS_EXIT,
-	NEWS_NEW_LEADER, /* a thread other than the first has called exec */
-	NEWS_CLEARED,	 /* the same, once the tracer has removed the process's uprobes */
+	NEWS_NEW_LEADER,  /* a thread other than the first has called exec */
+	NEWS_CLEARED,	  /* the same, once the tracer has removed the process's uprobes */
+	NEWS_LEADER_EXIT, /* the first thread has exited, and others go on */
 };
 
 /* An item of the ring that wakes the tracer. */

@@ -4,7 +4,6 @@
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/thread.h"
@@ -64,10 +63,8 @@ static bool has_batches(void)
 
 void uprobes_learn_kernel(struct uprobes *uprobes)
 {
-	struct utsname system;
-
 	uprobes->has_batches = has_batches();
-	uprobes->locks_handlers = uname(&system) != 0 || strverscmp(system.release, "6.12") < 0;
+	uprobes->locks_handlers = kernel_is_before("6.12");
 }
 
 static int link_one(const struct uprobe_batch *batch)

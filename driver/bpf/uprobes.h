@@ -81,6 +81,7 @@ bool probed_file_keep_new(struct probed_file *file, request_vector *requests);
 void uprobes_clear_rewritten(struct uprobes *uprobes);
 /* Takes the news from the ring first. */
 void uprobes_clear_orphaned(struct uprobes *uprobes);
+bool uprobes_are_in(const struct uprobes *uprobes, pid_t pid);
 void uprobes_forget(struct uprobes *uprobes, pid_t pid);
 void uprobes_remove_all(struct uprobes *uprobes);
 

@@ -12,6 +12,7 @@
 enum {
 	PATH_SIZE = 128,
 	LINE_SIZE = 768,
+	LINK_SIZE = 4097,
 	CHUNK_SIZE = 256,
 	ANCESTORS_MAX = 4096,
 	NANOSECONDS = 1000000000,
@@ -366,7 +367,8 @@ static void describe_thread(struct task task, struct dif_lwpsinfo *info)
 	describe_name(task, info->pr_name, sizeof(info->pr_name));
 }
 
-static void describe_mount(struct task task, int mount, struct dif_fileinfo *info)
+/* False if the task cannot see that mount. */
+static bool describe_mount(struct task task, int mount, struct dif_fileinfo *info)
 {
 	enum { MOUNT_POINT_WORD = 3 };
 	char bytes[LINE_SIZE];
@@ -382,9 +384,10 @@ static void describe_mount(struct task task, int mount, struct dif_fileinfo *inf
 	const int64_t separator = text_index(line, TEXT_LITERAL(" - "), 0);
 
 	if (separator == TEXT_NOT_FOUND)
-		return;
+		return false;
 	put_text(info->fi_mount, sizeof(info->fi_mount), word_at(line, MOUNT_POINT_WORD));
 	put_text(info->fi_fs, sizeof(info->fi_fs), word_at(text_from(line, (size_t)separator), 1));
+	return true;
 }
 
 static int64_t read_descriptor_field(struct task task, int descriptor, struct text label,
@@ -396,6 +399,17 @@ static int64_t read_descriptor_field(struct task task, int descriptor, struct te
 	path_begin(&path, task, TEXT_LITERAL("fdinfo/"));
 	path_add_number(&path, descriptor);
 	return text_to_integer(read_line(&path, label, line), base);
+}
+
+/* A path that has been cut no longer ends with the file's name. */
+static __attribute__((noinline)) void describe_long_name(const struct path *link,
+							 struct dif_fileinfo *info)
+{
+	char whole[LINK_SIZE];
+
+	__builtin_memset(info->fi_name, 0, sizeof(info->fi_name));
+	put_text(info->fi_name, sizeof(info->fi_name),
+		 text_basename(read_link(link, whole, sizeof(whole))));
 }
 
 static void describe_file(struct task task, int descriptor, struct dif_fileinfo *info)
@@ -417,12 +431,17 @@ static void describe_file(struct task task, int descriptor, struct dif_fileinfo 
 		put_text(info->fi_pathname, sizeof(info->fi_pathname), none);
 		return;
 	}
+	if (name.length == sizeof(info->fi_pathname) - 1)
+		describe_long_name(&path, info);
 	info->fi_offset = read_descriptor_field(task, descriptor, TEXT_LITERAL("pos:"), 10);
 	info->fi_oflags =
 		(int32_t)read_descriptor_field(task, descriptor, TEXT_LITERAL("flags:"), 8);
-	describe_mount(task,
-		       (int)read_descriptor_field(task, descriptor, TEXT_LITERAL("mnt_id:"), 10),
-		       info);
+
+	const int mount = (int)read_descriptor_field(task, descriptor, TEXT_LITERAL("mnt_id:"), 10);
+
+	/* The path starts at the reader's root, and so must its mount point, if we can see that. */
+	if (is_path && !describe_mount(thread_of(0, 0), mount, info) && task.pid)
+		describe_mount(task, mount, info);
 }
 
 void procfs_describe(int pid, int tid, enum host_object which, uint64_t index, void *to,

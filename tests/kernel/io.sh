@@ -35,6 +35,15 @@ expect 'pages that fsync() writes' 0 '1048576 W page 1048576' '' \
 
 expect 'offsets in the file' 0 '8192 12288 ' '' trace "io:::start /$ours/"' { printf("%d ", args[2]->fi_offset); }' \
 	"$direct bs=4k skip=2 count=2"
+rm "$file"
+for block in 0 16 40; do dd if=/dev/zero of="$file" bs=64k seek=$block count=1 conv=notrunc,fsync status=none; done
+expect 'each request of one direct call has its own offset' 0 '0 1048576 2621440 ' '' \
+	trace "io:::start /$ours/"' { printf("%d ", args[2]->fi_offset); }' "$direct bs=4M count=1"
+
+dd if=/dev/zero of="$file" bs=4M count=2 conv=fsync status=none
+expect 'a small overwrite within a large folio' 0 'data 1060864 4096' '' trace 'io:::start /execname == "dd" && args[0]->b_flags & B_PAGEIO/ {
+	printf("%s %d %d", args[2]->fi_name, args[2]->fi_offset, args[0]->b_bcount); }' \
+	"dd if=/dev/zero of=$file conv=notrunc,fdatasync status=none bs=4k seek=259 count=1"
 expect 'done alone' 0 3 '' trace "io:::done /$ours/"' { @ = count(); } END { printa("%@d", @); }' "$direct bs=4k count=3"
 
 cp "$PROGRAMS/marker" disk/program

@@ -49,6 +49,9 @@ expect 'pipes and sockets have the names of their links' 0 $'1 1\n1 1' '' trace 
 	printf("%d %d\n", fds[arg1].fi_pathname == copyinstr(arg2), fds[arg1].fi_fs == "<none>"); }' './holder channels'
 agree 'cwd and root' "^$PWD/mounted $PWD/mounted$" 'printf("%s %s", cwd, root);' './holder jailed mounted'
 agree 'a long path loses its end' '^/[^ ]{1022}$' 'printf("%s", cwd);' './holder deep mounted'
+agree 'but its file keeps its name' '^inmost$' 'printf("%s", fds[arg1].fi_name);' './holder deep mounted'
+agree "a jailed process's mounts are named as its paths are" "^$PWD/mounted/inmost $PWD/mounted tmpfs$" \
+	'printf("%s %s %s", fds[arg1].fi_pathname, fds[arg1].fi_mount, fds[arg1].fi_fs);' './holder jailed mounted'
 umount mounted
 
 # The table has room for a few dozen.
@@ -57,5 +60,14 @@ expect 'the self-> variables of threads that have ended take no room' 0 $'ok\n1'
 	proc:::lwp-exit /self->n && self->name == "thread"/ { kept++; }
 	proc:::lwp-create /pid == $target/ { born++; }
 	END { printf("%d", kept == born && born >= 100); }' "$PROGRAMS/family short-lives" -x dynvarsize=16k
+
+expect 'nor do the elements of their arrays' 0 $'ok\n1' '' trace '
+	proc:::lwp-start /pid == $target/ { self->a[1] = 1; self->a[2] = 2; self->a[1] = 0; self->b["key"] = 3; shared[tid % 2] = 4; }
+	proc:::lwp-exit /self->a[2] == 2 && self->b["key"] == 3 && shared[tid % 2] == 4/ { kept++; }
+	proc:::lwp-create /pid == $target/ { born++; self->a[0]++; }
+	proc:::exit /pid == $target/ { printf("%d", kept == born && self->a[0] == born && born >= 100); }' \
+	"$PROGRAMS/family short-lives" -x dynvarsize=32k
+expect 'a second thread keeps them through its exec' 0 $'ok\n0 0 11 12 ' '' trace 'BEGIN { self->n = self->a[7] = 0; }'"$marked"' {
+	printf("%d %d ", self->n, self->a[7]); self->n = 11; self->a[7] = 12; }' "$PROGRAMS/awkward second-exec"
 
 done_testing

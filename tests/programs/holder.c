@@ -102,7 +102,7 @@ int main(int argc, char **argv)
 			descend();
 		else
 			REQUIRE(chroot(".") == 0);
-		show(0, NULL);
+		show(open("inmost", O_RDWR | O_CREAT, 0600), NULL);
 	}
 	return 0;
 }

@@ -21,6 +21,15 @@ static inline bool is_32_bit_call(void)
 	       LINUX_TS_COMPAT;
 }
 
+/* Of a 32-bit call. UINT64_MAX if no 64-bit call is like it. */
+uint64_t native_call_number(uint64_t number);
+
+/* Which call the current thread's number stands for, as a 64-bit program would number it. */
+static inline uint64_t call_meant(uint64_t number)
+{
+	return is_32_bit_call() ? native_call_number(number) : number;
+}
+
 /* 0 for success. A call that the kernel may restart has been interrupted. */
 static inline uint64_t error_of(uint64_t result)
 {

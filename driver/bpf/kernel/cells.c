@@ -116,11 +116,63 @@ ROUTINE uint64_t cell_change(struct workspace *work, uint64_t change)
 	return false;
 }
 
+static uint64_t *element_count(uint64_t thread)
+{
+	return &control.element_counts[masked(hash_finish(thread), ELEMENT_COUNTS - 1)];
+}
+
+/* Of the first word of a key. The second is then the thread. */
+static bool is_thread_array(uint64_t variable)
+{
+	return (uint8_t)variable == DIFV_SCOPE_THREAD;
+}
+
+/* So that only a thread which leaves elements behind has the table searched as it ends. */
+static void count_element(struct workspace *work, int64_t change)
+{
+	if (is_thread_array(key_word(work, KEY_OF_VARIABLE, 0)))
+		__sync_fetch_and_add(element_count(key_word(work, KEY_OF_VARIABLE, 1)),
+				     (uint64_t)change);
+}
+
+static long forget_turn(uint32_t turn, struct workspace **frame)
+{
+	struct workspace *work = *frame;
+	struct cell_search *search = search_of(work);
+
+	(void)turn;
+	search->distance--;
+
+	uint64_t *word = cell_state(search);
+	const uint64_t state = READ(*word);
+	const uint64_t *key = variable_word(cell_value(search) + SETTING(cell_value_size));
+
+	if ((state & STATUS_MASK) != CELL_LIVE || READ(key[1]) != work->thread ||
+	    !is_thread_array(READ(key[0])) || !SWAP(*word, state, state - CELL_LIVE + CELL_FREE))
+		return LOOP_ON;
+	return __sync_fetch_and_add(element_count(work->thread), UINT64_MAX) == 1 ? LOOP_END
+										  : LOOP_ON;
+}
+
+/* Deletes every element of the self-> arrays of work->thread. */
+ROUTINE uint64_t cells_forget_elements(struct workspace *work)
+{
+	struct cell_search *search = search_of(work);
+
+	search->home = 0;
+	search->distance = SETTING(cell_count);
+	for (uint64_t done = 0; done < SETTING(cell_count) && READ(*element_count(work->thread));
+	     done += LOOP_TURNS_MAX)
+		REPEAT(work, READ(search->distance), forget_turn);
+	return 0;
+}
+
 ROUTINE uint64_t cell_delete(struct workspace *work, uint64_t distance)
 {
 #pragma clang loop unroll(disable)
 	for (int i = 0; i < SWAP_TRIES && cell_find(work, distance); i++) {
-		cell_change(work, (uint64_t)(CELL_FREE - CELL_LIVE));
+		if (cell_change(work, (uint64_t)(CELL_FREE - CELL_LIVE)))
+			count_element(work, -1);
 		distance = search_of(work)->distance + 1;
 	}
 	return 0;
@@ -252,6 +304,8 @@ ROUTINE uint64_t cell_store(struct workspace *work, uint64_t value, uint64_t siz
 		__sync_fetch_and_add(cell_state(search), -(uint64_t)ONE_PIN);
 		return 0;
 	}
+	if (is_written)
+		count_element(work, 1);
 	/* With a barrier: of firings that insert one key at once, at least one sees both cells. */
 	__sync_fetch_and_add(cell_state(search),
 			     (uint64_t)(is_written ? CELL_LIVE : CELL_FREE) - CELL_CLAIMED);

@@ -18,6 +18,8 @@ uint64_t describe_cpu(struct workspace *work, uint64_t cpu);
 uint64_t describe_file(struct workspace *work, uint64_t file);
 /* The same from a struct vfsmount and a struct dentry, which may be 0; with no offset or flags. */
 uint64_t describe_path(struct workspace *work, uint64_t mount, uint64_t dentry);
+/* A struct vfsmount that leads to a dentry, from the tracer's root if any does; or 0. */
+uint64_t find_mount(struct workspace *work, uint64_t dentry);
 
 static inline uint64_t descriptor_table(uint64_t task)
 {

@@ -1,4 +1,7 @@
-/* Names files and directories as the links in /proc/PID do: cwd, root and fds[]. */
+/*
+ * Names files and directories as the links in /proc/PID would to the tracer: cwd, root and fds[].
+ * A path starts at the tracer's root, or at the top of its mount namespace if it lies outside that.
+ */
 #include <limits.h>
 #include <linux/magic.h>
 
@@ -7,6 +10,7 @@
 enum {
 	PATH_LENGTH_MAX = DIF_PATH_SIZE - 1,
 	PATH_STEPS_MAX = 4096,
+	MOUNTS_MAX = 256,
 	LINUX_O_CLOEXEC = 02000000,
 	LINUX_PIDFS_MAGIC = 0x50494446,
 	LINUX_ERRNO_MAX = 4095,
@@ -14,13 +18,18 @@ enum {
 
 #define MEMBER(place, name) ((place) + offsetof(struct dif_fileinfo, name))
 
+/* Where a walk has ended, from the least to the most useful to the tracer. */
+enum walk_end { END_OUTSIDE_MOUNT, END_AT_TOP, END_AT_TRACER_ROOT };
+
 /* A path is walked from its end, twice: to measure it, and then to write it. */
 struct walk {
 	uint64_t dentry;
 	uint64_t mount;
 	uint64_t place;	 /* 0 while measuring */
 	uint64_t length; /* of what lies before the dentry, once that is known */
+	uint64_t end;	 /* enum walk_end */
 	uint64_t values[2];
+	uint64_t best_mount, best_end; /* for find_mount */
 };
 
 static struct walk *walk_of(struct workspace *work)
@@ -56,6 +65,12 @@ static void put_component(struct workspace *work, struct walk *walk)
 			      name);
 }
 
+static long end_walk(struct walk *walk, enum walk_end end)
+{
+	walk->end = end;
+	return LOOP_END;
+}
+
 static long path_turn(uint32_t turn, struct workspace **frame)
 {
 	struct workspace *work = *frame;
@@ -63,20 +78,75 @@ static long path_turn(uint32_t turn, struct workspace **frame)
 	uint64_t parent;
 
 	(void)turn;
+	if (is_tracer_root(walk->mount, walk->dentry))
+		return end_walk(walk, END_AT_TRACER_ROOT);
 	if (walk->dentry == KERNEL_U64(walk->mount, mount, mnt.mnt_root)) {
 		parent = KERNEL_U64(walk->mount, mount, mnt_parent);
 		if (parent == walk->mount)
-			return LOOP_END;
+			return end_walk(walk, END_AT_TOP);
 		walk->dentry = KERNEL_U64(walk->mount, mount, mnt_mountpoint);
 		walk->mount = parent;
 		return LOOP_ON;
 	}
 	parent = KERNEL_U64(walk->dentry, dentry, d_parent);
 	if (parent == walk->dentry || !parent)
-		return LOOP_END;
+		return end_walk(walk, END_OUTSIDE_MOUNT);
 	put_component(work, walk);
 	walk->dentry = parent;
 	return LOOP_ON;
+}
+
+static void measure_path(struct workspace *work, uint64_t mount, uint64_t dentry)
+{
+	struct walk *walk = walk_of(work);
+
+	walk->dentry = dentry;
+	walk->mount = mount;
+	walk->place = walk->length = 0;
+	walk->end = END_OUTSIDE_MOUNT;
+	REPEAT(work, PATH_STEPS_MAX, path_turn);
+}
+
+/* True if no other mount could be better. A dentry may lie outside a bind mount. */
+ROUTINE uint64_t try_mount(struct workspace *work, uint64_t mount, uint64_t dentry)
+{
+	struct walk *walk = walk_of(work);
+
+	if (KERNEL_U64(mount, mount, mnt.mnt_sb) != KERNEL_U64(dentry, dentry, d_sb))
+		return false;
+	measure_path(work, mount, dentry);
+	if (READ(walk->end) > walk->best_end) {
+		walk->best_end = walk->end;
+		walk->best_mount = mount + KERNEL_OFFSET(mount, mnt);
+	}
+	return walk->best_end == END_AT_TRACER_ROOT;
+}
+
+/*
+ * A file system's mounts form a list. In older kernels it is a ring of struct list_head, whose
+ * links point at each other; in newer ones each link points at a whole mount.
+ */
+ROUTINE uint64_t find_mount(struct workspace *work, uint64_t dentry)
+{
+	const uint64_t head =
+		KERNEL_U64(dentry, dentry, d_sb) + KERNEL_OFFSET(super_block, s_mounts);
+	const uint64_t next = KERNEL_OFFSET_2(mount, mnt_instance, mnt_next_for_sb);
+	const uint64_t within =
+		KERNEL_OPTIONAL_OFFSET(mount, mnt_instance) == KERNEL_LACKS ? 0 : next;
+	struct walk *walk = walk_of(work);
+	uint64_t link = kernel_read(head, WORD);
+
+	walk->best_mount = 0;
+	walk->best_end = END_OUTSIDE_MOUNT;
+	if (try_mount(work, control.root_mount, dentry))
+		return READ(walk->best_mount);
+#pragma clang loop unroll(disable)
+	for (int i = 0; i < MOUNTS_MAX && link && link != head; i++) {
+		if (try_mount(work, link - within, dentry))
+			break;
+		link = kernel_read(link - within + next, WORD);
+	}
+	return READ(walk->best_mount);
 }
 
 /* Writes up to two values into room bytes. */
@@ -102,10 +172,7 @@ ROUTINE uint64_t put_path(struct workspace *work, uint64_t place, uint64_t mount
 	struct walk *walk = walk_of(work);
 
 	*(char *)workspace_at(work, place) = '/';
-	walk->dentry = dentry;
-	walk->mount = mount;
-	walk->place = walk->length = 0;
-	REPEAT(work, PATH_STEPS_MAX, path_turn);
+	measure_path(work, mount, dentry);
 
 	const uint64_t length = READ(walk->length);
 
@@ -226,19 +293,35 @@ ROUTINE uint64_t put_file_system(struct workspace *work, uint64_t place, uint64_
 	return (uint64_t)PRINT(work, place, DIF_NAME_SIZE, "%s", type, 0);
 }
 
+/* In a chroot, the top of this mount may be above the tracer's root, which then stands for it. */
+static uint64_t top_of_mount(struct workspace *work, uint64_t mount)
+{
+	return mount == control.root_mount && READ(walk_of(work)->end) == END_AT_TRACER_ROOT
+		       ? control.root_dentry
+		       : KERNEL_U64(mount, mount, mnt.mnt_root);
+}
+
 ROUTINE uint64_t put_names(struct workspace *work, uint64_t place, uint64_t mount, uint64_t dentry)
 {
+	uint64_t length = 0;
+
 	if (!dentry)
 		put_none(work, MEMBER(place, fi_pathname));
 	else if (has_made_up_name(mount, dentry))
 		put_made_up_name(work, MEMBER(place, fi_pathname), dentry);
 	else
-		put_path(work, MEMBER(place, fi_pathname), mount, dentry);
+		length = put_path(work, MEMBER(place, fi_pathname), mount, dentry);
 	split_path(work, place);
+	/* A path that has been cut no longer ends with the file's name. */
+	if (length > PATH_LENGTH_MAX) {
+		char *name = workspace_at(work, MEMBER(place, fi_name));
+
+		bpf_probe_read_kernel(name, DIF_NAME_SIZE, NULL);
+		bpf_probe_read_kernel_str(name, DIF_NAME_SIZE, (const void *)name_of(dentry));
+	}
 	if (dentry && is_attached(mount)) {
 		put_file_system(work, MEMBER(place, fi_fs), mount);
-		put_path(work, MEMBER(place, fi_mount), mount,
-			 KERNEL_U64(mount, mount, mnt.mnt_root));
+		put_path(work, MEMBER(place, fi_mount), mount, top_of_mount(work, mount));
 	} else {
 		put_none(work, MEMBER(place, fi_fs));
 		put_none(work, MEMBER(place, fi_mount));

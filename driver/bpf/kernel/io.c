@@ -34,7 +34,7 @@ struct transfer {
 	uint64_t device;
 	uint64_t inode; /* 0 if it is for no file */
 	uint64_t dentry;
-	uint64_t mount;
+	uint64_t mount; /* 0 until one is known */
 	uint64_t offset;
 	uint64_t open_flags;
 };
@@ -74,40 +74,24 @@ ROUTINE uint64_t take_open_file(uint64_t note, uint64_t file)
 	return true;
 }
 
-/* The current task's root if that will do, or else any mount of the file system. */
-static uint64_t some_mount(uint64_t block)
-{
-	const uint64_t paths = KERNEL_U64(bpf_get_current_task(), task_struct, fs);
-	const uint64_t root = KERNEL_U64(paths, fs_struct, root.mnt);
-	const uint64_t link = KERNEL_OFFSET(mount, mnt_instance);
-
-	if (KERNEL_U64(root, vfsmount, mnt_sb) == block)
-		return root;
-	return KERNEL_U64(block, super_block, s_mounts) - (link == KERNEL_LACKS ? 0 : link) +
-	       KERNEL_OFFSET(mount, mnt);
-}
-
 /* A page knows only its inode. The call that is under way may have the file open. */
 ROUTINE uint64_t take_cached_file(uint64_t note)
 {
 	struct transfer *transfer = transfer_of(note);
-	const uint64_t in_union = KERNEL_OFFSET(dentry, d_u.d_alias);
 
-	if (take_open_file(note, file_of(bpf_get_current_task(), (uint32_t)user_registers()->rdi)))
-		return 0;
-	transfer->dentry = KERNEL_U64(transfer->inode, inode, i_dentry.first) -
-			   (in_union == KERNEL_LACKS ? KERNEL_OFFSET(dentry, d_alias) : in_union);
-	transfer->mount = some_mount(KERNEL_U64(transfer->inode, inode, i_sb));
+	if (!take_open_file(note, file_of(bpf_get_current_task(), (uint32_t)user_registers()->rdi)))
+		transfer->dentry = KERNEL_U64(transfer->inode, inode, i_dentry.first) -
+				   KERNEL_OFFSET_2(dentry, d_alias, d_u.d_alias);
 	return 0;
 }
 
 /*
- * holder may be anything, or one of iomap's structs for direct I/O: they start with a struct kiocb
- * *.
+ * holder may be anything, or one of iomap's structs for direct I/O, which start with the address
+ * of a struct kiocb.
  */
 ROUTINE uint64_t take_direct_file(uint64_t note, uint64_t holder)
 {
-	const uint64_t call = KERNEL_U64(holder, iomap_dio, iocb);
+	const uint64_t call = kernel_read(holder, WORD);
 
 	if (!(KERNEL_U32(call, kiocb, ki_flags) & CALL_IS_DIRECT) ||
 	    !take_open_file(note, KERNEL_U64(call, kiocb, ki_filp)))
@@ -116,29 +100,75 @@ ROUTINE uint64_t take_direct_file(uint64_t note, uint64_t holder)
 	return true;
 }
 
-/* Returns B_PHYS, B_PAGEIO or 0. Direct I/O comes first: its buffer may be another file's pages. */
-ROUTINE uint64_t find_file(uint64_t note, uint64_t bio)
+/*
+ * One call may take many requests, and its struct iomap_dio counts the bytes that they and the
+ * file's holes have covered. iomap used to count a request before it submitted it. The change that
+ * ended this also brought bounce buffers, by whose function the two ways are told apart.
+ */
+static uint64_t bytes_before(const struct transfer *transfer, uint64_t holder)
+{
+	const uint64_t size = KERNEL_OPTIONAL_OFFSET(iomap_dio, size);
+
+	if (size == KERNEL_LACKS)
+		return 0;
+	return kernel_read(holder + size, WORD) -
+	       (KERNEL_HAS_FUNCTION(bio_iov_iter_bounce) ? 0 : transfer->buffer.b_bcount);
+}
+
+/*
+ * Only a folio's first page knows its file. Each of the others has an odd word that leads there:
+ * the address plus 1, or in newer kernels a mask for its own address.
+ */
+static uint64_t folio_of(uint64_t page)
+{
+	const uint64_t link =
+		kernel_read(page + KERNEL_OFFSET_2(page, compound_info, compound_head), WORD);
+
+	if (link % 2 == 0)
+		return page;
+	return link >> 32 == UINT32_MAX ? page & link : link - 1;
+}
+
+/* A piece that a stacked device has split off starts part of the way into its vectors. */
+ROUTINE uint64_t take_paged_file(uint64_t note, uint64_t bio)
 {
 	struct transfer *transfer = transfer_of(note);
-	const uint64_t embedded_at = KERNEL_OFFSET(iomap_dio_simple, bio);
-
-	if (take_direct_file(note, KERNEL_U64(bio, bio, bi_private)) ||
-	    (embedded_at != KERNEL_LACKS && take_direct_file(note, bio - embedded_at)))
-		return B_PHYS;
-
-	const uint64_t vector = KERNEL_U64(bio, bio, bi_io_vec);
-	const uint64_t page = KERNEL_U64(vector, bio_vec, bv_page);
-	const uint64_t mapping = KERNEL_U64(page, page, mapping);
+	const uint64_t vector = KERNEL_U64(bio, bio, bi_io_vec) +
+				KERNEL_U32(bio, bio, bi_iter.bi_idx) * KERNEL_SIZE(bio_vec);
+	const uint64_t start =
+		KERNEL_U32(vector, bio_vec, bv_offset) +
+		kernel_read(bio + KERNEL_OFFSET_2(bio, bi_iter.bi_offset, bi_iter.bi_bvec_done), 4);
+	const uint64_t page =
+		KERNEL_U64(vector, bio_vec, bv_page) + (start >> PAGE_BITS) * KERNEL_SIZE(page);
+	const uint64_t folio = folio_of(page);
+	const uint64_t mapping = KERNEL_U64(folio, folio, mapping);
 
 	if (mapping & MAPPING_FLAGS)
 		return B_PHYS;
 	transfer->inode = host_of(mapping);
 	if (!transfer->inode)
 		return 0;
-	transfer->offset = (KERNEL_U64(page, folio, index) << PAGE_BITS) +
-			   KERNEL_U32(vector, bio_vec, bv_offset);
+
+	const uint64_t index = KERNEL_U64(folio, folio, index) + (page - folio) / KERNEL_SIZE(page);
+
+	transfer->offset = (index << PAGE_BITS) + start % (1 << PAGE_BITS);
 	take_cached_file(note);
 	return B_PAGEIO;
+}
+
+/* Returns B_PHYS, B_PAGEIO or 0. Direct I/O comes first: its buffer may be another file's pages. */
+ROUTINE uint64_t find_file(uint64_t note, uint64_t bio)
+{
+	const uint64_t embedded_at = KERNEL_OPTIONAL_OFFSET(iomap_dio_simple, bio);
+	const uint64_t holder = KERNEL_U64(bio, bio, bi_private);
+
+	/* This kind is for a call that takes one request. */
+	if (embedded_at != KERNEL_LACKS && take_direct_file(note, bio - embedded_at))
+		return B_PHYS;
+	if (!take_direct_file(note, holder))
+		return take_paged_file(note, bio);
+	transfer_of(note)->offset += bytes_before(transfer_of(note), holder);
+	return B_PHYS;
 }
 
 /* ---- The arguments ---- */
@@ -167,22 +197,24 @@ ROUTINE uint64_t describe_device(struct workspace *work, uint64_t note)
 }
 
 /* The request keeps the inode alive, but neither the name nor the mount. */
-static bool still_has_name(const struct transfer *transfer)
+static bool find_name(struct workspace *work, struct transfer *transfer)
 {
-	return transfer->inode &&
-	       KERNEL_U64(transfer->dentry, dentry, d_inode) == transfer->inode &&
-	       KERNEL_U64(transfer->mount, vfsmount, mnt_sb) ==
-		       KERNEL_U64(transfer->inode, inode, i_sb);
+	if (!transfer->inode || KERNEL_U64(transfer->dentry, dentry, d_inode) != transfer->inode)
+		return false;
+	if (KERNEL_U64(transfer->mount, vfsmount, mnt_sb) !=
+	    KERNEL_U64(transfer->inode, inode, i_sb))
+		transfer->mount = find_mount(work, transfer->dentry);
+	return transfer->mount != 0;
 }
 
 ROUTINE uint64_t set_transfer_arguments(struct workspace *work, uint64_t note)
 {
-	const struct transfer *transfer = transfer_of(note);
+	struct transfer *transfer = transfer_of(note);
 
 	if (!SETTING(reads_arguments))
 		return 0;
 
-	const bool has_name = still_has_name(transfer);
+	const bool has_name = find_name(work, transfer);
 
 	work->scratch_used = 0;
 	work->argument_count = TRANSFER_ARGUMENTS;

@@ -31,11 +31,20 @@
 
 #define SETTING(name) LINKED("settings", offsetof(struct settings, name))
 
-/* From the running kernel's BTF. What it lacks is KERNEL_LACKS. A member may be a path: se.on_rq */
+/*
+ * From the running kernel's BTF. A member may be a path, such as se.on_rq. A program that reaches
+ * one which the kernel lacks is not loaded.
+ */
 #define KERNEL_OFFSET(type, member) LINKED("offset." #type "." #member, 0)
 #define KERNEL_SIZE(type) LINKED("size." #type, 0)
 #define KERNEL_ENUMERATOR(type, name) LINKED("enum." #type "." #name, 0)
+/* The first of several members that the kernel has. It must have one. */
+#define KERNEL_OFFSET_2(type, a, b) LINKED("offset." #type "." #a ".." #b, 0)
+#define KERNEL_OFFSET_3(type, a, b, c) LINKED("offset." #type "." #a ".." #b ".." #c, 0)
+/* For a member that some kernels do without. There it is KERNEL_LACKS. */
+#define KERNEL_OPTIONAL_OFFSET(type, member) LINKED("optional." #type "." #member, 0)
 #define KERNEL_LACKS UINT64_MAX
+#define KERNEL_HAS_FUNCTION(name) LINKED("function." #name, 0)
 
 /* Maps of one entry, as memory. */
 extern struct control control;
@@ -124,6 +133,13 @@ static inline uint64_t kernel_read(uint64_t address, uint32_t size)
 #define KERNEL_U64(address, type, member) kernel_read((address) + KERNEL_OFFSET(type, member), 8)
 #define KERNEL_U32(address, type, member) kernel_read((address) + KERNEL_OFFSET(type, member), 4)
 
+static inline bool is_kernel_thread(uint64_t task)
+{
+	enum { LINUX_PF_KTHREAD = 0x200000 };
+
+	return KERNEL_U32(task, task_struct, flags) & LINUX_PF_KTHREAD;
+}
+
 /* A turn of a loop gets its number and the workspace, and returns LOOP_ON or LOOP_END. */
 enum { LOOP_ON, LOOP_END };
 
@@ -171,6 +187,12 @@ static inline void count_drop(const struct workspace *work, enum counter counter
 static inline bool is_outside(const struct workspace *work)
 {
 	return work->ids == IDS_OUTSIDE;
+}
+
+/* For the run's account. ids may be IDS_OUTSIDE. */
+static inline void note_shortfall(enum shortfall kind, uint64_t ids)
+{
+	WRITE(control.shortfalls[kind], 1 + (ids == IDS_OUTSIDE ? 0 : ids >> 32));
 }
 
 static inline uint64_t argument_or(const struct workspace *work, uint32_t index, uint64_t absent)
@@ -237,12 +259,16 @@ static inline uint64_t key_word(struct workspace *work, uint64_t use, uint64_t i
 	return *(uint64_t *)workspace_at(work, key_place(use) + index * WORD);
 }
 
-/* A tid is soon used again, and so is the address of a task; the two together are not. */
-static inline uint64_t identity_of(uint64_t task, uint64_t tid)
-{
-	enum { TID_SHIFT = 42, TASK_ALIGNMENT_BITS = 6 };
+/*
+ * A task's address is soon used again, so a word of the task goes with it. Its tid and its start
+ * time change if it calls exec while it is not the first thread, but its random stack canary never
+ * does. A kernel that is built without those has no such word.
+ */
+#define TASK_NONCE KERNEL_OFFSET_2(task_struct, stack_canary, start_time)
 
-	return task >> TASK_ALIGNMENT_BITS ^ tid << TID_SHIFT;
+static inline uint64_t identity_of(uint64_t task, uint64_t nonce)
+{
+	return hash_step(nonce, task);
 }
 
 uint64_t thread_identity(struct workspace *work);
@@ -260,6 +286,12 @@ uint64_t record_publish(struct workspace *work, uint64_t size, uint64_t flags);
 uint64_t variable_timestamp(struct workspace *work);
 
 /* ---- scope.c ---- */
+
+/* A path is given as the tracer would write it, so a walk up a struct mount ends here. */
+static inline bool is_tracer_root(uint64_t mount, uint64_t dentry)
+{
+	return dentry == control.root_dentry && mount == control.root_mount;
+}
 
 /* The ids of the current task, or of any struct task_struct. The tracer picks the routine. */
 uint64_t current_ids(void);

@@ -109,7 +109,10 @@ ROUTINE uint64_t key_keep(struct workspace *work, uint64_t size)
 
 ROUTINE uint64_t thread_identity(struct workspace *work)
 {
-	return work->is_own ? 0 : identity_of(bpf_get_current_task(), bpf_get_current_pid_tgid());
+	const char *task = (const char *)bpf_get_current_task_btf();
+	const uint64_t nonce = *(const uint64_t *)(task + TASK_NONCE);
+
+	return work->is_own ? 0 : identity_of(address_of(work, task), nonce);
 }
 
 /* variable is an id above a scope, which may be marked VARIABLE_IS_SCALAR. */

@@ -5,7 +5,7 @@
  */
 #include "driver/bpf/kernel/spaces.h"
 
-enum { LINUX_PF_KTHREAD = 0x200000, NAME_SIZE = 256, LAYOUT_MASK = 0x3fffffff };
+enum { NAME_SIZE = 256, LAYOUT_MASK = 0x3fffffff };
 
 static uint64_t *marks_for(uint64_t mark)
 {
@@ -75,6 +75,8 @@ static long path_turn(uint32_t turn, struct workspace **frame)
 	struct user_walk *walk = walk_of(*frame);
 
 	(void)turn;
+	if (is_tracer_root(walk->mount, walk->dentry))
+		return LOOP_END;
 	if (walk->dentry == KERNEL_U64(walk->mount, mount, mnt.mnt_root)) {
 		const uint64_t below = walk->mount;
 
@@ -167,7 +169,7 @@ ROUTINE uint64_t space_open(struct workspace *work)
 		return false;
 	walk->space = pid;
 	walk->memory = KERNEL_U64(task, task_struct, mm);
-	if (!walk->memory || (KERNEL_U32(task, task_struct, flags) & LINUX_PF_KTHREAD))
+	if (!walk->memory || is_kernel_thread(task))
 		return false;
 
 	const uint64_t last = READ(*last_space(pid));

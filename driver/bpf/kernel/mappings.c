@@ -42,17 +42,14 @@ ROUTINE uint64_t mapping_descend(struct workspace *work, uint64_t address)
 	return type == KERNEL_ENUMERATOR(maple_type, maple_leaf_64);
 }
 
-/* The time of writing has had three forms. */
 static uint64_t time_written(uint64_t inode)
 {
-	const uint64_t whole = KERNEL_OFFSET(inode, i_mtime) != KERNEL_LACKS
-				       ? KERNEL_OFFSET(inode, i_mtime)
-				       : KERNEL_OFFSET(inode, __i_mtime);
+	const uint64_t seconds =
+		KERNEL_OFFSET_3(inode, i_mtime_sec, __i_mtime.tv_sec, i_mtime.tv_sec);
+	const uint64_t nanoseconds =
+		KERNEL_OFFSET_3(inode, i_mtime_nsec, __i_mtime.tv_nsec, i_mtime.tv_nsec);
 
-	if (whole != KERNEL_LACKS)
-		return kernel_read(inode + whole, WORD) << 32 ^
-		       kernel_read(inode + whole + WORD, 4);
-	return KERNEL_U64(inode, inode, i_mtime_sec) << 32 ^ KERNEL_U32(inode, inode, i_mtime_nsec);
+	return kernel_read(inode + seconds, WORD) << 32 ^ kernel_read(inode + nanoseconds, 4);
 }
 
 ROUTINE uint64_t file_id(uint64_t file)

@@ -1,4 +1,5 @@
 /* Checks D addresses, moves bytes, and hands out scratch. Any kernel address can be read. */
+#include "dif/structs.h"
 #include "driver/bpf/kernel/trail.h"
 
 /* Added to an enum movement: a script has asked for these bytes, which are not our own. */
@@ -120,6 +121,18 @@ static void find_in_variables(struct workspace *work, uint64_t offset, uint64_t 
 				   address_of(work, variables) + offset, size };
 }
 
+/* A psinfo_t is filled whole, so only this can tell that a script uses what could not be known. */
+static void note_if_guessed(const struct workspace *work, uint64_t offset)
+{
+	const uint64_t member =
+		offset - work->guessed_arguments + offsetof(struct dif_psinfo, pr_psargs);
+
+	if (work->guessed_arguments && (member == offsetof(struct dif_psinfo, pr_psargs) ||
+					member == offsetof(struct dif_psinfo, pr_argc) ||
+					member == offsetof(struct dif_psinfo, pr_envp)))
+		note_shortfall(SHORTFALL_ARGUMENTS, work->ids);
+}
+
 /* False if it lies past the end. */
 static bool resolve(struct workspace *work, uint64_t address, struct extent *extent)
 {
@@ -133,6 +146,7 @@ static bool resolve(struct workspace *work, uint64_t address, struct extent *ext
 		if (offset >= work->scratch_kept &&
 		    scratch_generation(offset) != scratch_generation(work->scratch_used))
 			return false;
+		note_if_guessed(work, (uint32_t)offset);
 		break;
 	case REGION_LOCALS:
 		find_in_workspace(work, SETTING(locals) + offset, SETTING(locals_size) - offset,
@@ -231,6 +245,8 @@ ROUTINE uint64_t scratch_take(struct workspace *work, uint64_t size)
 
 	if (size > SETTING(scratch_size) - (uint32_t)start)
 		return fault(work, DTRACEFLT_NOSCRATCH, 0);
+	if ((uint32_t)start < work->guessed_arguments)
+		work->guessed_arguments = 0;
 	work->scratch_used = align_up(start + size, WORD);
 	return SETTING(scratch) + start;
 }

@@ -28,11 +28,15 @@ struct wait {
 	uint32_t ticket;
 };
 
+static bool is_answered(const struct wait *wait)
+{
+	return (int32_t)(READ(control.segment.loads.answered) - wait->ticket) >= 0;
+}
+
 static bool is_over(const struct wait *wait)
 {
-	return (int32_t)(READ(control.segment.loads.answered) - wait->ticket) >= 0 ||
-	       READ(control.segment.loads.is_stalled) || READ(control.waits_forbidden) ||
-	       READ(control.segment.activity) > ACTIVITY_ACTIVE;
+	return is_answered(wait) || READ(control.segment.loads.is_stalled) ||
+	       READ(control.waits_forbidden) || READ(control.segment.activity) > ACTIVITY_ACTIVE;
 }
 
 /* No helper sleeps, but the one that reads a task's memory offers the CPU to others. */
@@ -64,6 +68,9 @@ int await_probes(struct pt_regs *context)
 	bpf_loop(LOOP_TURNS_MAX, wait_a_moment, &wait, 0);
 	if (bpf_ktime_get_ns() > wait.deadline)
 		WRITE(control.segment.loads.is_stalled, true);
+	else if (!is_answered(&wait) && !READ(control.segment.loads.is_stalled) &&
+		 READ(control.segment.activity) == ACTIVITY_ACTIVE)
+		note_shortfall(SHORTFALL_LOADER_WAIT, ids);
 	return 0;
 }
 
@@ -88,6 +95,25 @@ int note_new_leader(struct bpf_raw_tracepoint_args *context)
 {
 	if ((uint32_t)context->args[1] != (uint32_t)bpf_get_current_pid_tgid())
 		tell(NEWS_NEW_LEADER, current_ids(), 0);
+	return 0;
+}
+
+/* A thread also exits when its whole process does, or when another calls exec. */
+int note_leader_exit(void *context)
+{
+	enum { LINUX_SIGNAL_GROUP_EXIT = 4 };
+	const uint64_t ids = current_ids();
+
+	(void)context;
+	if (ids >> UPROBE_PID_SHIFT != (uint32_t)ids)
+		return 0;
+
+	const uint64_t group = KERNEL_U64(bpf_get_current_task(), task_struct, signal);
+
+	if (KERNEL_U32(group, signal_struct, live) > 0 &&
+	    !(KERNEL_U32(group, signal_struct, flags) & LINUX_SIGNAL_GROUP_EXIT) &&
+	    !KERNEL_U64(group, signal_struct, group_exec_task))
+		tell(NEWS_LEADER_EXIT, ids, 0);
 	return 0;
 }
 

@@ -9,7 +9,6 @@
 
 enum { PATH_LENGTH_MAX = 4095, SIGNAL_MASK = 0x7f, CORE_DUMPED = 0x80 };
 enum { CHILD_EXITED = 1, CHILD_KILLED, CHILD_DUMPED };
-enum { I386_FORK = 2, I386_EXECVE = 11, I386_CLONE = 120, I386_VFORK = 190, I386_EXECVEAT = 358 };
 
 enum linux_signal {
 	SIGNAL_ILL = 4,
@@ -108,17 +107,16 @@ int fire_proc_exit(struct bpf_raw_tracepoint_args *context)
 
 static bool is_exec(uint64_t number)
 {
-	return is_32_bit_call() ? number == I386_EXECVE || number == I386_EXECVEAT
-				: number == __NR_execve || number == __NR_execveat;
+	const uint64_t call = call_meant(number);
+
+	return call == __NR_execve || call == __NR_execveat;
 }
 
 static bool is_fork(uint64_t number)
 {
-	if (number == __NR_clone3)
-		return true;
-	return is_32_bit_call()
-		       ? number == I386_FORK || number == I386_CLONE || number == I386_VFORK
-		       : number == __NR_fork || number == __NR_clone || number == __NR_vfork;
+	const uint64_t call = call_meant(number);
+
+	return call == __NR_fork || call == __NR_vfork || call == __NR_clone || call == __NR_clone3;
 }
 
 static uint64_t path_of_exec(void)
@@ -129,8 +127,7 @@ static uint64_t path_of_exec(void)
 	const uint64_t second =
 		is_32_bit_call() ? (uint32_t)READ(registers->rcx) : READ(registers->rsi);
 
-	return registers->orig_rax == __NR_execveat || registers->orig_rax == I386_EXECVEAT ? second
-											    : first;
+	return call_meant(registers->orig_rax) == __NR_execveat ? second : first;
 }
 
 /* Makes the path the argument. False, with an empty one, if it is not in memory. */

@@ -148,7 +148,7 @@ int fire_woken(struct bpf_raw_tracepoint_args *context)
 /* Since Linux 6.12 a task can linger on a queue after it has gone to sleep. */
 static bool lingers(uint64_t task)
 {
-	const uint64_t offset = KERNEL_OFFSET(task_struct, se.sched_delayed);
+	const uint64_t offset = KERNEL_OPTIONAL_OFFSET(task_struct, se.sched_delayed);
 
 	return offset != KERNEL_LACKS && kernel_read(task + offset, 1);
 }

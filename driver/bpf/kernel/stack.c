@@ -91,7 +91,9 @@ static long own_frame_turn(uint32_t turn, struct workspace **frame)
 /* As on illumos, the stack of an fbt probe starts at the function's caller. */
 ROUTINE uint64_t trim_stack(struct workspace *work)
 {
-	REPEAT(work, OWN_FRAMES_MAX, own_frame_turn);
+	/* A module that was loaded after code_bounds was made would pass for our own code. */
+	if (!SETTING(is_sampled))
+		REPEAT(work, OWN_FRAMES_MAX, own_frame_turn);
 	if (SETTING(traces_function) && work->frame_count > 0 &&
 	    top_frame(work) - work->site < FUNCTION_HOOK_REACH)
 		drop_frame(work);

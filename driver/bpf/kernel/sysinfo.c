@@ -44,9 +44,9 @@ int fire_fork_count(struct bpf_raw_tracepoint_args *context)
 
 int fire_exec_count(struct bpf_raw_tracepoint_args *context)
 {
-	const uint64_t call = context->args[1];
+	const uint64_t call = call_meant(context->args[1]);
 
-	if ((call != __NR_execve && call != __NR_execveat) || is_32_bit_call())
+	if (call != __NR_execve && call != __NR_execveat)
 		return 0;
 	return add_to(context, table_entry(SYSINFO_SYSEXEC), 0, 0);
 }
@@ -54,14 +54,14 @@ int fire_exec_count(struct bpf_raw_tracepoint_args *context)
 int fire_transfer_count(struct bpf_raw_tracepoint_args *context)
 {
 	const struct pt_regs *registers = user_registers();
-	const uint64_t call = registers->orig_rax;
+	const uint64_t call = call_meant(registers->orig_rax);
 	const int64_t result = (int64_t)context->args[1];
 	const bool reads = call == __NR_read || call == __NR_pread64 || call == __NR_readv ||
 			   call == __NR_preadv || call == __NR_preadv2;
 	const bool writes = call == __NR_write || call == __NR_pwrite64 || call == __NR_writev ||
 			    call == __NR_pwritev || call == __NR_pwritev2;
 
-	if ((!reads && !writes) || result == -LINUX_EBADF || is_32_bit_call())
+	if ((!reads && !writes) || result == -LINUX_EBADF)
 		return 0;
 	return add_to(context, table_entry(reads ? SYSINFO_SYSREAD : SYSINFO_SYSWRITE),
 		      table_entry(reads ? SYSINFO_READCH : SYSINFO_WRITECH),

@@ -50,8 +50,13 @@ static uint64_t parent_of(uint64_t task)
 /* The tracer runs this on itself. */
 int learn_tracer(void *context)
 {
+	const uint64_t task = bpf_get_current_task();
+	const uint64_t paths = KERNEL_U64(task, task_struct, fs);
+
 	(void)context;
-	control.tracer = KERNEL_U64(bpf_get_current_task(), task_struct, group_leader);
+	control.tracer = KERNEL_U64(task, task_struct, group_leader);
+	control.root_mount = KERNEL_U64(paths, fs_struct, root.mnt) - KERNEL_OFFSET(mount, mnt);
+	control.root_dentry = KERNEL_U64(paths, fs_struct, root.dentry);
 	return 0;
 }
 
@@ -161,10 +166,18 @@ ROUTINE uint64_t put_arguments(struct workspace *work, uint64_t place, uint64_t 
 		info->pr_argv = stack + pointer_size;
 	}
 	if (!stack || memory != KERNEL_U64(bpf_get_current_task(), task_struct, mm) ||
-	    !put_command_line(work, place + offsetof(struct dif_psinfo, pr_psargs), memory))
+	    !put_command_line(work, place + offsetof(struct dif_psinfo, pr_psargs), memory)) {
 		copy_name(info->pr_psargs, sizeof(info->pr_fname), info->pr_addr);
-	else if (!bpf_probe_read_user(&info->pr_argc, sizeof(info->pr_argc), (const void *)stack))
+	} else if (!bpf_probe_read_user(&info->pr_argc, sizeof(info->pr_argc),
+					(const void *)stack)) {
 		info->pr_envp = info->pr_argv + ((uint64_t)info->pr_argc + 1) * pointer_size;
+		return 0;
+	}
+	/* A kernel thread has no more than its name. For any other, memory.c notes a use. */
+	if (!is_kernel_thread(task))
+		work->guessed_arguments =
+			(uint32_t)(place + offsetof(struct dif_psinfo, pr_psargs) -
+				   SETTING(scratch));
 	return 0;
 }
 

@@ -8,10 +8,13 @@ enum { CODE_64_BIT = 0x33, RED_ZONE = 128, PAGE = 4096, SIGNAL_FRAME_MAX = 16384
 
 ROUTINE uint64_t stack_word(struct workspace *work, uint64_t address)
 {
+	struct user_walk *walk = walk_of(work);
 	uint64_t word = 0;
 
-	if (bpf_probe_read_user(&word, WORD, (const void *)address) != 0)
-		walk_of(work)->lacks_stack = true;
+	if (bpf_probe_read_user(&word, WORD, (const void *)address) != 0 && !walk->lacks_stack) {
+		walk->lacks_stack = true;
+		walk->unread_address = address;
+	}
 	return word;
 }
 
@@ -103,7 +106,13 @@ static long frame_turn(uint32_t turn, struct workspace **frame)
 		rule = frame_rule(walk->first_row, walk->row_count,
 				  address - mapping->start + mapping->offset);
 	}
-	return frame_step(work, rule) ? LOOP_ON : LOOP_END;
+	if (frame_step(work, rule))
+		return LOOP_ON;
+	/* A frame pointer may be no such thing, and a bad address is in no mapping. */
+	if (walk->lacks_stack && rule != RULE_FRAME_POINTER &&
+	    mapping_find(work, walk->unread_address))
+		note_shortfall(SHORTFALL_STACK_PAGE, work->ids);
+	return LOOP_END;
 }
 
 /* False for a 32-bit program. */
@@ -136,6 +145,8 @@ static uint64_t unwind(struct workspace *work, uint64_t place, uint64_t limit)
 		return 0;
 	walk->place = place;
 	walk->limit = frame_begin(work) ? limit : 1;
+	if (READ(walk->limit) < limit)
+		note_shortfall(SHORTFALL_32_BIT_STACK, work->ids);
 	walk->lacks_stack = false;
 	walk->mapping.start = walk->mapping.end = 0;
 	REPEAT(work, limit, frame_turn);

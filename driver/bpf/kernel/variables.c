@@ -66,11 +66,6 @@ ROUTINE uint64_t variable_cpu(struct workspace *work)
 	return work->cpu;
 }
 
-ROUTINE uint64_t variable_errno(struct workspace *work)
-{
-	return work->error_number;
-}
-
 ROUTINE uint64_t variable_ipl(struct workspace *work)
 {
 	(void)work;
