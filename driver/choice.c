@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "driver/core.h"
+#include "driver/predicates.h"
 #include "driver/registry.h"
 
 static bool serves(enum engine_kind kind, const struct probe *probe)
@@ -87,13 +88,63 @@ static bool wants_kernel(const struct driver *driver)
 	return user && user->needs_kernel(driver->engine_states[ENGINE_USER]);
 }
 
+static bool user_serves_all(const struct driver *driver)
+{
+	VECTOR_EACH (enabling, &driver->enablings.list)
+		if (serves(ENGINE_BPF, enabling->probe) && !serves(ENGINE_USER, enabling->probe) &&
+		    !has_sibling_on(ENGINE_USER, driver, enabling))
+			return false;
+	return !driver->needs_kernel;
+}
+
+/*
+ * Whether a clause could run in a process that the user engine does not follow. If none can, no
+ * thread there ever gets a self-> variable, which is what the test of each predicate assumes.
+ */
+static bool asks_for_other_processes(const struct driver *driver)
+{
+	VECTOR_EACH (enabling, &driver->enablings.list) {
+		const struct probe *probe = enabling->probe;
+		const struct dof_enabling *clause =
+			enabling_clause(&driver->enablings, enabling)->source;
+
+		if ((probe->needs_process ||
+		     (probe_is_in_process(probe) && probe_is_glob(clause->probe.provider))) &&
+		    !predicate_excludes_others(clause->predicate, driver->target))
+			return true;
+	}
+	return false;
+}
+
+const char *driver_kernel_obstacle(const struct driver *driver)
+{
+	return driver->engine == ENGINE_USER && driver->has_process
+		       ? engines[ENGINE_BPF].find_obstacle()
+		       : NULL;
+}
+
+/* If the user engine cannot serve either, the bpf engine is left to try, and to say why it fails.
+ */
+static void prefer_kernel(struct driver *driver)
+{
+	const char *obstacle = user_serves_all(driver) ? driver_kernel_obstacle(driver) : NULL;
+
+	if (!obstacle)
+		driver->engine = ENGINE_BPF;
+	else if (asks_for_other_processes(driver))
+		driver_tell(driver, DRIVER_SHORTFALL,
+			    "probes fired only in the processes that -c or -p named and in their "
+			    "descendants, because %s; -x engine=user asks for no more than that",
+			    obstacle);
+}
+
 int settle_engine(struct driver *driver)
 {
 	const struct engine_entry *kernel = &engines[ENGINE_BPF];
 
 	if (!driver->is_engine_forced && driver->engine == ENGINE_USER && kernel->engine &&
 	    (driver->needs_kernel || wants_kernel(driver)) && kernel->is_permitted())
-		driver->engine = ENGINE_BPF;
+		prefer_kernel(driver);
 	VECTOR_EACH (enabling, &driver->enablings.list)
 		if (check_probe(driver, enabling) != 0)
 			return -1;

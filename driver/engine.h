@@ -113,6 +113,8 @@ void *driver_engine(struct driver *driver, enum engine_kind kind);
 /* False when the run is forced onto another engine. */
 bool driver_may_use(const struct driver *driver, enum engine_kind kind);
 bool driver_has_stopped(const struct driver *driver);
+/* Why the user engine, though it sees less, should take the bpf engine's place; or NULL. */
+const char *driver_kernel_obstacle(const struct driver *driver);
 /* Queues an event for DRIVERIOC_EVENT. */
 void driver_post(struct driver *driver, const struct driver_event *event);
 /* Offers every clause's pattern to the providers again, as after a library was loaded. */

@@ -26,8 +26,9 @@ const struct provider *const kernel_providers[] = { IF_LIVE(&fbt_provider), IF_L
 						    NULL };
 
 const struct engine_entry engines[ENGINE_KIND_COUNT] = {
-	[ENGINE_SIM] = { "sim", NULL, NULL },
-	[ENGINE_USER] = { "user", IF_LIVE(&user_engine), NULL },
-	[ENGINE_DEV] = { "dev", &dev_engine, NULL },
-	[ENGINE_BPF] = { "bpf", IF_LIVE(&bpf_engine), IF_LIVE(bpf_is_permitted) },
+	[ENGINE_SIM] = { .name = "sim" },
+	[ENGINE_USER] = { "user", .engine = IF_LIVE(&user_engine) },
+	[ENGINE_DEV] = { "dev", .engine = &dev_engine },
+	[ENGINE_BPF] = { "bpf", IF_LIVE(&bpf_engine), IF_LIVE(bpf_is_permitted),
+			 IF_LIVE(bpf_find_obstacle) },
 };

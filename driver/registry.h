@@ -17,6 +17,8 @@ struct engine_entry {
 	const char *name;
 	const struct engine *engine; /* NULL where only the probes that the core fires can run */
 	bool (*is_permitted)(void);  /* only for one that needs privilege */
+	/* Likewise: why it cannot run here even with privilege, as a clause; or NULL. */
+	const char *(*find_obstacle)(void);
 };
 
 extern const struct engine_entry engines[ENGINE_KIND_COUNT];

@@ -270,7 +270,8 @@ static int provide(struct driver *driver, struct probe_table *table,
 	search.user->follows_descendants |=
 		!names_target(search.user, pattern->provider) && spans_processes(table, pattern);
 	if (search.user->follows_descendants && !search.user->has_strangers &&
-	    user_may_delegate(search.user) && !strangers_scan(search.user))
+	    user_may_delegate(search.user) && !driver_kernel_obstacle(driver) &&
+	    !strangers_scan(search.user))
 		return error_no_memory(error);
 	return provide_for_all(&search) ? 0 : error_no_memory(error);
 }
