@@ -85,7 +85,7 @@ LAYERS = base object dif dof parser driver libdtrace
 LIBRARY_SOURCES := $(call buildable,$(call find,$(LAYERS),*.c))
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) \
 	$(GENERATED_SOURCES:$(BUILD)/%.c=$(BUILD)/obj/%.o)
-COMMAND_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard cmd/*.c) base/characters.c base/libc.c base/replace.c)
+COMMAND_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard cmd/*.c) base/characters.c base/description.c base/libc.c base/replace.c)
 
 # A folder with special needs says so in a build.mk. Beside its own rules, that may add to:
 #   GENERATED_SOURCES   C files under $(BUILD)/gen that go into the library

@@ -59,6 +59,7 @@ enum {
 	PLACE_NOT_BY_THE_ABI = -3,
 	PLACE_UP_TO_RUST = -4,
 	PLACE_ON_EACH_CPU = -5, /* of a kernel variable */
+	PLACE_NOT_PASSED = -6,
 };
 
 struct foreign_argument {

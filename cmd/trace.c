@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/description.h"
 #include "cmd/hints.h"
 #include "cmd/messages.h"
 #include "cmd/records.h"
@@ -46,7 +47,17 @@ static const char *kind_of(const struct flag *program)
 /* A clause is named by what comes before its predicate and actions. */
 static int name_length(const struct flag *program)
 {
-	return (int)strcspn(program->value, is_file(program) ? "" : "{/;");
+	const char *text = program->value, *end = text + strlen(text), *at = text;
+
+	if (is_file(program))
+		return (int)(end - text);
+	/* The name of a function may hold a slash or a brace too. */
+	do {
+		at += strspn(at, ", \t\n");
+		at += description_length(at, (size_t)(end - at), strcspn(at, ", \t\n{/;"),
+					 program->letter == 'n');
+	} while (at[strspn(at, " \t\n")] == ',');
+	return (int)(at + strcspn(at, "{/;") - text);
 }
 
 static enum status enable_program(const struct session *session, size_t index,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/glob.h"
 #include "driver/runtime/segment.h"
 
 void *builder_allocate(struct builder *builder, uint64_t size)
@@ -37,6 +38,24 @@ uint32_t builder_string(struct builder *builder, const char *text)
 		}
 	}
 	return builder_offset(builder, copy);
+}
+
+uint32_t builder_name(struct builder *builder, const char *name)
+{
+	const uint64_t size = (uint64_t)builder->options->values[DTRACEOPT_STRSIZE];
+
+	/* A script that asks for strings shorter than illumos's names means to cut them. */
+	if (size < DTRACE_FUNCNAMELEN || strlen(name) < size)
+		return builder_string(builder, name);
+
+	char *shortened = arena_alloc(&builder->arena, size);
+
+	if (!shortened) {
+		error_no_memory(builder->error);
+		return 0;
+	}
+	glob_shorten(shortened, size, name);
+	return builder_string(builder, shortened);
 }
 
 void builder_free(struct builder *builder)

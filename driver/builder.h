@@ -27,6 +27,8 @@ struct builder {
 /* These return NULL, 0 or -1 on failure, with builder->error set. */
 void *builder_allocate(struct builder *builder, uint64_t size);
 uint32_t builder_string(struct builder *builder, const char *text);
+/* A field of a probe. If strsize would cut it, it ends in a hash, so that it stays distinct. */
+uint32_t builder_name(struct builder *builder, const char *name);
 void builder_free(struct builder *builder);
 
 static inline uint32_t builder_offset(const struct builder *builder, const void *part)

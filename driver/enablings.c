@@ -157,7 +157,7 @@ static int publish_probe(const struct enablings *enablings, struct builder *buil
 	entry->activities = probe_activities(probe);
 	entry->enabling_count = (uint32_t)count;
 	for (int i = 0; i < PROBE_FIELD_COUNT; i++)
-		if (!(entry->fields[i] = builder_string(builder, probe->fields[i])))
+		if (!(entry->fields[i] = builder_name(builder, probe->fields[i])))
 			return -1;
 	for (size_t i = 0; i < count; i++)
 		entry->enablings[i] = (struct image_enabling){

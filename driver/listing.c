@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/glob.h"
 #include "driver/core.h"
 #include "driver/registry.h"
 
@@ -42,22 +43,6 @@ int list_provider(struct driver *driver, dtrace_providerdesc_t *description)
 	return error_set(&driver->error, ESRCH, "there is no provider %s", description->dtvd_name);
 }
 
-/* Names that differ only past the end of the field are told apart by a hash of the whole. */
-static void put_function(char field[DTRACE_FUNCNAMELEN], const char *name)
-{
-	size_t length = strlen(name), kept = DTRACE_FUNCNAMELEN - sizeof("...01234567");
-
-	if (length < DTRACE_FUNCNAMELEN) {
-		memcpy(field, name, length + 1);
-		return;
-	}
-	/* The cut falls between the characters of UTF-8. */
-	while (kept > 0 && ((unsigned char)name[kept] & 0xc0) == 0x80)
-		kept--;
-	snprintf(field, DTRACE_FUNCNAMELEN, "%.*s...%08x", (int)kept, name,
-		 hash_bytes(name, length));
-}
-
 static int describe_probe(struct driver *driver, const struct probe *probe,
 			  dtrace_probedesc_t *description)
 {
@@ -65,8 +50,8 @@ static int describe_probe(struct driver *driver, const struct probe *probe,
 		return error_set(&driver->error, ESRCH, "no more probes match");
 	*description = (dtrace_probedesc_t){ .dtpd_id = probe->id };
 	PUT_FIELD(description->dtpd_provider, probe->fields[PROBE_PROVIDER]);
-	PUT_FIELD(description->dtpd_mod, probe->fields[PROBE_MODULE]);
-	put_function(description->dtpd_func, probe->fields[PROBE_FUNCTION]);
+	glob_shorten(description->dtpd_mod, DTRACE_MODNAMELEN, probe->fields[PROBE_MODULE]);
+	glob_shorten(description->dtpd_func, DTRACE_FUNCNAMELEN, probe->fields[PROBE_FUNCTION]);
 	PUT_FIELD(description->dtpd_name, probe->fields[PROBE_NAME]);
 	return 0;
 }

@@ -2,23 +2,22 @@
 #include "driver/probes.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
+#include "base/glob.h"
+#include "base/prefix.h"
 #include "base/sorted.h"
 #include "driver/core.h"
 #include "driver/registry.h"
 
 bool probe_is_glob(const char *pattern)
 {
-	return strpbrk(pattern, "*?[\\") != NULL;
+	return glob_has_wildcards(pattern) || glob_is_shortened(pattern);
 }
 
 bool probe_glob(const char *pattern, const char *text)
 {
-	if (probe_is_glob(pattern))
-		return fnmatch(pattern, text, 0) == 0;
-	return pattern[0] == '\0' || strcmp(pattern, text) == 0;
+	return pattern[0] == '\0' || glob_matches(pattern, text);
 }
 
 const char *probe_argument_type(const struct probe *probe, uint32_t index)
@@ -198,6 +197,73 @@ static int select_matches(struct probe_table *table, const struct dof_probe_patt
 	return 0;
 }
 
+/* A C++ function goes by its name without its parameters too, but operator* is left a glob. */
+static bool is_called(const struct probe *probe, const char *name)
+{
+	const char *function = probe->fields[PROBE_FUNCTION];
+	const size_t length = strlen(name);
+
+	return has_prefix(function, name) &&
+	       (function[length] == '\0' ||
+		(name[length - 1] == '>' && (function[length] == '(' || function[length] == '[')));
+}
+
+/* As a glob, f(char*) matches f(char**) too. If it is a function's name, it means that one. */
+static void prefer_exact(struct probe_list *matches, const char *function)
+{
+	size_t kept = 0;
+
+	if (!glob_has_wildcards(function))
+		return;
+	VECTOR_EACH (probe, matches)
+		if (is_called(*probe, function))
+			matches->items[kept++] = *probe;
+	if (kept > 0)
+		matches->count = kept;
+}
+
+static int match_outside_kernel(struct driver *driver, struct probe_table *table,
+				const struct dof_probe_pattern *pattern, struct error *error)
+{
+	for (size_t i = 0; i < provider_count; i++)
+		if (providers[i]->provide &&
+		    providers[i]->provide(driver, table, pattern, error) != 0)
+			return -1;
+	if (select_matches(table, pattern, false, error) != 0)
+		return -1;
+	prefer_exact(&table->matches, pattern->function);
+	return 0;
+}
+
+static bool could_be_provider(const char *name)
+{
+	for (size_t i = 0; i < provider_count; i++)
+		if (probe_glob(providers[i]->name, name))
+			return true;
+	return probe_is_glob(name) && !strpbrk(name, "(<[");
+}
+
+/* shop::total:entry reads as a provider and a function, but may be one function's name. */
+static int match_as_one_name(struct driver *driver, struct probe_table *table,
+			     const struct dof_probe_pattern *pattern, struct error *error)
+{
+	struct buffer name = { 0 };
+
+	if (!pattern->function[0] || could_be_provider(pattern->provider) ||
+	    (!pattern->provider[0] && !pattern->module[0]))
+		return 0;
+	buffer_printf(&name, "%s%s%s:%s", pattern->provider, pattern->provider[0] ? ":" : "",
+		      pattern->module, pattern->function);
+
+	const struct dof_probe_pattern joined = { DTRACE_IDNONE, "", "", buffer_text(&name),
+						  pattern->name };
+	const int status = name.failed ? error_no_memory(error)
+				       : match_outside_kernel(driver, table, &joined, error);
+
+	buffer_free(&name);
+	return status;
+}
+
 int probes_match(struct driver *driver, struct probe_table *table,
 		 const struct dof_probe_pattern *pattern, struct error *error)
 {
@@ -209,17 +275,13 @@ int probes_match(struct driver *driver, struct probe_table *table,
 
 		return !probe || probe_select(table, probe) ? 0 : error_no_memory(error);
 	}
-	for (size_t i = 0; i < provider_count; i++)
-		if (providers[i]->provide &&
-		    providers[i]->provide(driver, table, pattern, error) != 0)
-			return -1;
-	if (select_matches(table, pattern, false, error) != 0)
+	if (match_outside_kernel(driver, table, pattern, error) != 0)
 		return -1;
-	if (table->matches.count > 0)
-		return 0;
-	return provide_kernel_probes(driver, pattern, false, error) == 0
-		       ? select_matches(table, pattern, true, error)
-		       : -1;
+	if (table->matches.count == 0 &&
+	    (provide_kernel_probes(driver, pattern, false, error) != 0 ||
+	     select_matches(table, pattern, true, error) != 0))
+		return -1;
+	return table->matches.count == 0 ? match_as_one_name(driver, table, pattern, error) : 0;
 }
 
 void probes_free(struct probe_table *table)

@@ -214,10 +214,11 @@ static void put_fixed_key(const struct image *image, const struct shape *shape,
 		return;
 	}
 
-	const char *text = expression->form == FORM_PROBE_FIELD
-				   ? shape->probe->fields[expression->value]
-				   : IMAGE_AT(image, char,
-					      expression->value - region_address(REGION_IMAGE, 0));
+	const struct image_probe *probe = IMAGE_AT(image, struct image_probe, shape->probe->entry);
+	const char *text = IMAGE_AT(image, char,
+				    expression->form == FORM_PROBE_FIELD
+					    ? probe->fields[expression->value]
+					    : expression->value - region_address(REGION_IMAGE, 0));
 
 	memcpy(to, text, strnlen(text, key->size));
 }

@@ -3,16 +3,17 @@
  */
 #include <errno.h>
 
+#include "base/glob.h"
 #include "libdtrace/handle.h"
 #include "parser/attributes.h"
 
 void describe_pattern(dtrace_probedesc_t *probe, const struct dof_probe_pattern *pattern)
 {
 	probe->dtpd_id = pattern->id;
-	snprintf(probe->dtpd_provider, sizeof(probe->dtpd_provider), "%s", pattern->provider);
-	snprintf(probe->dtpd_mod, sizeof(probe->dtpd_mod), "%s", pattern->module);
-	snprintf(probe->dtpd_func, sizeof(probe->dtpd_func), "%s", pattern->function);
-	snprintf(probe->dtpd_name, sizeof(probe->dtpd_name), "%s", pattern->name);
+	glob_fit(probe->dtpd_provider, sizeof(probe->dtpd_provider), pattern->provider);
+	glob_fit(probe->dtpd_mod, sizeof(probe->dtpd_mod), pattern->module);
+	glob_fit(probe->dtpd_func, sizeof(probe->dtpd_func), pattern->function);
+	glob_fit(probe->dtpd_name, sizeof(probe->dtpd_name), pattern->name);
 }
 
 static dtrace_ecbdesc_t *link_enabling(struct arena *arena, const struct dof_enabling *enabling)

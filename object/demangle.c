@@ -15,6 +15,9 @@
 /* Substitutions let a short name stand for an exponentially long one, which then stays mangled. */
 #define TITLE_SIZE_MAX 16384
 
+/* libiberty's own limit is 1,024. It takes about 100 bytes of stack for each byte of a name. */
+#define MANGLED_SIZE_MAX 4096
+
 struct title {
 	char text[TITLE_SIZE_MAX];
 	size_t length;
@@ -35,10 +38,15 @@ static void add_text(const char *text, size_t length, void *context)
 
 static bool spell(demangler *demangle, const char *name, struct title *title)
 {
+	const int limit = demangle == cplus_demangle_v3_callback && strlen(name) <= MANGLED_SIZE_MAX
+				  ? DMGL_NO_RECURSE_LIMIT
+				  : 0;
+
 	title->length = 0;
 	if (setjmp(title->overflow) != 0)
 		return false;
-	return demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, add_text, title) != 0 &&
+	return demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | limit, add_text, title) !=
+		       0 &&
 	       title->length > 0;
 }
 

@@ -201,6 +201,52 @@ static bool contradicts(const struct walk *walk, struct sighting seen, struct pa
 	       (place >= 0 || seen.where == SEEN_IN_CALLERS_FRAME);
 }
 
+/* LLVM lets callers skip a parameter that the function does not use, and gives it no location. */
+static bool is_from_llvm(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die unit;
+	const char *producer =
+		dwarf_diecu(function, &unit, NULL, NULL)
+			? dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute))
+			: NULL;
+
+	return producer && strstr(producer, "clang");
+}
+
+static bool skip_code(const uint8_t **code, const char *bytes, size_t operand_size)
+{
+	const bool is_there = memcmp(*code, bytes, strlen(bytes)) == 0;
+
+	*code += is_there ? strlen(bytes) + operand_size : 0;
+	return is_there;
+}
+
+/*
+ * If gcc's unoptimised code copies every parameter into its own frame, DWARF shows nothing of
+ * ms_abi. The prologue does: it saves %rdi or %rsi, or takes the first parameter from %rcx.
+ */
+static bool has_ms_prologue(const struct object *object, uint64_t address)
+{
+	enum { PUSHES_MAX = 4, PROLOGUE_MAX = 28 };
+	const uint8_t *code = object_bytes(object, address, PROLOGUE_MAX);
+
+	if (!code)
+		return false;
+	skip_code(&code, "\xf3\x0f\x1e\xfa", 0);      /* endbr64 */
+	if (!skip_code(&code, "\x55\x48\x89\xe5", 0)) /* push %rbp; mov %rsp, %rbp */
+		return false;
+	for (int i = 0; i < PUSHES_MAX && skip_code(&code, "\x41", 1); i++) /* push %r12 to %r15 */
+		continue;
+	if (skip_code(&code, "\x57", 0) || skip_code(&code, "\x56", 0)) /* push %rdi or %rsi */
+		return true;
+	skip_code(&code, "\x53", 0);		  /* push %rbx */
+	if (!skip_code(&code, "\x48\x83\xec", 1)) /* sub $N, %rsp */
+		skip_code(&code, "\x48\x81\xec", sizeof(uint32_t));
+	return skip_code(&code, "\x48\x89\xcb", 0) ||	/* mov %rcx, %rbx */
+	       skip_code(&code, "\x48\x89\x4d\x10", 0); /* mov %rcx, 16(%rbp) */
+}
+
 static int32_t take_place(struct walk *walk, struct passing passing)
 {
 	const int32_t first = walk->integers;
@@ -238,7 +284,9 @@ static int32_t place_parameter(struct walk *walk, Dwarf_Die *parameter, struct p
 			(uint64_t)(seen.where == SEEN_ELSEWHERE || seen.where == SEEN_NOWHERE)
 			<< walk->gatherer->signature->arguments.count;
 		if (place == PLACE_OUT_OF_REACH || !contradicts(walk, seen, passing, place))
-			return place;
+			return place >= 0 && seen.where == SEEN_NOWHERE && is_from_llvm(&walk->code)
+				       ? PLACE_NOT_PASSED
+				       : place;
 		walk->doubt =
 			seen.where == SEEN_NOWHERE ? PLACE_OUT_OF_REACH : PLACE_NOT_BY_THE_ABI;
 	}
@@ -288,6 +336,13 @@ static void add_result(struct type_gatherer *gatherer, Dwarf_Die *function, stru
 			     is_address);
 }
 
+static bool is_all_unconfirmed(const struct walk *walk)
+{
+	const size_t count = walk->gatherer->signature->arguments.count;
+
+	return count > 0 && (size_t)__builtin_popcountll(walk->unconfirmed) == count;
+}
+
 /* One parameter that gives another convention away discredits those before it. */
 static void withdraw_unconfirmed(const struct walk *walk)
 {
@@ -299,7 +354,7 @@ static void withdraw_unconfirmed(const struct walk *walk)
 	}
 }
 
-static void add_arguments(struct walk *walk, bool is_return)
+static void add_arguments(struct walk *walk, const struct object *object, bool is_return)
 {
 	Dwarf_Die function = walk->code;
 	Dwarf_Word convention = DW_CC_normal;
@@ -320,6 +375,9 @@ static void add_arguments(struct walk *walk, bool is_return)
 	/* Conventions return structs differently, and only the parameters give one away. */
 	if (!is_return || result.is_aggregate)
 		add_parameters(walk, &function, false);
+	if (!walk->doubt && is_all_unconfirmed(walk) &&
+	    has_ms_prologue(object, walk->symbol->address))
+		walk->doubt = PLACE_NOT_BY_THE_ABI;
 	if (walk->doubt == PLACE_NOT_BY_THE_ABI)
 		withdraw_unconfirmed(walk);
 	if (is_return)
@@ -350,7 +408,7 @@ struct probe_signature *object_signature(struct object *object, struct signature
 	if (finding != FINDING_ONE || !has_its_parameters(walk.symbol, language_of(&walk.code)))
 		return gatherer.signature;
 	walk.is_rust = language_of(&walk.code) == DW_LANG_Rust;
-	add_arguments(&walk, request.is_return);
+	add_arguments(&walk, object, request.is_return);
 	return finish(&gatherer, request.is_whole);
 }
 

@@ -49,6 +49,8 @@ static const char *why_unreadable(int32_t place)
 		return "some of it is in a register that no argN holds";
 	case PLACE_NOT_BY_THE_ABI:
 		return "the function has another calling convention";
+	case PLACE_NOT_PASSED:
+		return "the function does not use it, so its callers may not pass it";
 	case PLACE_UP_TO_RUST:
 		return "Rust does not fix how a function with a compound value passes it and those "
 		       "after it";

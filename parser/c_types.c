@@ -71,7 +71,7 @@ const struct type *c_integer(const struct parser *parser, uint32_t size, bool is
 const struct type *c_complex(struct parser *parser, struct position position,
 			     const struct type *part)
 {
-	return array_of(parser, position, part, 2);
+	return number_of_parts(parser, position, part, 2);
 }
 
 const struct type *c_aligned(struct parser *parser, const struct type *type, uint32_t alignment)

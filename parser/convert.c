@@ -208,6 +208,8 @@ static bool can_cast(const struct type *to, const struct type *from)
 {
 	const bool has_address = type_element(from) || type_is(from, TYPE_FUNCTION);
 
+	if (type_is_integer(to) && type_resolve(from)->is_number)
+		return false;
 	if (type_is_scalar(to) || type_is(to, TYPE_STRING))
 		return type_size(to) > 0 && (type_is_scalar(from) || has_address);
 	return type_is(to, TYPE_VOID) || (type_equal(to, from) && !type_is(to, TYPE_DYNAMIC));

@@ -63,9 +63,9 @@ static const struct type *import_number(const struct import *import,
 	const bool is_float = entry->kind == FOREIGN_FLOAT;
 
 	if (!fits_a_register(entry->size) || (is_float && entry->size < sizeof(float)))
-		return array_of(parser, import->position,
-				type_spelt(parser, import->position, "uint8_t"),
-				min_u64(entry->size, TYPE_SIZE_MAX));
+		return number_of_parts(parser, import->position,
+				       type_spelt(parser, import->position, "uint8_t"),
+				       min_u64(entry->size, TYPE_SIZE_MAX));
 	return new_type(import, entry,
 			(struct type){ .kind = is_float ? TYPE_FLOAT : TYPE_INTEGER,
 				       .name = "int",

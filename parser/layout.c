@@ -70,6 +70,15 @@ struct type *array_of(struct parser *parser, struct position position, const str
 					       .target = with_fixed_size(parser, element) });
 }
 
+const struct type *number_of_parts(struct parser *parser, struct position position,
+				   const struct type *part, uint64_t count)
+{
+	struct type *array = array_of(parser, position, part, count);
+
+	array->is_number = true;
+	return array;
+}
+
 static struct table *tags_of(struct parser *parser, enum type_kind kind)
 {
 	if (kind == TYPE_ENUM)

@@ -17,6 +17,9 @@ const struct type *pointer_to(struct parser *parser, struct position position,
 			      const struct type *target, bool is_userland);
 struct type *array_of(struct parser *parser, struct position position, const struct type *element,
 		      uint64_t length);
+/* An array that stands for a number, so that a cast does not give its address for its value. */
+const struct type *number_of_parts(struct parser *parser, struct position position,
+				   const struct type *part, uint64_t count);
 /* A string inside another type keeps the size that it has now, whatever strsize becomes. */
 const struct type *with_fixed_size(struct parser *parser, const struct type *type);
 /* The nesting depth of a type that holds this one. */

@@ -5,9 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/description.h"
+#include "base/fields.h"
+#include "base/glob.h"
 #include "base/identity.h"
+#include "base/prefix.h"
 #include "parser/context.h"
 
+/* Stands for a colon in quotes until the fields have been split. */
+enum { QUOTED_COLON = '\1' };
 /* Several sources may be given the same arguments, and one that uses an argument is enough. */
 static const char *argument_key(struct parser *parser, int index)
 {
@@ -132,15 +138,59 @@ static const char *expand_macro(struct parser *parser, struct position position,
 	return value;
 }
 
+/* A pattern that matches only the text between the quotes. */
+static const char *unquoted(struct parser *parser, const char *quoted, bool is_whole_field)
+{
+	const size_t length = strlen(quoted);
+	char *name = arena_alloc(&parser->scratch, length), *out = name;
+	char *pattern = arena_alloc(&parser->scratch, 2 * length);
+
+	for (size_t i = 1; i + 1 < length; i++) {
+		i += quoted[i] == '\\' && strchr("\"\\", quoted[i + 1]);
+		*out++ = quoted[i];
+	}
+	*out = '\0';
+
+	/* Only a pattern without escapes counts as naming its function exactly. */
+	const bool escapes = !is_whole_field || strstr(name, "$target") ||
+			     (glob_has_wildcards(name) && !glob_is_shortened(name));
+
+	for (out = pattern; *name != '\0'; name++) {
+		if (escapes && (strchr("*?[\\", *name) || has_prefix(name, "target")))
+			*out++ = '\\';
+		*out++ = (char)(*name == ':' ? QUOTED_COLON : *name);
+	}
+	*out = '\0';
+	return pattern;
+}
+
+/* Compilers put dollars in the names of functions, as in main::$_0 and step$resume. */
+static bool is_in_name(struct parser *parser, const char *text, const char *at, const char *macro)
+{
+	const bool is_past_provider = memchr(text, ':', (size_t)(at - text)) != NULL;
+
+	if (is_numbered(macro) || strcmp(macro + strspn(macro, "$"), "target") == 0 ||
+	    find_macro(parser, macro))
+		return false;
+	return is_past_provider && (at[-1] != ':' || has_prefix(macro, "$_"));
+}
+
 const char *expand_description(struct parser *parser, struct position position, const char *text)
 {
 	VECTOR(char) out = { 0 };
 
 	for (const char *rest = text; *rest != '\0';) {
-		const size_t length = *rest == '$' ? macro_length(rest) : strcspn(rest, "$");
+		const size_t quoted =
+			rest == text || rest[-1] == ':' ? quoted_length(rest, strlen(rest)) : 0;
+		const size_t length = quoted	     ? quoted
+				      : *rest == '$' ? macro_length(rest)
+						     : 1 + strcspn(rest + 1, "$\"");
 		const char *piece = arena_strndup(&parser->scratch, rest, length);
 
-		if (*rest == '$')
+		if (quoted)
+			piece = unquoted(parser, piece,
+					 rest[length] == ':' || rest[length] == '\0');
+		else if (*rest == '$' && !is_in_name(parser, text, rest, piece))
 			piece = expand_macro(parser, position, text, piece);
 		if (out.count + strlen(piece) > DESCRIPTION_SIZE_MAX)
 			fail(parser, position, D_PDESC_INVAL,
@@ -175,22 +225,19 @@ static struct probe_name numbered_probe(struct parser *parser, const struct node
 struct probe_name split_description(struct parser *parser, const struct node *description)
 {
 	const char *fields[] = { "", "", "", "" };
-	int field = parser->unit.source.last_field;
 
 	if (!description->text)
 		return numbered_probe(parser, description);
 
+	const size_t length = strlen(description->text);
 	char *text = arena_strdup(&parser->scratch, description->text);
 
-	/* Fields fill from the right, so "read:entry" is a function and a name. */
-	for (char *colon; (colon = strrchr(text, ':')); field--) {
-		if (field == 0)
-			fail(parser, description->position, D_PDESC_INVAL,
-			     "invalid probe description \"%s\": Overspecified probe description",
-			     description->text);
-		*colon = '\0';
-		fields[field] = colon + 1;
-	}
-	fields[field] = text;
+	if (!fields_split(text, parser->unit.source.last_field, fields))
+		fail_advising(parser, description->position, D_PDESC_INVAL,
+			      "a field with a single colon in it goes in double quotes",
+			      "invalid probe description \"%s\": Overspecified probe description",
+			      description->text);
+	for (char *colon; (colon = memchr(text, QUOTED_COLON, length));)
+		*colon = ':';
 	return (struct probe_name){ DTRACE_IDNONE, fields[0], fields[1], fields[2], fields[3] };
 }

@@ -69,6 +69,8 @@ void scanner_retreat(struct scanner *scanner, size_t kept);
 void scanner_directive(struct scanner *scanner, const char *line);
 int scanner_slash(struct scanner *scanner);
 noreturn void scanner_reject_character(struct scanner *scanner);
+/* Whether the text starts with what a word processor has put in place of a character of ASCII. */
+bool scanner_is_lookalike(const char *text, size_t size);
 /* The next byte that is not blank, in a comment or in a directive; 0 at the end. */
 const char *scanner_peek(const struct scanner *scanner);
 
@@ -83,7 +85,10 @@ struct span scanner_skip(struct scanner *scanner, const char *stops);
 /* Whether the next word starts a type's name. */
 bool scanner_type_follows(struct scanner *scanner);
 bool scanner_starts_declaration(struct scanner *scanner, const char *text);
-int scanner_description(struct scanner *scanner, const char *text, D_STYPE *value);
+/* Of the description that starts at the newest match, plain bytes of which are sure to be in it. */
+size_t scanner_description_length(const struct scanner *scanner, size_t plain);
+int scanner_description(struct scanner *scanner, D_STYPE *value);
+int scanner_probe_number(struct scanner *scanner, const char *text, D_STYPE *value);
 int scanner_word(struct scanner *scanner, const char *text, D_STYPE *value);
 int scanner_macro(struct scanner *scanner, const char *text, D_STYPE *value);
 

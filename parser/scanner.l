@@ -4,7 +4,7 @@
  * the C that is passed over, and tells only where each token ends.
  */
 %option reentrant bison-bridge bison-locations prefix="d_flex_" extra-type="struct scanner *"
-%option 8bit never-interactive nodefault noyywrap noinput nounput warn
+%option 8bit never-interactive nodefault noyywrap nounput warn
 %option noyyalloc noyyrealloc noyyfree
 
 %top{
@@ -22,6 +22,8 @@
 #define YY_USER_ACTION scanner_advance(yyextra, (size_t)yyleng, yylloc);
 /* Gives back all but the first count bytes. */
 #define KEEP(count) do { const int kept = (int)(count); scanner_retreat(yyextra, (size_t)kept); yyless(kept); } while (0)
+/* Makes the match count bytes long, which may be more than it is. */
+#define TAKE(count) do { const size_t taken = (count); for (size_t i = (size_t)yyleng; i < taken; i++) input(yyscanner); scanner_retreat(yyextra, taken); } while (0)
 #define FAIL(tag, ...) fail(yyextra->parser, *yylloc, tag, __VA_ARGS__)
 #define ASSIGN(op) do { yylval->TOKEN_ASSIGN = (op); return TOKEN_ASSIGN; } while (0)
 /* flex would exit. With arena memory and a whole text in hand, it has no cause to. */
@@ -64,12 +66,28 @@ GLOB		[-$:A-Za-z_.?*\\\[\]!]
 					KEEP(0);
 					BEGIN(INITIAL);
 				} else {
-					return scanner_description(yyextra, yytext, yylval);
+					TAKE(scanner_description_length(yyextra, (size_t)yyleng));
+					return scanner_description(yyextra, yylval);
 				}
 			}
-<BETWEEN>{INTEGER}	return scanner_description(yyextra, yytext, yylval);
+<BETWEEN>{INTEGER}	{
+				const size_t length = scanner_description_length(yyextra, (size_t)yyleng);
+
+				if (length == (size_t)yyleng)
+					return scanner_probe_number(yyextra, yytext, yylval);
+				TAKE(length);
+				return scanner_description(yyextra, yylval);
+			}
+<BETWEEN>["(<~\x80-\xff]	{
+				const size_t length = scanner_description_length(yyextra, 0);
+
+				if (length == 0)
+					scanner_reject_character(yyextra);
+				TAKE(length);
+				return scanner_description(yyextra, yylval);
+			}
 <BETWEEN>"/"		return TOKEN_BEGIN_PREDICATE;
-<BETWEEN>[,{};()]	return yytext[0];
+<BETWEEN>[,{};)]	return yytext[0];
 
 "pid$target`"{MODULE}?{WORD}	|
 {WORD}|{MODULE}+{WORD}?	return scanner_word(yyextra, yytext, yylval);

@@ -80,14 +80,16 @@ int scanner_slash(struct scanner *scanner)
 	return TOKEN_END_PREDICATE;
 }
 
-void scanner_reject_character(struct scanner *scanner)
+/* What word processors and web pages put in place of ASCII. */
+struct lookalike {
+	const char *bytes;
+	const char *what;
+	const char *plain;
+};
+
+static const struct lookalike *find_lookalike(const char *text, size_t size)
 {
-	/* What word processors and web pages put in place of ASCII. */
-	static const struct {
-		const char *bytes;
-		const char *what;
-		const char *plain;
-	} lookalikes[] = {
+	static const struct lookalike lookalikes[] = {
 		{ "\u201c", "quote", "\"" },
 		{ "\u201d", "quote", "\"" },
 		{ "\u201e", "quote", "\"" },
@@ -102,18 +104,32 @@ void scanner_reject_character(struct scanner *scanner)
 		{ "\u202f", "no-break space", "space" },
 		{ "\u200b", "zero-width space", "space" },
 	};
-	const struct position position = place(scanner, scanner->start);
-	const char *text = scanner->text + scanner->start.offset;
-	const size_t room = scanner->size - scanner->start.offset;
 
-	for (size_t i = 0; i < COUNT_OF(lookalikes); i++) {
+	for (size_t i = 0; i < COUNT_OF(lookalikes) && (*text & 0x80); i++) {
 		const size_t length = strlen(lookalikes[i].bytes);
 
-		if (length <= room && memcmp(text, lookalikes[i].bytes, length) == 0)
-			fail(scanner->parser, position, D_SYNTAX,
-			     "syntax error near a typographic %s (%s): use a plain %s",
-			     lookalikes[i].what, lookalikes[i].bytes, lookalikes[i].plain);
+		if (length <= size && memcmp(text, lookalikes[i].bytes, length) == 0)
+			return &lookalikes[i];
 	}
+	return NULL;
+}
+
+bool scanner_is_lookalike(const char *text, size_t size)
+{
+	return find_lookalike(text, size) != NULL;
+}
+
+void scanner_reject_character(struct scanner *scanner)
+{
+	const struct position position = place(scanner, scanner->start);
+	const char *text = scanner->text + scanner->start.offset;
+	const struct lookalike *lookalike =
+		find_lookalike(text, scanner->size - scanner->start.offset);
+
+	if (lookalike)
+		fail(scanner->parser, position, D_SYNTAX,
+		     "syntax error near a typographic %s (%s): use a plain %s", lookalike->what,
+		     lookalike->bytes, lookalike->plain);
 	if (*text & 0x80)
 		fail(scanner->parser, position, D_SYNTAX,
 		     "syntax error near a non-ASCII character outside a string or comment");
@@ -200,15 +216,11 @@ static int next_token(struct scanner *scanner, D_STYPE *value, struct position *
 	int token = SCANNER_NO_TOKEN;
 
 	while (token == SCANNER_NO_TOKEN) {
+		scanner->is_raw = is_skipping(scanner);
 		token = scanner_match(value, position, scanner->flex);
-		if (token == TOKEN_YYEOF)
-			break;
-		if (is_skipping(scanner)) {
-			scanner->mode = MODE_ACTIONS;
-			token = SCANNER_NO_TOKEN;
-		} else {
-			token = scanner_read_c(scanner, token, value);
-		}
+		if (token != TOKEN_YYEOF)
+			token = scanner->is_raw ? SCANNER_NO_TOKEN
+						: scanner_read_c(scanner, token, value);
 	}
 	return token;
 }

@@ -55,6 +55,7 @@ struct type {
 	bool is_signed;
 	bool is_char;
 	bool is_unsized;   /* an array that was declared without a length */
+	bool is_number;	   /* an array that stands for a number which no register holds */
 	bool has_base;	   /* an enum that was declared with its underlying type */
 	bool is_userland;  /* a pointer into the traced program */
 	bool is_defined;   /* its body has begun */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/description.h"
 #include "base/prefix.h"
 #include "parser/c_dialect.h"
 #include "parser/context.h"
@@ -319,7 +320,8 @@ static const struct type *declared_type(const struct scanner *scanner, const cha
 				 find_type_name(parser, C_STRING_NAME);
 	const struct type *type = find_type_name(parser, is_c_string ? C_STRING_NAME : word);
 
-	if (type || !parser->unit.source.is_preprocessed || in_provider_file(scanner))
+	if (type || !parser->unit.source.is_preprocessed || in_provider_file(scanner) ||
+	    (!in_header(scanner) && table_get_name(&parser->unit.seen_names, word)))
 		return type;
 	return c_builtin_type(parser, scanner->position, word);
 }
@@ -433,16 +435,41 @@ bool scanner_starts_declaration(struct scanner *scanner, const char *text)
 	return true;
 }
 
-int scanner_description(struct scanner *scanner, const char *text, D_STYPE *value)
+size_t scanner_description_length(const struct scanner *scanner, size_t plain)
+{
+	const char *text = scanner->text + scanner->start.offset;
+	/* expand_description refuses one that is longer. */
+	const size_t room =
+		min_u64(scanner->size - scanner->start.offset, DESCRIPTION_SIZE_MAX + 1);
+	const size_t length = description_length(text, room, plain,
+						 scanner->parser->unit.source.last_field ==
+							 DTRACE_PROBESPEC_NAME);
+	const size_t bare = memchr(text, '"', length) ? 0 : length;
+
+	for (size_t i = plain; i < bare; i++) {
+		if (scanner_is_lookalike(text + i, length - i))
+			return plain;
+	}
+	return length;
+}
+
+int scanner_description(struct scanner *scanner, D_STYPE *value)
 {
 	struct parser *parser = scanner->parser;
-	struct node *probe = node_text(parser, NODE_PROBE, scanner->start, NULL, NULL);
+	const char *text = arena_strndup(&parser->scratch, scanner->text + scanner->start.offset,
+					 scanner->end.offset - scanner->start.offset);
 
-	if (isdigit((unsigned char)text[0]))
-		probe->value = integer_literal(parser, scanner->start, text)->value;
-	else
-		probe->text = expand_description(parser, scanner->start, text);
-	value->TOKEN_DESCRIPTION = probe;
+	value->TOKEN_DESCRIPTION = node_text(parser, NODE_PROBE, scanner->start, NULL,
+					     expand_description(parser, scanner->start, text));
+	return TOKEN_DESCRIPTION;
+}
+
+int scanner_probe_number(struct scanner *scanner, const char *text, D_STYPE *value)
+{
+	value->TOKEN_DESCRIPTION =
+		node_text(scanner->parser, NODE_PROBE, scanner->start, NULL, NULL);
+	value->TOKEN_DESCRIPTION->value =
+		integer_literal(scanner->parser, scanner->start, text)->value;
 	return TOKEN_DESCRIPTION;
 }
 

@@ -4,26 +4,20 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/fields.h"
 #include "base/prefix.h"
 #include "driver/events/reader.h"
 #include "driver/events/signature.h"
 
 static int split_probe_name(struct reader *reader, const char *text)
 {
-	int field = PROBE_NAME;
-
 	buffer_puts(&reader->name, text);
 	if (reader->name.failed)
 		return error_no_memory(reader->error);
-	for (char *colon; (colon = strrchr(reader->name.bytes, ':')); field--) {
-		if (field == PROBE_PROVIDER)
-			return error_set(
-				reader->error, EINVAL,
-				"expected provider:module:function:name, but there are more parts");
-		*colon = '\0';
-		reader->fields[field] = colon + 1;
-	}
-	reader->fields[field] = reader->name.bytes;
+	if (!fields_split(reader->name.bytes, FIELD_NAME, reader->fields))
+		return error_set(
+			reader->error, EINVAL,
+			"expected provider:module:function:name, but there are more parts");
 	return 0;
 }
 

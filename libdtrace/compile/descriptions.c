@@ -2,19 +2,19 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/glob.h"
 #include "libdtrace/compile/compiler.h"
 #include "parser/attributes.h"
 
-/* A field too long for the driver's request asks for all that start the same way. */
 static void bind_field(char *field, size_t size, const char *text, pid_t target)
 {
 	const char *mark = strstr(text, DOF_TARGET_SYMBOL);
-	const int length = mark ? snprintf(field, size, "%.*s%d%s", (int)(mark - text), text,
-					   (int)target, mark + strlen(DOF_TARGET_SYMBOL))
-				: snprintf(field, size, "%s", text);
+	char bound[DESCRIPTION_SIZE_MAX];
 
-	if ((size_t)length >= size)
-		field[size - 2] = '*';
+	if (mark)
+		snprintf(bound, sizeof(bound), "%.*s%d%s", (int)(mark - text), text, (int)target,
+			 mark + strlen(DOF_TARGET_SYMBOL));
+	glob_fit(field, size, mark ? bound : text);
 }
 
 dtrace_probedesc_t driver_pattern(const dtrace_hdl_t *dtp, const struct probe_name *probe)
@@ -64,7 +64,7 @@ int dtrace_str2desc(dtrace_hdl_t *dtp, dtrace_probespec_t spec, const char *text
 
 static bool is_exact(const char *field)
 {
-	return field[0] != '\0' && !strpbrk(field, "*?[\\");
+	return field[0] != '\0' && !glob_has_wildcards(field);
 }
 
 dtrace_attribute_t pattern_attributes(dtrace_hdl_t *dtp, const dtrace_probedesc_t *pattern,

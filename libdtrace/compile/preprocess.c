@@ -15,9 +15,11 @@
 static const char *const standard_arguments[] = {
 	"-D__SUNW_D=1",
 	"-D__SUNW_D_64",
-	/* These would replace parts of probe descriptions, as in ld-linux. */
+	/* Headers test for these, but they must not replace a part of a name, as in ld-linux. */
 	"-Ulinux",
+	"-Dlinux=linux",
 	"-Uunix",
+	"-Dunix=unix",
 	"-Ui386",
 };
 

@@ -183,6 +183,8 @@ prints 'macros that expand to GNU C' '1 0 ::1 3412 3412 2 7' '
 #include <linux/swab.h>
 END
 
+prints "C23's words stay free for a script" '3' 'bool = 1; true = 2; printf("%d", bool + true)' </dev/null
+
 echo 'struct point { int x; }; typedef struct { enum { A } a; } item_t;' >twice.h
 expect 'two programs include one header' 0 '4' '' sim -Cq -n $'#include "twice.h"\nstruct point p;' \
 	-n $'#include "twice.h"\nBEGIN { q = p; trace(sizeof(item_t)); exit(0); }'

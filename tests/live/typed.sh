@@ -32,7 +32,20 @@ expect_like 'a bad pointer is a fault' 0 '^$' 'invalid address \(0x0\)' \
 reads 'a misaligned result takes a register too' '1 2' 'pid$target::pack:entry { printf("%d %d", args[0], args[1]); }'
 expect_like 'a float is out of reach' 1 '^$' 'cannot be read: some of it is in a register' \
 	trace 'pid$target::mixed:entry { trace(args[0]); }' "$PROGRAMS/typed"
-for function in foreign foreign_large foreign_pair; do
+reads 'members with the names of keywords, and a bit-field of an enum' '12 13 3' \
+	'pid$target::odd_members:entry { printf("%d %d %d", args[0]->self, args[0]->this, args[0]->level); }'
+expect_like 'a wide integer is not taken for its address' 1 '^$' 'invalid cast' \
+	trace 'pid$target::odd_members:entry { trace((long)args[0]->wide); }' "$PROGRAMS/typed"
+if command -v clang >/dev/null; then
+	echo '__attribute__((noinline)) int skips(int a, int unused, int c) { __asm__ volatile(""); return a + c; }
+		int main(int count, char **words) { return skips(count, 77, count + 1) != 3; }' | clang -g -O2 -x c -o skips -
+	expect_like 'an argument that clang does not pass' 1 '^$' 'its callers may not pass it' \
+		trace 'pid$target::skips:entry { trace(args[1]); }' ./skips
+	expect_like 'leaves the next readable' 0 '^2$' "$NO_COMPLAINT" trace 'pid$target::skips:entry { trace(args[2]); }' ./skips
+else
+	skip 'an argument that clang does not pass' 'clang is not installed'
+fi
+for function in foreign foreign_large foreign_pair foreign_copy; do
 	expect_like "so is an unoptimised ms_abi function: $function" 1 '^$' 'another calling convention' \
 		trace "pid\$target::$function:entry { trace(args[0]); }" "$PROGRAMS/typed-dwarf4"
 done

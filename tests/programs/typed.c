@@ -68,6 +68,22 @@ __attribute__((ms_abi)) PROBED long foreign_pair(struct pair pair, long after)
 	return pair.second + after;
 }
 
+__attribute__((ms_abi)) PROBED long foreign_copy(struct pair pair)
+{
+	return pair.second;
+}
+
+struct odd {
+	int self, this;
+	enum { OFF, FULL = 3 } level : 2;
+	__int128 wide;
+};
+
+PROBED int odd_members(struct odd *odd)
+{
+	return odd->self + odd->this;
+}
+
 int main(void)
 {
 	node_t second = { .name = "second",
@@ -85,5 +101,7 @@ int main(void)
 	REQUIRE(pack(1, 2).second == 2 && foreign(3, 2) == 1);
 	REQUIRE(foreign_large((struct large){ { 0, 1 } }) == 1);
 	REQUIRE(foreign_pair((struct pair){ 1, 2 }, 3) == 5);
+	REQUIRE(foreign_copy((struct pair){ 1, 2 }) == 2);
+	REQUIRE(odd_members(&(struct odd){ 12, 13, FULL, 1 }) == 25);
 	return 0;
 }
