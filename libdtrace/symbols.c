@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "driver/driver.h"
+#include "driver/markers.h"
 #include "libdtrace/handle.h"
 #include "libdtrace/output/fields.h"
 #include "libdtrace/value.h"
@@ -29,6 +30,10 @@ static bool find_symbol(dtrace_hdl_t *dtp, struct code_address place, struct dri
 					  .address = place.address,
 					  .layout = place.layout,
 					  .follows_call = place.follows_call };
+	if (marker_name(place.address)) {
+		symbol->object = marker_name(place.address);
+		return true;
+	}
 	if (place.layout != DRIVER_LATEST_LAYOUT)
 		symbol->snapshot = dtp->consumer.snapshot_count;
 	if (place.pid == 0 && dtp->vector && dtp->vector->dtv_lookup_by_addr)
@@ -52,7 +57,7 @@ void symbol_describe(dtrace_hdl_t *dtp, struct buffer *text, struct code_address
 		return;
 	}
 	buffer_puts(text, symbol.object);
-	if (detail == SYMBOL_MODULE)
+	if (detail == SYMBOL_MODULE || marker_name(place.address))
 		return;
 	buffer_putc(text, '`');
 	if (!symbol.name) {
@@ -73,6 +78,8 @@ void symbol_describe_frame(dtrace_hdl_t *dtp, struct buffer *text, struct code_a
 		return;
 	}
 	buffer_puts(text, symbol.object);
+	if (marker_name(place.address))
+		return;
 	buffer_putc(text, '`');
 	if (symbol.name || !symbol.unnamed) {
 		buffer_puts(text, symbol.name ? symbol.name : "[unknown]");

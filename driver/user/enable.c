@@ -428,10 +428,11 @@ static bool may_patch_calls(const struct user *user, const struct target *target
 {
 	const struct activation *activation = target->activation;
 
-	return activation->syscalls.probe_count > 0 && user->patch_after != NEVER_PATCH &&
-	       !target->has_plans && !target->wants_hook && target->pid_probes.count == 0 &&
-	       !activation->following && activation->profile_count == 0 &&
-	       !activation->proc_entries[PROC_SIGNAL_SEND] &&
+	return (activation->syscalls.probe_count > 0 ||
+		(activation->needs.of_proc & NEEDS_ERRNO)) &&
+	       user->patch_after != NEVER_PATCH && !target->has_plans && !target->wants_hook &&
+	       target->pid_probes.count == 0 && !activation->following &&
+	       activation->profile_count == 0 && !activation->proc_entries[PROC_SIGNAL_SEND] &&
 	       user->memory->image->journal.size == 0 &&
 	       user->driver->options.values[DTRACEOPT_DESTRUCTIVE] == DTRACEOPT_UNSET;
 }
@@ -467,6 +468,8 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 		return -1;
 	if (memory->image->takes_user_addresses && !modules_hold_files(user, target->pid))
 		return error_no_memory(error);
+	if (needs_find(user->driver, memory->image, &activation->needs, error) != 0)
+		return -1;
 	activation->compiles = !user->only_interprets;
 	activation->patch_after = user->patch_after;
 	activation->patches_calls = may_patch_calls(user, target);

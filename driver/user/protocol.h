@@ -14,6 +14,7 @@
 #include "driver/driver.h"
 #include "driver/provider.h"
 #include "driver/user/calls.h"
+#include "driver/user/needs.h"
 #include "driver/user/plan.h"
 
 enum message_kind {
@@ -93,6 +94,7 @@ struct profile {
 };
 
 struct activation {
+	struct needs needs;
 	struct syscall_table syscalls;
 	uint32_t proc_entries[PROC_PROBE_COUNT];
 	struct profile profiles[PROFILES_MAX];

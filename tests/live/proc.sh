@@ -45,6 +45,15 @@ expect_like 'signals and exits in the middle of pid probes fire once' 0 \
 	$'^ok\nexit=1 lwp-create=4 lwp-start=4 lwp-exit=5 signal-handle=40 signal-send=40 $' "$NO_COMPLAINT" \
 	trace "$counts"' pid$target::work:entry { self->n++; }' "$PROGRAMS/lives busy"
 
+expect_like 'a signal whose sender is not seen is in the account' 0 '^$' \
+	'signal-send missed signal 13 to yes .*came from the kernel' trace 'proc:::signal-send {}' "sh -c 'yes | :'"
+if unshare -Urpf true 2>/dev/null; then
+	expect_like 'and so is one whose receiver is not' 0 '^$' 'signal-send missed signal 28 from sh .*PID namespace' \
+		trace 'proc:::signal-send {}' "unshare -Urpf sh -c 'kill -WINCH 1'"
+else
+	skip 'a signal within another PID namespace' 'this user cannot make one'
+fi
+
 expect_like 'a probe that only the simulator has is refused by name' 1 '^$' 'cannot fire probe proc:::fault' \
 	trace 'proc:::exit, proc:::fault {}' "$PROGRAMS/family once"
 expect_like 'a process is needed' 1 '^$' 'needs a process' "${USER_DTRACE[@]}" -qn 'proc::: {}'

@@ -21,8 +21,9 @@ either_way() {
 		profile-997 /samples == 100/ { paid = vtimestamp >= 99 * (1000000000 / 997); }
 		profile-10ms { slow++; } END { printf("%d %d", paid, slow > 0 && slow < samples); }' \
 		"$PROGRAMS/sampled busy" -w
-	expect "$1: a thread that sleeps through 300 ticks is not charged for them" 0 1 '' \
-		trace 'profile-997 { samples++; } END { printf("%d", samples < 100); }' 'sleep 0.3'
+	expect "$1: a thread that works for 50 ticks and sleeps for 300 is charged for 50" 0 $'ok\n1' '' \
+		trace 'profile-997 { samples++; } END { printf("%d", samples >= 40 && samples < 150); }' \
+		"$PROGRAMS/sampled drowsy"
 	expect "$1: no system call is cut short, lost or made twice" 0 $'ok\n1 20000 20000' '' trace "$sampled"'
 		syscall::read:entry { entries++; } syscall::read:return { returns++; }
 		END { printf(" %d %d", entries, returns); }' "$PROGRAMS/sampled transfers"
@@ -36,7 +37,11 @@ if "$PROGRAMS/sampled" has-perf >/dev/null 2>&1; then
 	either_way 'perf events'
 	expect 'the target is never stopped' 0 ok '' trace "$enough" "$PROGRAMS/sampled unstopped" -w
 	expect 'a filter of its own is no obstacle' 0 $'ok\n1' '' trace "$sampled" "$PROGRAMS/sampled filtered"
-	expect_like 'samples that find no room are counted' 0 '^ok' '[0-9]+ drops' trace "$sampled" "$PROGRAMS/sampled unheard"
+	run trace 'profile-1000 { @[ustack()] = count(); samples++; } END { trunc(@); printf("%d", samples); }' \
+		"$PROGRAMS/sampled unheard"
+	skipped=$(sed -n 's/.*skipped samples.*(\([0-9]*\) drops); use a lower rate.*/\1/p' stderr)
+	total=$((skipped + $(tail -n 1 stdout)))
+	is 'samples that find no room are counted in the account' "$((skipped > 0)) $((total > 540 && total < 750))" '1 1'
 	run trace 'profile-997 /++samples % 20 == 0/ { ustack(2); raise(SIGUSR1); }' \
 		"$PROGRAMS/moves swap-busily $PROGRAMS/libfirst.so $PROGRAMS/libsecond.so" -w
 	like 'a sample is named from the library of its time' "$stdout" 'in_first.*in_second.*in_first.*in_second'
@@ -52,6 +57,7 @@ expect_like 'a process with a filter of its own is left alone' 0 '^ok' 'seccomp 
 	trace "$sampled" "$PROGRAMS/sampled filtered"
 
 run trace 'pid$target::cramped:entry { hits++; } profile-4999 { ufunc(arg1); }' "$PROGRAMS/sampled trapping"
+like 'a thread at breakpoints is sampled' "$stdout" 'dtrace\]|cramped|trapping'
 is 'no sample stands just past a breakpoint' "$status $(grep -c after_cramped stdout) $(grep -c 'slow breakpoint' stderr)" '0 0 1'
 expect_like 'the number of rates is limited' 1 '^$' 'at most 16 profile-N probes' \
 	trace "$(seq -s, -f 'profile-%g' 17) {}" "$PROGRAMS/family once"

@@ -14,7 +14,7 @@ is 'signals in mid-probe: handlers, errno and counts hold' "$stdout$stderr" \
 expect 'longjmp from a handler leaves the probes working' 0 $'ok\nseen' '' \
 	trace "$both"' pid$target::work:entry /arg0 == 777/ { printf("seen\n"); } END { trunc(@); }' \
 	"$PROGRAMS/hazards jumps"
-expect_like 'a moved instruction faults at its own address' 0 '^ok' '^$' \
+expect_like 'a moved instruction faults at its own address, and its probe fires once' 0 '^ok[[:space:]]+1$' '^$' \
 	trace 'pid$target::load:entry { @ = count(); }' "$PROGRAMS/hazards fault"
 expect 'a stack of 256 bytes is enough' 0 $'ok\n1\n1' '' trace "$count" "$PROGRAMS/hazards small-stack"
 expect 'a target may close every descriptor' 0 $'ok\n1\n1' '' trace "$count" "$PROGRAMS/hazards no-descriptors"

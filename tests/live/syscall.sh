@@ -41,6 +41,16 @@ expect 'pid and syscall probes share thread-locals, and our own calls are not se
 		printf("%s %s\n", probefunc, self->text);
 	}' "$PROGRAMS/calls"
 
+if "$PROGRAMS/lives" narrow &>/dev/null; then
+	for patchafter in never 0; do
+		expect_like "a 32-bit call is in the account, with patchafter=$patchafter" 0 '^ok$' \
+			'lives \(pid [0-9]+\) made 32-bit system calls' \
+			trace 'syscall::writev: { trace(probename); }' "$PROGRAMS/lives narrow" -x patchafter=$patchafter
+	done
+else
+	skip 'a 32-bit call' 'this kernel takes none'
+fi
+
 check_syscall_numbers stops -x patchafter=never
 check_syscall_numbers patches -x patchafter=0
 script='syscall:::entry /(int)arg0 == -7/ { printf("%d %s\n", id, probefunc); }'

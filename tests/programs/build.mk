@@ -16,6 +16,12 @@ $(BUILD)/tests/programs/stacks-static: tests/programs/stacks.c tests/programs/ta
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -static
 
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/failing-static)
+
+$(BUILD)/tests/programs/failing-static: tests/programs/failing.c tests/programs/target.h $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -static
+
 # Another build, whose DWARF places bit-fields in the older way.
 TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/typed-dwarf4)
 

@@ -136,13 +136,24 @@ static void unstopped(void)
 	REQUIRE(getrusage(RUSAGE_SELF, &after) == 0 && after.ru_nvcsw - before.ru_nvcsw < 20);
 }
 
-/* Spins for 0.3 seconds of CPU time while its parent, the supervisor, is stopped. */
+static void spin_for(long milliseconds)
+{
+	for (const clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 1000 * milliseconds;)
+		spin(100000);
+}
+
+/* Spins while its parent, the supervisor, is stopped. */
 static void unheard(void)
 {
 	REQUIRE(kill(getppid(), SIGSTOP) == 0);
-	for (const clock_t start = clock(); clock() - start < CLOCKS_PER_SEC * 3 / 10;)
-		spin(100000);
+	spin_for(600);
 	REQUIRE(kill(getppid(), SIGCONT) == 0);
+}
+
+static void drowsy(void)
+{
+	spin_for(50);
+	usleep(300000);
 }
 
 static void read_clocks(void)
@@ -190,7 +201,7 @@ int main(int argc, char **argv)
 		{ "filtered", filtered }, { "unstopped", unstopped },
 		{ "unheard", unheard },	  { "has-perf", has_perf },
 		{ "trapping", trapping }, { "clocks", read_clocks },
-		{ NULL, NULL },
+		{ "drowsy", drowsy },	  { NULL, NULL },
 	};
 
 	if (argc > 2 && strncmp(argv[1], "perf-", strlen("perf-")) == 0) {

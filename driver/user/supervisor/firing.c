@@ -3,6 +3,7 @@
  * ask.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/libc.h"
@@ -12,8 +13,8 @@
 struct stopped_hit {
 	struct firing firing;
 	struct supervisor *supervisor;
-	const struct task *task;
-	const struct sample *sample; /* or NULL */
+	struct task *task;
+	const struct sample *sample;
 };
 
 static const struct task *task_of(const struct firing *firing)
@@ -21,53 +22,114 @@ static const struct task *task_of(const struct firing *firing)
 	return ((const struct stopped_hit *)firing)->task;
 }
 
-static uint64_t value(struct firing *firing, enum host_value which, uint64_t index)
+static uint64_t user_register(struct stopped_hit *hit, uint64_t subscript)
 {
-	const struct task *task = task_of(firing);
-	const struct sample *sample = ((struct stopped_hit *)firing)->sample;
+	const struct sample *sample = hit->sample;
 	struct registers registers;
 
-	if (sample && which == HOST_CPU)
-		return (uint64_t)sample->cpu;
-	if (sample && which == HOST_USER_REGISTER)
-		return registers_ureg(&sample->registers, index);
+	if (sample->copy)
+		return registers_ureg(&sample->copy->registers, subscript);
+	if (!sample->marker)
+		return registers_get(hit->task->tid, &registers)
+			       ? registers_ureg(&registers, subscript)
+			       : 0;
+	if (ureg_from_subscript(subscript) != ureg_from_dwarf(DWARF_PC))
+		hit->firing.bad_address = sample->marker;
+	return sample->marker;
+}
 
+/* What perf events measure drifts from the scheduler's count, so later samples start from this. */
+static uint64_t cpu_time_now(struct task *task)
+{
+	const uint64_t time = procfs_value(task->process->pid, task->tid, HOST_VTIMESTAMP, 0);
+
+	task->samples.clock_error = (int64_t)(time - task->samples.measured);
+	return time;
+}
+
+static uint64_t value(struct firing *firing, enum host_value which, uint64_t index)
+{
+	struct stopped_hit *hit = (struct stopped_hit *)firing;
+	const struct sample *sample = hit->sample;
+	struct task *task = hit->task;
+
+	if (sample->time && which == HOST_CPU)
+		return (uint64_t)sample->cpu;
 	switch (which) {
 	case HOST_ARGUMENT:
 		return 0;
 	case HOST_USER_REGISTER:
-		return registers_get(task->tid, &registers) ? registers_ureg(&registers, index) : 0;
+		return user_register(hit, index);
 	case HOST_TIMESTAMP:
-		return read_clock(CLOCK_MONOTONIC);
+		return sample->time ? sample->time : read_clock(CLOCK_MONOTONIC);
+	case HOST_VTIMESTAMP:
+		return sample->time ? sample->cpu_time : cpu_time_now(task);
 	case HOST_WALLTIMESTAMP:
-		return read_clock(CLOCK_REALTIME);
+		return read_clock(CLOCK_REALTIME) -
+		       (sample->time ? read_clock(CLOCK_MONOTONIC) - sample->time : 0);
 	case HOST_PID:
 		return (uint64_t)task->process->pid;
 	case HOST_TID:
 		return (uint64_t)task->tid;
 	case HOST_LAYOUT:
-		return current_layout(((struct stopped_hit *)firing)->supervisor, task);
+		return current_layout(hit->supervisor, task);
 	case HOST_ERRNO:
-		return (uint64_t)task->last_errno;
+		return (uint64_t)handover_errno(task);
 	default:
-		return lineage_value(((struct stopped_hit *)firing)->supervisor->lineage,
-				     task->process->pid, task->tid, which, index);
+		return lineage_value(hit->supervisor->lineage, task->process->pid, task->tid, which,
+				     index);
 	}
+}
+
+/* Puts back what /proc has just said about a thread to how it was when its sample was taken. */
+static void backdate(const struct stopped_hit *hit, enum host_object which, void *to, size_t size)
+{
+	const struct task_samples *then = &hit->task->samples;
+	struct dif_lwpsinfo *thread = to;
+
+	if (which == HOST_THREADNAME) {
+		memset(to, 0, size);
+		snprintf(to, size, "%s", then->name);
+	} else if (which == HOST_CPUINFO) {
+		((struct dif_cpuinfo *)to)->cpu_id = hit->sample->cpu;
+	} else if (which == HOST_LWPSINFO) {
+		thread->pr_onpro = hit->sample->cpu;
+		thread->pr_syscall = DIF_NO_SYSCALL;
+		memcpy(thread->pr_name, then->name, sizeof(thread->pr_name));
+	}
+}
+
+/* /proc shows no command for a thread that has ended, and the next one for a thread in an exec. */
+static bool has_lost_program(const struct stopped_hit *hit)
+{
+	const struct task *task = hit->task;
+
+	if (!hit->sample->time)
+		return hit->sample->marker && task->is_exiting;
+	return task->samples.is_in_exec ||
+	       perf_was_replaced(hit->supervisor->sampler.perf, task->process->pid, 0,
+				 hit->sample->time);
 }
 
 static void describe(struct firing *firing, enum host_object which, uint64_t index, void *to,
 		     size_t size)
 {
-	const struct task *task = task_of(firing);
+	const struct stopped_hit *hit = (struct stopped_hit *)firing;
+	const struct task *task = hit->task;
 
 	if (which == HOST_EXECNAME)
 		snprintf(to, size, "%s", task->process->execname);
+	else if (which == HOST_USER_STACK && hit->sample->marker)
+		memcpy(to, &hit->sample->marker, min_u64(size, sizeof(uint64_t)));
 	else if (which == HOST_USER_STACK)
-		read_stack(((struct stopped_hit *)firing)->supervisor, task,
-			   ((struct stopped_hit *)firing)->sample, to, size / sizeof(uint64_t));
+		read_stack(hit->supervisor, task, hit->sample, to, size / sizeof(uint64_t));
 	else
-		lineage_describe(((struct stopped_hit *)firing)->supervisor->lineage,
-				 task->process->pid, task->tid, which, index, to, size);
+		lineage_describe(hit->supervisor->lineage, task->process->pid, task->tid, which,
+				 index, to, size);
+	if (which == HOST_PSINFO && has_lost_program(hit))
+		memcpy(to, &task->samples.psinfo, sizeof(task->samples.psinfo));
+	if (hit->sample->time)
+		backdate(hit, which, to, size);
 }
 
 static size_t read_memory(struct firing *firing, uint64_t address, void *to, size_t size)
@@ -82,6 +144,9 @@ static size_t write_memory(struct firing *firing, uint64_t address, const void *
 
 static void send_signal(struct firing *firing, int number)
 {
+	/* The script knows who has sent it. */
+	if (number >= 1 && number < NSIG)
+		((struct stopped_hit *)firing)->supervisor->known_signals |= SIGNAL_BIT(number);
 	signal_thread(task_of(firing)->process->pid, task_of(firing)->tid, number);
 }
 
@@ -119,5 +184,5 @@ void fire_for_sample(struct supervisor *supervisor, struct task *task, struct fi
 
 void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing)
 {
-	fire_for_sample(supervisor, task, firing, NULL);
+	fire_for_sample(supervisor, task, firing, &(struct sample){ .copy = NULL });
 }

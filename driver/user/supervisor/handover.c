@@ -113,6 +113,21 @@ void handover_answer(const struct supervisor *supervisor, struct task *task,
 	}
 }
 
+int handover_errno(const struct task *task)
+{
+	struct call_state state;
+
+	return task->calls.agent_has_errno && read_state(task, &state) ? state.last_errno
+								       : task->last_errno;
+}
+
+void handover_share_errno(const struct task *task)
+{
+	if (thread_block(task).start)
+		overlay_put(task->process->overlay, STATE_FIELD(task, last_errno),
+			    &(int32_t){ task->last_errno }, sizeof(int32_t));
+}
+
 /*
  * True if the agent has fired the entry of a call at this place. Its return is then ours to fire.
  */

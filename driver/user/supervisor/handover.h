@@ -77,6 +77,10 @@ void nudge(struct task *task);
 bool await_stop(const struct task *task);
 /* Afterwards, no thread of the process makes a call without a stop. */
 void recall_threads(const struct supervisor *supervisor, const struct process *process);
+/* That of the thread's last call, whether the agent saw it or we did. */
+int handover_errno(const struct task *task);
+/* Gives the agent the errno that we have seen. */
+void handover_share_errno(const struct task *task);
 /* True if the agent has fired the entry already. */
 bool handover_at_entry(struct supervisor *supervisor, struct task *task,
 		       const uint64_t arguments[SYSCALL_ARGUMENTS]);

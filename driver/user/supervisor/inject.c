@@ -62,7 +62,8 @@ static int next_stop(struct injector *injector)
 	struct supervisor *supervisor = injector->supervisor;
 	struct stop stop;
 
-	while (stop_fetch(injector->task->tid, WNOHANG, &stop) || stop_fetch(0, 0, &stop)) {
+	while (stop_fetch(supervisor, injector->task->tid, WNOHANG, &stop) ||
+	       stop_fetch(supervisor, 0, 0, &stop)) {
 		bool is_ours = stop.tid == injector->task->tid;
 
 		if (stop.status >> 16 == PTRACE_EVENT_EXIT || (stop.is_urgent && !is_ours))

@@ -154,8 +154,11 @@ static void announce_exec(struct supervisor *supervisor, struct task *task, uint
 static void announce_send(struct supervisor *supervisor, struct task *task, pid_t pid, pid_t tid,
 			  int signal)
 {
-	if (pid > 0 && tid > 0 && signal_thread(pid, tid, 0) == 0)
-		fire_about_thread(supervisor, task, PROC_SIGNAL_SEND, pid, tid, signal);
+	if (pid <= 0 || tid <= 0 || signal_thread(pid, tid, 0) != 0)
+		return;
+	task->unseen_signal = 0;
+	supervisor->known_signals |= SIGNAL_BIT(signal);
+	fire_about_thread(supervisor, task, PROC_SIGNAL_SEND, pid, tid, signal);
 }
 
 /* As kill(2) reads a pid that is not positive. */
@@ -209,6 +212,7 @@ static void announce_signal_call(struct supervisor *supervisor, struct task *tas
 
 	if (!is_enabled(supervisor, PROC_SIGNAL_SEND) || signal <= 0 || signal >= NSIG)
 		return;
+	task->unseen_signal = signal;
 	if (task->syscall == SYS_pidfd_send_signal)
 		whom = pid_behind_descriptor(task, whom);
 	else if (!shares_our_pids(task))
@@ -246,6 +250,15 @@ void announce_call(struct supervisor *supervisor, struct task *task,
 
 void announce_return(struct supervisor *supervisor, struct task *task)
 {
+	if (task->unseen_signal && !task->last_errno) {
+		supervisor->known_signals |= SIGNAL_BIT(task->unseen_signal);
+		post_shortfall(
+			supervisor,
+			"signal-send missed signal %d from %s (pid %d), whose receiver dtrace "
+			"could not find; run dtrace in that PID namespace, or as root",
+			task->unseen_signal, task->process->execname, task->process->pid);
+	}
+	task->unseen_signal = 0;
 	if (task->last_errno && (task->syscall == SYS_execve || task->syscall == SYS_execveat))
 		fire_with_number(supervisor, task, PROC_EXEC_FAILURE, task->last_errno);
 }
@@ -269,11 +282,25 @@ static void await_handler(struct task *task)
 	ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
 }
 
+/* The end of every child sends SIGCHLD, and proc:::exit has shown that. */
+static void report_unseen_sender(struct supervisor *supervisor, const struct task *task, int signal)
+{
+	if (!is_enabled(supervisor, PROC_SIGNAL_SEND) || signal == SIGCHLD ||
+	    (supervisor->known_signals & SIGNAL_BIT(signal)))
+		return;
+	supervisor->known_signals |= SIGNAL_BIT(signal);
+	post_shortfall(supervisor,
+		       "signal-send missed signal %d to %s (pid %d), which came from the kernel or "
+		       "a process that is not traced; use signal-handle, or run dtrace as root",
+		       signal, task->process->execname, task->process->pid);
+}
+
 /* A signal that we have just blocked is queued again, and comes back. */
 void announce_signal(struct supervisor *supervisor, struct task *task, int signal)
 {
 	struct buffer text = { 0 };
 
+	report_unseen_sender(supervisor, task, signal);
 	if (!is_enabled(supervisor, PROC_SIGNAL_HANDLE) || task->is_escorted)
 		return;
 	bool is_known = proc_read(task->tid, "status", &text) == 0;

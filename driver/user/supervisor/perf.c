@@ -1,87 +1,27 @@
-/*
- * Fires profile-N from the kernel's CPU-clock samples, so that no thread is ever stopped. Each has
- * the thread's registers and the top of its stack, and is fired a little after it was taken.
- *
- * There is a ring for each CPU. Each thread has an event for each CPU and rate that writes to that
- * ring, and the threads and processes that it starts inherit them.
- */
+/* Opens and adjusts the perf events that sample threads without stopping them. */
+#include "driver/user/supervisor/perf.h"
+
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "driver/user/supervisor/supervisor.h"
+#include "object/proc.h"
 
-#define STACK_COPY_SIZE 16384
-/* Any user may lock the smaller size for each CPU. More counts against RLIMIT_MEMLOCK. */
+#define SHORT_COPY_SIZE 16384
+/* The kernel shortens this to what fits in a record. */
+#define LONG_COPY_SIZE (PERF_RECORD_SIZE_MAX - sizeof(uint64_t))
+/* Any user may lock 512 KB for each CPU. More counts against RLIMIT_MEMLOCK, usually 8 MB. */
 #define RING_SIZE_USUAL (512U << 10)
-#define RING_SIZE_MIN (64U << 10)
-#define ALL_RINGS_SIZE (4U << 20)
-
-struct perf_ring {
-	int cpu;
-	int descriptor;
-	struct perf_event_mmap_page *page;
-	uint64_t end; /* of what is being drained */
-};
-
-struct perf_source {
-	int descriptor;
-	uint64_t id;
-	uint32_t entry;
-};
-
-struct perf {
-	VECTOR(struct perf_ring) rings;
-	VECTOR(struct perf_source) sources;
-	struct table sources_by_id;
-	struct perf_event_attr attributes; /* as much as the kernel has turned out to allow */
-	uint64_t lost_in_records;
-	uint64_t lost_counted;
-	uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t)];
-};
-
-/* Records as perf_event_open(2) lays them out, for the attributes that we ask for. */
-struct sample_record {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-	uint64_t time;
-	uint64_t id;
-	uint64_t abi;
-	uint64_t registers[SAMPLED_REGISTER_COUNT];
-	uint64_t stack_room;
-	uint8_t stack[]; /* followed by how much of it is filled */
-};
-
-struct map_record {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-	uint64_t start, size, offset;
-	uint32_t major, minor;
-	uint64_t inode, inode_generation;
-	uint32_t protection, flags;
-	char path[];
-};
-
-struct lost_record {
-	struct perf_event_header header;
-	uint64_t id, count;
-};
-
-/* The end of every record that is not a sample. */
-struct record_trailer {
-	uint32_t pid, tid;
-	uint64_t time;
-	uint64_t id;
-};
-
-/* ---- Starting ---- */
+#define RING_SIZE_MIN (128U << 10)
+#define ALL_RINGS_SIZE (8U << 20)
+/* In nanoseconds. Long copies are made from the start if a ring has room for so long. */
+#define RING_TIME_WANTED 50000000
+#define PERIOD_MIN 200000
+#define SPEEDUP_STEP 2
 
 static int open_event(const struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
@@ -114,19 +54,29 @@ static bool survives_asking(void)
 	return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
+/* ---- Rings ---- */
+
+static void close_rings(struct perf *perf)
+{
+	VECTOR_EACH (ring, &perf->rings) {
+		munmap(ring->page, ring->page->data_offset + ring->page->data_size);
+		close(ring->descriptor);
+	}
+	vector_free(&perf->rings);
+}
+
 /* A ring belongs to an event of our own, and so does not end with any thread. */
 static bool open_ring(struct perf *perf, int cpu, size_t size)
 {
 	const struct perf_event_attr dummy = event_of_kind(PERF_COUNT_SW_DUMMY);
-	struct perf_ring ring = { cpu, open_event(&dummy, 0, cpu), MAP_FAILED, 0 };
+	struct perf_ring ring = { .cpu = cpu, .descriptor = open_event(&dummy, 0, cpu) };
 
 	if (ring.descriptor < 0)
 		return errno == ENODEV;
-	for (; ring.page == MAP_FAILED && size >= RING_SIZE_MIN; size /= 2)
-		ring.page = mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE,
-				 MAP_SHARED, ring.descriptor, 0);
-	if (ring.page != MAP_FAILED && vector_push(&perf->rings, ring))
-		return true;
+	if (vector_reserve(&perf->rings, 1) &&
+	    (ring.page = mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE,
+			      MAP_SHARED, ring.descriptor, 0)) != MAP_FAILED)
+		return vector_push(&perf->rings, ring);
 	close(ring.descriptor);
 	return false;
 }
@@ -134,41 +84,88 @@ static bool open_ring(struct perf *perf, int cpu, size_t size)
 static bool open_rings(struct perf *perf)
 {
 	const int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-	size_t size = ALL_RINGS_SIZE;
+	size_t size = perf->activation->needs.of_profile & NEEDS_STACK ? ALL_RINGS_SIZE
+								       : ALL_RINGS_SIZE / 4;
 
-	while (size > RING_SIZE_USUAL && size * (size_t)cpus > ALL_RINGS_SIZE)
+	for (size_t all = size; size > RING_SIZE_USUAL && size * (size_t)cpus > all;)
 		size /= 2;
-	for (int cpu = 0; cpu < cpus; cpu++)
-		if (!open_ring(perf, cpu, size))
-			return false;
-	return perf->rings.count > 0;
+	for (; size >= RING_SIZE_MIN; size /= 2) {
+		int cpu = 0;
+
+		while (cpu < cpus && open_ring(perf, cpu, size))
+			cpu++;
+		if (cpu == cpus)
+			return perf->rings.count > 0;
+		close_rings(perf);
+	}
+	return false;
 }
 
-/* Time in the kernel takes privilege to sample, and a count of what is lost takes Linux 6.0. */
-static int open_clock(struct perf_event_attr *attributes, pid_t tid, int cpu)
-{
-	for (;;) {
-		const int descriptor = open_event(attributes, tid, cpu);
+/* ---- Sources ---- */
 
-		if (descriptor < 0 && errno == EACCES && !attributes->exclude_kernel)
-			attributes->exclude_kernel = 1;
-		else if (descriptor < 0 && errno == EINVAL && attributes->read_format)
-			attributes->read_format = 0;
-		else
+uint64_t perf_period(const struct perf *perf, size_t rate, uint32_t speedup)
+{
+	return max_u64(perf->activation->profiles[rate].interval >> speedup, PERIOD_MIN);
+}
+
+static bool has_room_for_long_copies(const struct perf *perf)
+{
+	uint64_t count = 0;
+
+	for (size_t rate = 0; rate < perf->activation->profile_count; rate++)
+		count += RING_TIME_WANTED / perf_period(perf, rate, perf->speedup);
+	return count <= perf->rings.items[0].page->data_size / PERF_RECORD_SIZE_MAX;
+}
+
+static struct perf_event_attr attributes_of(const struct perf *perf, struct perf_source source)
+{
+	const bool is_timer = source.role != ROLE_REPORTER;
+	struct perf_event_attr attributes =
+		event_of_kind(is_timer ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY);
+
+	attributes.inherit = attributes.sample_id_all = 1;
+	attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+	if (!is_timer) {
+		attributes.context_switch = attributes.mmap = attributes.mmap2 = 1;
+		attributes.comm = attributes.comm_exec = 1;
+		return attributes;
+	}
+	attributes.disabled = source.role != perf->enabled;
+	attributes.exclude_kernel = perf->excludes_kernel;
+	attributes.sample_period = perf_period(perf, source.rate, 0);
+	attributes.sample_type |=
+		PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attributes.sample_regs_user = machine.sampled_registers;
+	attributes.exclude_callchain_kernel = 1;
+	if (perf->activation->needs.of_profile & NEEDS_STACK)
+		attributes.sample_stack_user =
+			source.role == ROLE_LONG_COPY ? LONG_COPY_SIZE : SHORT_COPY_SIZE;
+	else
+		attributes.exclude_callchain_user = 1;
+	return attributes;
+}
+
+/* Ticks in the kernel take privilege. */
+static int open_as_allowed(struct perf *perf, struct perf_source source, pid_t tid, int cpu)
+{
+	for (;; perf->excludes_kernel = true) {
+		const struct perf_event_attr attributes = attributes_of(perf, source);
+		const int descriptor = open_event(&attributes, tid, cpu);
+
+		if (descriptor >= 0 || errno != EACCES || attributes.exclude_kernel)
 			return descriptor;
 	}
 }
 
-static bool open_sources(struct perf *perf, pid_t tid, const struct profile *profile)
+static bool open_source(struct perf *perf, pid_t tid, enum perf_role role, uint32_t rate)
 {
 	/* Running out of descriptors would cost more than the samples. */
 	if (perf->sources.count + perf->rings.count > (size_t)sysconf(_SC_OPEN_MAX) / 4)
 		return false;
-	perf->attributes.sample_period = profile->interval;
 	VECTOR_EACH (ring, &perf->rings) {
-		struct perf_source source = { open_clock(&perf->attributes, tid, ring->cpu), 0,
-					      profile->entry };
+		struct perf_source source = { .role = role, .rate = rate };
 
+		source.descriptor = open_as_allowed(perf, source, tid, ring->cpu);
 		if (source.descriptor < 0)
 			return errno == ESRCH;
 		if (ioctl(source.descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0 ||
@@ -181,27 +178,33 @@ static bool open_sources(struct perf *perf, pid_t tid, const struct profile *pro
 	return true;
 }
 
+static bool open_sources(struct perf *perf, pid_t tid)
+{
+	const bool takes_stacks = perf->activation->needs.of_profile & NEEDS_STACK;
+
+	for (uint32_t rate = 0; rate < perf->activation->profile_count; rate++)
+		if (!open_source(perf, tid, ROLE_SHORT_COPY, rate) ||
+		    (takes_stacks && !open_source(perf, tid, ROLE_LONG_COPY, rate)))
+			return false;
+	return open_source(perf, tid, ROLE_REPORTER, 0);
+}
+
+static enum perf_role role_to_enable(const struct perf *perf)
+{
+	return (perf->activation->needs.of_profile & NEEDS_STACK) &&
+			       (perf->has_cut_stack || has_room_for_long_copies(perf))
+		       ? ROLE_LONG_COPY
+		       : ROLE_SHORT_COPY;
+}
+
 static bool open_all_sources(struct supervisor *supervisor, struct perf *perf)
 {
-	const struct activation *activation = &supervisor->activation;
-	struct perf_event_attr *attributes = &perf->attributes;
 	const struct task *task;
 
-	*attributes = event_of_kind(PERF_COUNT_SW_CPU_CLOCK);
-	attributes->exclude_kernel = 0;
-	attributes->inherit = attributes->sample_id_all = 1;
-	attributes->read_format = PERF_FORMAT_LOST;
-	attributes->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-				  PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attributes->sample_regs_user = machine.sampled_registers;
-	attributes->sample_stack_user = STACK_COPY_SIZE;
-	for (size_t i = 0; i < activation->profile_count; i++) {
-		attributes->mmap = attributes->mmap2 = i == 0;
-		for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
-			if (!task->is_exiting &&
-			    !open_sources(perf, task->tid, &activation->profiles[i]))
-				return false;
-	}
+	perf->enabled = role_to_enable(perf);
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (!task->is_exiting && !open_sources(perf, task->tid))
+			return false;
 	VECTOR_EACH (source, &perf->sources)
 		if (!table_put(&perf->sources_by_id, &source->id, sizeof(source->id), source))
 			return false;
@@ -215,7 +218,10 @@ bool perf_start(struct supervisor *supervisor)
 
 	struct perf *perf = supervisor->sampler.perf = calloc(1, sizeof(*perf));
 
-	if (perf && !(open_rings(perf) && open_all_sources(supervisor, perf)))
+	if (!perf)
+		return false;
+	perf->activation = &supervisor->activation;
+	if (!open_rings(perf) || !open_all_sources(supervisor, perf))
 		perf_stop(supervisor);
 	return supervisor->sampler.perf != NULL;
 }
@@ -227,157 +233,72 @@ void perf_stop(struct supervisor *supervisor)
 	if (!perf)
 		return;
 	perf_drain(supervisor);
-	perf_count_losses(supervisor);
 	VECTOR_EACH (source, &perf->sources)
 		close(source->descriptor);
-	VECTOR_EACH (ring, &perf->rings) {
-		munmap(ring->page, ring->page->data_offset + ring->page->data_size);
-		close(ring->descriptor);
-	}
+	close_rings(perf);
 	vector_free(&perf->sources);
-	vector_free(&perf->rings);
+	vector_free(&perf->replacements);
 	table_free(&perf->sources_by_id);
 	free(perf);
 	supervisor->sampler.perf = NULL;
 }
 
-/* ---- Reading ---- */
-
-/* The kernel gives its total in two ways, and either may be ahead. */
-static void note_total_lost(struct supervisor *supervisor, uint64_t total)
+/*
+ * When it switches between two threads with the same inherited events, the kernel swaps their
+ * events and leaves the timers running. A tick would then go to the wrong thread. An event that is
+ * the thread's alone, and that its children do not inherit, prevents that.
+ */
+bool perf_add_thread(struct perf *perf, struct task *task)
 {
-	struct perf *perf = supervisor->sampler.perf;
+	struct perf_event_attr own = event_of_kind(PERF_COUNT_SW_DUMMY);
+	struct task_samples *samples = &task->samples;
 
-	if (total > perf->lost_counted) {
-		SHARED_ADD(supervisor->segment->slotless_drops, total - perf->lost_counted);
-		perf->lost_counted = total;
-	}
+	own.disabled = 1;
+	samples->own_event = samples_keep_descriptor(open_event(&own, task->tid, -1));
+	samples->speedup = perf->speedup;
+	samples->losses_seen = perf->losses;
+	samples->since_tick =
+		calloc(perf->rings.count * perf->activation->profile_count, sizeof(uint64_t));
+	return samples->since_tick != NULL;
 }
 
-void perf_count_losses(struct supervisor *supervisor)
+/* These requests reach the inherited events too. */
+static void enable_twins(struct perf *perf)
 {
-	const struct perf *perf = supervisor->sampler.perf;
-	uint64_t total = 0, counts[2];
+	const enum perf_role role = role_to_enable(perf);
 
-	if (!perf)
+	if (role == perf->enabled)
 		return;
+	perf->enabled = role;
 	VECTOR_EACH (source, &perf->sources)
-		if (read(source->descriptor, counts, sizeof(counts)) == sizeof(counts))
-			total += counts[1];
-	note_total_lost(supervisor, total);
+		if (source->role != ROLE_REPORTER)
+			ioctl(source->descriptor,
+			      source->role == role ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
 }
 
-static struct task *live_task(const struct supervisor *supervisor, uint32_t tid)
+void perf_copy_more(struct perf *perf)
 {
-	struct task *task = task_find(supervisor, (pid_t)tid);
-
-	return task && task->process && !task->is_new && !task->is_exiting ? task : NULL;
+	perf->has_cut_stack = true;
+	enable_twins(perf);
 }
 
-static void fire_sample(struct supervisor *supervisor, const struct sample_record *record, int cpu)
-{
-	const struct perf_source *source = table_get(&supervisor->sampler.perf->sources_by_id,
-						     &record->id, sizeof(record->id));
-	struct task *task = live_task(supervisor, record->tid);
-	struct sample sample = { .stack = record->stack, .cpu = cpu };
-
-	if (!source || !task || record->abi != PERF_SAMPLE_REGS_ABI_64)
-		return;
-	registers_from_sample(&sample.registers, record->registers);
-	if (record->stack_room)
-		memcpy(&sample.stack_size, record->stack + record->stack_room, sizeof(uint64_t));
-
-	const uint64_t arguments[] = { 0, sample.registers.pc };
-
-	fire_for_sample(supervisor, task,
-			(struct firing){ .entry = source->entry,
-					 .arguments = arguments,
-					 .argument_count = COUNT_OF(arguments) },
-			&sample);
-}
-
-static void note_mapping(struct supervisor *supervisor, const struct map_record *record)
-{
-	const struct task *task = live_task(supervisor, record->tid);
-	const struct mapping mapping = { .start = record->start,
-					 .end = record->start + record->size,
-					 .offset = record->offset,
-					 .device = makedev(record->major, record->minor),
-					 .inode = record->inode,
-					 .is_executable = true,
-					 .is_shared = record->flags & MAP_SHARED,
-					 .path = record->path,
-					 .path_length = strlen(record->path) };
-
-	if (task && supervisor->image->takes_user_addresses)
-		layouts_add(&supervisor->layouts, task->process->pid, task->tid, &mapping);
-}
-
-/* From so many bytes into the ring's next record. */
-static void copy_out(const struct perf_ring *ring, uint64_t offset, void *to, size_t size)
-{
-	const struct perf_event_mmap_page *page = ring->page;
-	const char *data = (const char *)page + page->data_offset;
-	const uint64_t start = (page->data_tail + offset) % page->data_size;
-	const size_t first = min_u64(size, page->data_size - start);
-
-	memcpy(to, data + start, first);
-	memcpy((char *)to + first, data, size - first);
-}
-
-static uint64_t next_time(const struct perf_ring *ring)
-{
-	struct perf_event_header header;
-	uint64_t time;
-
-	copy_out(ring, 0, &header, sizeof(header));
-	copy_out(ring,
-		 header.type == PERF_RECORD_SAMPLE ? offsetof(struct sample_record, time)
-						   : header.size - sizeof(struct record_trailer) +
-							     offsetof(struct record_trailer, time),
-		 &time, sizeof(time));
-	return time;
-}
-
-static struct perf_ring *earliest_ring(const struct perf *perf)
-{
-	struct perf_ring *earliest = NULL;
-
-	VECTOR_EACH (ring, &perf->rings)
-		if (ring->page->data_tail != ring->end &&
-		    (!earliest || next_time(ring) < next_time(earliest)))
-			earliest = ring;
-	return earliest;
-}
-
-static void take_record(struct supervisor *supervisor, struct perf *perf, struct perf_ring *ring)
-{
-	const void *record = perf->record;
-	struct perf_event_header header;
-
-	copy_out(ring, 0, &header, sizeof(header));
-	copy_out(ring, 0, perf->record, header.size);
-	__atomic_store_n(&ring->page->data_tail, ring->page->data_tail + header.size,
-			 __ATOMIC_RELEASE);
-	if (header.type == PERF_RECORD_SAMPLE) {
-		fire_sample(supervisor, record, ring->cpu);
-	} else if (header.type == PERF_RECORD_MMAP2) {
-		note_mapping(supervisor, record);
-	} else if (header.type == PERF_RECORD_LOST) {
-		perf->lost_in_records += ((const struct lost_record *)record)->count;
-		note_total_lost(supervisor, perf->lost_in_records);
-	}
-}
-
-/* In order of time, so that a sample meets the mappings that it was taken under. */
-void perf_drain(struct supervisor *supervisor)
+/* A new period applies to the events that we opened, and to those that are inherited from now on.
+ */
+void perf_speed_up(struct supervisor *supervisor)
 {
 	struct perf *perf = supervisor->sampler.perf;
+	struct task *task;
 
-	if (!perf || supervisor->is_helping)
+	if (perf->has_lost_root || perf_period(perf, 0, perf->speedup) == PERIOD_MIN)
 		return;
-	VECTOR_EACH (ring, &perf->rings)
-		ring->end = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	for (struct perf_ring *ring; (ring = earliest_ring(perf));)
-		take_record(supervisor, perf, ring);
+	perf->speedup += SPEEDUP_STEP;
+	VECTOR_EACH (source, &perf->sources)
+		if (source->role != ROLE_REPORTER)
+			ioctl(source->descriptor, PERF_EVENT_IOC_PERIOD,
+			      &(uint64_t){ perf_period(perf, source->rate, perf->speedup) });
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
+		if (task->samples.is_root)
+			task->samples.speedup = perf->speedup;
+	enable_twins(perf);
 }

@@ -104,7 +104,7 @@ static bool needs_syscall_stops(const struct activation *activation)
 	const uint32_t *proc = activation->proc_entries;
 
 	return activation->syscalls.probe_count > 0 || proc[PROC_EXEC] || proc[PROC_EXEC_FAILURE] ||
-	       proc[PROC_SIGNAL_SEND];
+	       proc[PROC_SIGNAL_SEND] || (activation->needs.of_proc & NEEDS_ERRNO);
 }
 
 static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
@@ -116,9 +116,9 @@ static int serve_apply(struct supervisor *supervisor, struct exchange *exchange)
 		return error_prefix(&exchange->error, "failed to grab pid %d", supervisor->target);
 	}
 	memcpy(activation, exchange->payload.bytes, sizeof(*activation));
+	supervisor->traces_syscalls = needs_syscall_stops(activation);
 	sampler_start(supervisor);
-	supervisor->traces_syscalls =
-		needs_syscall_stops(activation) || supervisor->sampler.stops_threads;
+	supervisor->traces_syscalls |= supervisor->sampler.stops_threads;
 	supervisor->follows_descendants = supervisor->traces_syscalls ||
 					  activation->following == FOLLOW_ALL ||
 					  activation->profile_count > 0 ||
@@ -214,6 +214,7 @@ static void let_go(struct supervisor *supervisor, bool kills_target)
 		batches_report_copies(supervisor, task);
 	}
 	check_privileges(supervisor);
+	sampler_report(supervisor);
 	perf_stop(supervisor);
 	supervisor->is_leaving = true;
 	if (kills_target)

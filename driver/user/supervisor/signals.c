@@ -4,6 +4,7 @@
  * unblocks it on the way out. That takes no trap, so it also works if we die meanwhile.
  */
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
@@ -12,6 +13,8 @@
 #define FIRST_QUEUED_SIGNAL 34
 #define MAX_STACK_SCAN (1 << 20)
 #define MAX_STACKS_PER_THREAD 4
+/* A fault handler that has not returned after so many system calls has probably jumped out. */
+#define MAX_HANDLER_CALLS 256
 
 uint64_t signal_mask_get(pid_t tid)
 {
@@ -150,7 +153,7 @@ static bool is_fault(const siginfo_t *info)
 }
 
 /* A moved instruction faults at its own address, unless a handler could not resume there. */
-static void place_fault(const struct task *task, struct registers *registers, siginfo_t *info)
+static void place_fault(struct task *task, struct registers *registers, siginfo_t *info)
 {
 	uint64_t address = original_address(task->process, registers->pc);
 
@@ -162,7 +165,28 @@ static void place_fault(const struct task *task, struct registers *registers, si
 		info->si_addr = (void *)(uintptr_t)address;
 		ptrace(PTRACE_SETSIGINFO, task->tid, NULL, info);
 	}
+	if (!has_call_patches(task->process))
+		task->fault = (struct moved_fault){ address, registers->pc, registers->sp,
+						    MAX_HANDLER_CALLS };
 	registers->pc = address;
+}
+
+/* A handler that repairs the fault returns to the patch, whose probes would fire a second time. */
+void watch_for_repair(struct task *task)
+{
+	struct moved_fault *fault = &task->fault;
+	struct registers registers;
+
+	fault->calls_left--;
+	if (task->syscall != SYS_rt_sigreturn || !registers_get(task->tid, &registers) ||
+	    registers.sp != fault->sp)
+		return;
+	fault->calls_left = 0;
+	if (registers.pc == fault->address &&
+	    original_address(task->process, fault->pc) == fault->address) {
+		registers.pc = fault->pc;
+		registers_set(task->tid, &registers);
+	}
 }
 
 /* We may be gone when the handler returns, so it must not return to code that counts on us. */

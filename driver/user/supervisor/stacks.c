@@ -1,6 +1,5 @@
 /* The stacks of threads, and what it takes from outside a process to walk them and to name them. */
 #include <errno.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "driver/user/supervisor/supervisor.h"
@@ -13,53 +12,29 @@
 struct walk {
 	struct firing firing;
 	pid_t tid;
-	const struct sample *sample;
 };
 
-/* A sample's copy of the stack is laid over the memory as it is now. */
-static size_t read_as_it_was(struct firing *firing, uint64_t address, void *to, size_t size)
+static size_t read_memory(struct firing *firing, uint64_t address, void *to, size_t size)
 {
-	const struct walk *walk = (const struct walk *)firing;
-	const struct sample *sample = walk->sample;
-	const uint64_t top = sample ? sample->registers.sp : 0;
-	const uint64_t start = max_u64(address, top);
-	const uint64_t end = sample ? min_u64(address + size, top + sample->stack_size) : 0;
-
-	if (start >= end)
-		return proc_peek(walk->tid, address, to, size);
-	memset(to, 0, size);
-	if (end < address + size)
-		proc_peek(walk->tid, address, to, size);
-	memcpy((char *)to + (start - address), sample->stack + (start - top), end - start);
-	return size;
-}
-
-/* A new thread has its creator's registers but an empty stack. Code that has gone has no tables. */
-static bool has_callers(const struct task *task, const struct sample *sample)
-{
-	char byte;
-
-	if (sample)
-		return proc_peek(task->tid, sample->registers.pc, &byte, 1) == 1;
-	return !task->is_new || task->tid == task->process->pid;
+	return proc_peek(((const struct walk *)firing)->tid, address, to, size);
 }
 
 void read_stack(struct supervisor *supervisor, const struct task *task, const struct sample *sample,
 		uint64_t *frames, size_t count)
 {
-	static const struct host host = { .read = read_as_it_was };
-	struct walk walk = { { .host = &host }, task->tid, sample };
+	static const struct host host = { .read = read_memory };
+	struct walk walk = { { .host = &host }, task->tid };
 	struct unwind unwind = { .firing = &walk.firing,
 				 .roots = unwind_roots_of(supervisor, task),
-				 .cache = &supervisor->unwind_cache,
-				 .lacks_red_zone = sample != NULL };
+				 .cache = &supervisor->unwind_cache };
 	struct registers registers;
 
-	if (sample)
-		registers = sample->registers;
+	if (sample->copy)
+		registers = sample->copy->registers;
 	else if (!registers_get(task->tid, &registers))
 		return;
-	unwind.is_in_call = !sample && registers_syscall(&registers) >= 0;
+	unwind.is_in_call =
+		sample->copy ? sample->is_in_kernel : registers_syscall(&registers) >= 0;
 	for (unsigned int i = 0; i < DWARF_REGISTER_COUNT; i++)
 		unwind.registers[i] =
 			registers_ureg(&registers, subscript_of_ureg(ureg_from_dwarf(i)));
@@ -72,7 +47,13 @@ void read_stack(struct supervisor *supervisor, const struct task *task, const st
 
 	if (original)
 		unwind.registers[DWARF_PC] = original;
-	unwind_stack(&unwind, frames, has_callers(task, sample) ? count : min_u64(count, 1));
+	/* A new thread has its creator's registers but an empty stack. */
+	if (task->is_new && task->tid != task->process->pid)
+		count = min_u64(count, 1);
+	if (sample->copy)
+		walk_copied_stack(supervisor, task, sample, &unwind, frames, count);
+	else
+		unwind_stack(&unwind, frames, count);
 }
 
 void observe_layout(struct supervisor *supervisor, const struct task *task)

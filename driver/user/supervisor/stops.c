@@ -35,11 +35,15 @@ static bool should_park(const struct supervisor *supervisor, const struct task *
 	       !task->is_escorted && !task->is_exiting && !task->process->is_borrowing;
 }
 
+static bool stops_at_calls(const struct supervisor *supervisor, const struct task *task)
+{
+	return (supervisor->traces_syscalls && !task->calls.is_served) || task->owed_handler ||
+	       task->fault.calls_left || agent_needs_errno(supervisor, task);
+}
+
 static void run(struct supervisor *supervisor, struct task *task, int signal)
 {
-	int request = (supervisor->traces_syscalls && !task->calls.is_served) || task->owed_handler
-			      ? PTRACE_SYSCALL
-			      : PTRACE_CONT;
+	int request = stops_at_calls(supervisor, task) ? PTRACE_SYSCALL : PTRACE_CONT;
 
 	handover_before_run(supervisor, task);
 	task->is_parked = false;
@@ -82,6 +86,7 @@ static void welcome(struct supervisor *supervisor, struct task *task)
 	disinherit_for_threads(supervisor, task);
 	thread_admit(supervisor, task);
 	announce_start(supervisor, task);
+	sampler_at_birth(supervisor, task);
 	arrival_offer_child(supervisor, task);
 
 	struct task *creator = task_find(supervisor, task->creator);
@@ -109,7 +114,7 @@ void handle_event_stop(struct supervisor *supervisor, struct task *task)
 		hide_interruption(supervisor, task, 0);
 	task->is_new = false;
 	announce_handler(supervisor, task);
-	take_samples(supervisor, task);
+	sample_at_interrupt(supervisor, task);
 	handover_run_errand(supervisor, task);
 
 	/* A trap of ours that is still queued would kill the task if we left now. */
@@ -159,10 +164,13 @@ static void handle_exec(struct supervisor *supervisor, struct task *task)
 			       "its pid probes have ended, because it has called exec to run %s",
 			       process->execname);
 	report_lost_privilege(supervisor, process);
-	if (supervisor->traces_syscalls && is_foreign_program(process->pid))
+	process->is_foreign = supervisor->traces_syscalls && is_foreign_program(process->pid);
+	if (process->is_foreign)
 		post_shortfall(supervisor,
 			       "%s (pid %d) is a 32-bit program, whose system calls fire no probes",
 			       process->execname, process->pid);
+	task->last_errno = 0;
+	sampler_at_exec(supervisor, task);
 	announce_exec_success(supervisor, task);
 	if (is_offered)
 		arrival_offer(supervisor, process);
@@ -183,6 +191,7 @@ static void handle_exiting(struct supervisor *supervisor, struct task *task)
 	if (process)
 		adopt_unannounced(supervisor, task);
 	handover_at_end(supervisor, task);
+	sampler_at_exiting(supervisor, task);
 	announce_exit(supervisor, task, event_message(task->tid, PTRACE_EVENT_EXIT));
 	task->is_exiting = true;
 	task->is_escorted = false;
@@ -209,7 +218,7 @@ static void handle_death(struct supervisor *supervisor, struct task *task, int s
 		adopt_orphans(supervisor, process);
 	task_remove(supervisor, task);
 	if (is_target) {
-		perf_count_losses(supervisor);
+		sampler_report(supervisor);
 		post_end(supervisor, status);
 	}
 }
@@ -272,7 +281,7 @@ void handle_stop_of_holder(struct supervisor *supervisor, pid_t tid)
 
 	if (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
 	    info.si_pid == tid && info.si_status >> 8 == 0 && turn_holder(supervisor) == tid &&
-	    stop_fetch(tid, WNOHANG, &stop))
+	    stop_fetch(supervisor, tid, WNOHANG, &stop))
 		handle_stop(supervisor, stop);
 }
 
@@ -299,7 +308,7 @@ static void handle_some_in_turn(struct supervisor *supervisor)
 
 		if (!task)
 			supervisor->next_in_turn = 0;
-		else if (stop_fetch(task->tid, WNOHANG, &stop))
+		else if (stop_fetch(supervisor, task->tid, WNOHANG, &stop))
 			handle_stop(supervisor, stop);
 	}
 }
@@ -318,7 +327,7 @@ bool handle_stops(struct supervisor *supervisor, bool may_block)
 	supervisor->backlog.count = 0;
 
 	while (count < wanted && !urgent &&
-	       stop_fetch(0, may_block && count == 0 && !had_backlog ? 0 : WNOHANG,
+	       stop_fetch(supervisor, 0, may_block && count == 0 && !had_backlog ? 0 : WNOHANG,
 			  &stops[count])) {
 		urgent = stops[count].is_urgent ? stops[count].tid : 0;
 		count++;

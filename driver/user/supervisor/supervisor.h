@@ -18,6 +18,7 @@
 #include "driver/user/machine.h"
 #include "driver/user/protocol.h"
 #include "driver/user/supervisor/handover.h"
+#include "driver/user/supervisor/sampler.h"
 #include "driver/user/supervisor/start.h"
 #include "object/layouts.h"
 
@@ -73,6 +74,7 @@ struct process {
 	bool knows_means, can_cancel; /* see may_be_cancelled() */
 	bool is_heir;		      /* its patches came from a parent, and fire nothing */
 	bool is_borrowing; /* a vfork child, whose parent cannot stop until it has gone */
+	bool is_foreign;   /* it has called exec to run a 32-bit program */
 	bool has_dumped;
 	bool has_reported_copies;
 	bool may_leave_orphans; /* a thread has ended, and we could not see whether in a fork */
@@ -82,29 +84,6 @@ struct process {
 	struct unwind_roots roots; /* zeros until they are needed */
 	uint64_t roots_found_at;   /* the layout's change count then */
 	struct process_calls calls;
-};
-
-/* One thread's, for one profile probe. */
-struct sample_account {
-	uint64_t paid_until; /* how much of its time on a CPU the samples so far stand for */
-	uint32_t owed;
-};
-
-/* A running thread as it was a moment ago. */
-struct sample {
-	struct registers registers;
-	const uint8_t *stack; /* from the stack pointer up */
-	uint64_t stack_size;
-	int cpu;
-};
-
-struct sampler {
-	struct perf *perf;   /* NULL unless the kernel takes the samples */
-	uint32_t rate_count; /* how many have been started */
-	bool stops_threads;  /* we take them */
-	uint64_t due[PROFILES_MAX];
-	uint64_t own_filters; /* how many seccomp filters we have */
-	bool has_reported_filter;
 };
 
 struct sandbox {
@@ -128,12 +107,21 @@ struct aside {
 	bool is_aside;
 };
 
+/* A fault in a moved instruction, which a signal handler has been shown at its original address. */
+struct moved_fault {
+	uint64_t address;
+	uint64_t pc; /* in the trampoline, past the probes that have fired */
+	uint64_t sp;
+	uint32_t calls_left; /* at which to look for the handler's return; 0 if there is no fault */
+};
+
 struct task {
 	pid_t tid;
 	struct process *process; /* NULL if it has stopped before its parent announced it */
 	int slot;		 /* in the segment, or -1 */
 	int block;		 /* in the overlay, or -1 */
 	int64_t syscall;	 /* the one that it is in, or -1 */
+	bool is_in_narrow_call;	 /* a 32-bit one, which fires no probe */
 	int last_errno;
 	pid_t creator; /* a thread that is kept stopped until this one has its memory, or 0 */
 	uint64_t signal_mask;	   /* its own, while it is escorted */
@@ -145,15 +133,15 @@ struct task {
 	bool is_escorted;    /* being stepped out of our code */
 	bool is_intercepted; /* its next system call stops short of any seccomp filter */
 	bool is_exiting;
+	int unseen_signal;   /* the call that it is in sends this, and has found no receiver */
 	bool is_making_code; /* the call that it is in may map some */
 
 	bool is_detouring;	 /* the kernel is building a signal's frame */
 	struct registers firing; /* meanwhile, where the thread really is */
 	uint64_t owed_handler;	 /* to announce with caught once the firing is over, or 0 */
 
-	struct sample_account samples[PROFILES_MAX];
-	int64_t postponed_call;
-	bool has_postponed_call;
+	struct moved_fault fault;
+	struct task_samples samples;
 	bool is_between_calls; /* and it cannot begin one without a stop */
 	bool is_interrupted;   /* for a sample, and that may still be pending */
 
@@ -205,7 +193,9 @@ struct supervisor {
 	bool block_is_taken[AGENT_BLOCK_COUNT];
 	bool has_reported_blocks;
 	bool has_reported_slots;
+	uint64_t known_signals; /* a bit for each that has fired signal-send, or been reported */
 	bool has_reported_high_call;
+	bool has_reported_narrow_call;
 
 	struct unwind_cache unwind_cache;
 	struct layouts layouts;
@@ -279,7 +269,7 @@ bool is_as_privileged(const struct task *task);
 void check_privilege(struct supervisor *supervisor, const struct task *task);
 
 /* waits.c: a stop of one thread, or of any for 0. flags is 0 or WNOHANG. */
-bool stop_fetch(pid_t tid, int flags, struct stop *stop);
+bool stop_fetch(struct supervisor *supervisor, pid_t tid, int flags, struct stop *stop);
 
 /* stops.c */
 void task_resume(struct supervisor *supervisor, struct task *task, int signal);
@@ -309,6 +299,8 @@ void adopt_orphans(struct supervisor *supervisor, struct process *parent);
 uint64_t signal_mask_get(pid_t tid);
 void signal_mask_set(pid_t tid, uint64_t mask);
 void handle_signal(struct supervisor *supervisor, struct task *task, int signal);
+/* At the end of a system call, while the task has a moved_fault. */
+void watch_for_repair(struct task *task);
 /* Has the agent put back the thread's present signal mask at the end of this firing. */
 void prepare_release(struct task *task, uint64_t thread);
 bool has_pending_trap(const struct task *task);
@@ -355,7 +347,6 @@ int pack_file(struct supervisor *supervisor, pid_t pid, uint64_t address, struct
 	      struct error *error);
 
 /* stacks.c */
-/* sample is NULL for a thread that is stopped. */
 void read_stack(struct supervisor *supervisor, const struct task *task, const struct sample *sample,
 		uint64_t *frames, size_t count);
 
@@ -373,6 +364,8 @@ void handle_syscall(struct supervisor *supervisor, struct task *task);
 void fire_entry(struct supervisor *supervisor, struct task *task,
 		const uint64_t arguments[SYSCALL_ARGUMENTS]);
 void fire_return(struct supervisor *supervisor, struct task *task, int64_t result);
+/* Whether it must stop at system calls only so that its pid and static probes can read errno. */
+bool agent_needs_errno(const struct supervisor *supervisor, const struct task *task);
 
 /* lifecycle.c: each fires the proc probes of an event, in the thread that is stopped at it. */
 void announce_birth(struct supervisor *supervisor, struct task *parent, pid_t tid);
@@ -386,26 +379,6 @@ void announce_return(struct supervisor *supervisor, struct task *task);
 void announce_signal(struct supervisor *supervisor, struct task *task, int signal);
 /* At each PTRACE_EVENT_STOP, which follows a signal that has a handler. */
 void announce_handler(struct supervisor *supervisor, struct task *task);
-
-/* sampler.c */
-/* Parks every task, if there are new rates to start or the way of sampling must change. */
-void sampler_start(struct supervisor *supervisor);
-/* Acts on the ticks that are due. Returns the nanoseconds until the next, or UINT64_MAX. */
-uint64_t sampler_serve(struct supervisor *supervisor);
-/* These three are for PTRACE_EVENT_STOP and the two system call stops. */
-void take_samples(struct supervisor *supervisor, struct task *task);
-/* True if the call has been put off: the thread will enter it again. */
-bool sample_at_entry(struct supervisor *supervisor, struct task *task, bool is_native);
-void sample_at_exit(struct supervisor *supervisor, struct task *task);
-
-/* perf.c */
-/* Every task must be parked. False if the kernel will not take the samples. */
-bool perf_start(struct supervisor *supervisor);
-/* These do nothing unless it has started. */
-void perf_drain(struct supervisor *supervisor);
-/* Counts the losses that the kernel would otherwise report only with the next sample. */
-void perf_count_losses(struct supervisor *supervisor);
-void perf_stop(struct supervisor *supervisor);
 
 /* inject.c: makes a parked thread run system calls for us. */
 struct injector {

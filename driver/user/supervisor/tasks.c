@@ -66,6 +66,7 @@ void task_remove(struct supervisor *supervisor, struct task *task)
 		free(task->process);
 	}
 	table_remove(&supervisor->tasks, &task->tid, sizeof(task->tid));
+	samples_free(&task->samples);
 	free(task);
 }
 

@@ -150,6 +150,7 @@ static uint64_t furnish_block(const struct task *task)
 		.self = block + AGENT_THREAD_OFFSET,
 		.slot = task->slot >= 0 ? overlay->slots[task->slot] : 0,
 		.tid = task->tid,
+		.calls.last_errno = task->last_errno,
 	};
 
 	if (block && proc_poke(task->tid, thread.self, &thread, sizeof(thread)) == sizeof(thread))

@@ -7,7 +7,7 @@
 
 #include "driver/user/supervisor/supervisor.h"
 
-bool stop_fetch(pid_t tid, int flags, struct stop *stop)
+bool stop_fetch(struct supervisor *supervisor, pid_t tid, int flags, struct stop *stop)
 {
 	for (;;) {
 		siginfo_t info = { 0 };
@@ -22,6 +22,8 @@ bool stop_fetch(pid_t tid, int flags, struct stop *stop)
 			stop->is_urgent = true;
 			return true;
 		}
+		if (info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED)
+			sampler_at_death(supervisor, task_find(supervisor, stop->tid));
 		if (waitpid(stop->tid, &stop->status, __WALL | WUNTRACED | WNOHANG) == stop->tid)
 			return true;
 	}

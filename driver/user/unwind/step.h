@@ -54,7 +54,7 @@ struct unwind_step {
 	uint64_t *registers;
 	uint64_t *callers;   /* room for as many */
 	bool lacks_red_zone; /* what lay below the stack pointer cannot be read */
-	/* Gives 0 for a bad address, and remembers that there was one. */
+	/* Gives 0 for a bad address. A return address of 0 ends the walk. */
 	uint64_t (*read)(void *stack, uint64_t address);
 	void *stack;
 };

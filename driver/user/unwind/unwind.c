@@ -85,28 +85,25 @@ static const struct unwind_rule *rule_at(const struct unwind *unwind, struct sta
 	if (entry->pc == pc && entry->stamp == stamp_of(unwind, stamps, entry))
 		return &entry->rule;
 	entry->pc = pc;
-	if (!find_rule(unwind, pc, entry) && !find_rule_before_call(unwind, entry))
-		entry->rule = frame_pointer_rule();
+
+	const bool has_table = find_rule(unwind, pc, entry) || find_rule_before_call(unwind, entry);
+
 	entry->stamp = stamp_of(unwind, stamps, entry);
+	/* Nothing says that code which has been unmapped kept a frame pointer. */
+	if (!has_table)
+		entry->rule = entry->stamp ? frame_pointer_rule() : (struct unwind_rule){ 0 };
 	return &entry->rule;
 }
 
-static uint64_t read_word(void *stack, uint64_t address)
-{
-	return cursor_unsigned_at(stack, address, WORD);
-}
-
-void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count)
+void unwind_stack_with(struct unwind *unwind, uint64_t (*read)(void *stack, uint64_t address),
+		       void *stack, uint64_t *frames, size_t count)
 {
 	uint64_t *registers = unwind->registers;
 	bool is_return_address = false;
 	uint64_t callers[DWARF_REGISTER_COUNT];
 	struct stamps stamps = { .count = 0 };
-	struct cursor stack;
-	const struct unwind_step step = { registers, callers, unwind->lacks_red_zone, read_word,
-					  &stack };
+	const struct unwind_step step = { registers, callers, unwind->lacks_red_zone, read, stack };
 
-	cursor_start(&stack, unwind->firing);
 	for (size_t depth = 0; depth < count; depth++) {
 		frames[depth] = registers[DWARF_PC];
 		if (depth + 1 == count)
@@ -118,8 +115,21 @@ void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count)
 				? boundary_rule()
 				: *rule_at(unwind, &stamps, frames[depth] - is_return_address);
 
-		if (!step_out(&step, &rule) || stack.has_failed)
+		if (!step_out(&step, &rule))
 			return;
 		is_return_address = !rule.is_signal_frame;
 	}
+}
+
+static uint64_t read_word(void *stack, uint64_t address)
+{
+	return cursor_unsigned_at(stack, address, WORD);
+}
+
+void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count)
+{
+	struct cursor stack;
+
+	cursor_start(&stack, unwind->firing);
+	unwind_stack_with(unwind, read_word, &stack, frames, count);
 }

@@ -60,5 +60,8 @@ struct unwind {
 
 /* Fills in at most count frames, innermost first, and leaves the rest alone. */
 void unwind_stack(struct unwind *unwind, uint64_t *frames, size_t count);
+/* The same, for a stack that is not in the process's memory. read gives 0 for what it lacks. */
+void unwind_stack_with(struct unwind *unwind, uint64_t (*read)(void *stack, uint64_t address),
+		       void *stack, uint64_t *frames, size_t count);
 
 #endif

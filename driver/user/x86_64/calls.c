@@ -220,6 +220,43 @@ static bool analyse(struct call_sites *found, struct object *object)
 	return has_memory;
 }
 
+static bool starts_instruction(const struct code *code, uint64_t address)
+{
+	const struct range *region = code_region_at(code, address);
+	struct instruction at = { .end = region ? region->start : UINT64_MAX };
+
+	while (at.end < address)
+		if (!code_decode(code, at.end, &at))
+			return false;
+	return at.end == address;
+}
+
+/* Only a ptrace stop sees an int 0x80, to tell the user of it and to follow what it does. */
+static bool has_narrow_call(struct object *object)
+{
+	static const uint8_t narrow_call[] = { 0xcd, 0x80 };
+	struct code code = { 0 };
+	bool is_found = false;
+
+	VECTOR_EACH (section, &object->sections) {
+		const size_t size =
+			section->is_code ? section->range.end - section->range.start : 0;
+
+		for (size_t at = 0; at < size && !is_found; at++) {
+			const uint8_t *bytes = memmem(section->bytes + at, size - at, narrow_call,
+						      sizeof(narrow_call));
+
+			if (!bytes)
+				break;
+			at = (size_t)(bytes - section->bytes);
+			is_found = (!code.object && !code_outline(&code, object)) ||
+				   starts_instruction(&code, section->range.start + at);
+		}
+	}
+	code_free(&code);
+	return is_found;
+}
+
 struct call_sites *call_sites_find(struct object *object)
 {
 	struct call_sites *found = calloc(1, sizeof(*found));
@@ -228,6 +265,7 @@ struct call_sites *call_sites_find(struct object *object)
 		return NULL;
 	VECTOR_EACH (section, &object->sections)
 		found->is_complete |= section->is_code && !object->has_text_relocations;
+	found->is_complete = found->is_complete && !has_narrow_call(object);
 	if (found->is_complete && plan_may_have_guards(object) && !analyse(found, object))
 		found->is_complete = false;
 	if (found->is_complete)
