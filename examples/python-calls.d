@@ -2,7 +2,8 @@
 /*
  * Lists Python functions by the time that they take themselves, with the greatest last. TOTAL adds
  * the functions that they call, and counts recursion more than once. Each resumption of a generator
- * is a call. Python must have been built with its probes, as Debian's /usr/bin/python3 is.
+ * is a call. Python must have the probe function-entry, as Debian 12's /usr/bin/python3 does.
+ * Debian 13's does not.
  *
  *	dtrace -s python-calls.d -c '/usr/bin/python3 -m calendar'
  *	dtrace -s python-calls.d -p PID

@@ -19,10 +19,8 @@ END
 tool flow.d $'^ *[0-9]+ -> outer\n *[0-9]+   -> inner\n *[0-9]+ <- outer = 0x10, [0-9]+ us$' ./nested a.out outer
 tool latency.d $'FUNCTION\n +2 +[0-9]+ +[0-9]+ inner$' ./nested a.out inner
 
-if has_static_probes /usr/bin/python3; then
+if need_python_calls python-calls.d; then
 	printf '%s\n' 'def brew(): pass' 'for _ in range(70): brew()' >tea.py
 	tool python-calls.d ' 70 tea.py:brew' '/usr/bin/python3 tea.py'
-else
-	skip python-calls.d '/usr/bin/python3 has no probes'
 fi
 done_testing

@@ -2,7 +2,7 @@
 # The static probes in Debian's own Python and PostgreSQL.
 source "$(dirname "$0")/../support/live.sh"
 
-trace_python() {
+trace_python_calls() {
 	cat >calls.py <<'END'
 import gc
 def brew(): pass
@@ -19,8 +19,11 @@ END
 		python$target:::gc-start /started/ { @collections[args[0]] = count(); }
 		END { printa("%s %s %d %@d\n", @calls); printa("generation %d %@d\n", @collections); }' \
 		'/usr/bin/python3 calls.py'
+}
+
+trace_python_collections() {
 	echo 'import gc, os; gc.disable(); [gc.collect(2) for _ in range(7)]; os._exit(0)' >collects.py
-	expect_like 'so they are in the commands of a shell' 0 $'^7\n7$' "$NO_COMPLAINT" trace '
+	expect_like 'Python: collections are exact in the commands of a shell' 0 $'^7\n7$' "$NO_COMPLAINT" trace '
 		python*:::gc-start /arg0 == 2/ { @[pid] = count(); } END { printa("%@d\n", @); }' \
 		'sh -c "/usr/bin/python3 collects.py; /usr/bin/python3 collects.py"' -Z
 }
@@ -68,8 +71,9 @@ query-start select 6 * 7; 50"
 	check 'the server stops cleanly' wait "$postmaster"
 }
 
+need_python_calls 'Python: calls' && trace_python_calls
 if has_static_probes /usr/bin/python3; then
-	trace_python
+	trace_python_collections
 else
 	skip Python '/usr/bin/python3 has no probes'
 fi

@@ -42,9 +42,7 @@ else
 		calls 'main.*cold*' ./cold
 fi
 
-if ! readelf -n /usr/bin/python3 2>/dev/null | grep function__entry >/dev/null; then
-	skip "Python's function-entry fires by itself" '/usr/bin/python3 has no such probe'
-else
+if need_python_calls "Python's function-entry fires by itself"; then
 	printf 'def pour(): pass\nfor _ in range(77): pour()\n' >pour.py
 	for name in entry return; do
 		expect_like "Python's function-$name fires by itself" 0 '^77$' '' trace \

@@ -89,3 +89,10 @@ snapshot() {
 			count=$(((0x${range#*-} - 0x${range%-*}) / 4096)) | cksum
 	done <"/proc/$1/maps"
 }
+
+# need_python_calls NAME: skips that test, and fails, unless Python has probes on its functions.
+need_python_calls() {
+	[[ $(readelf -n /usr/bin/python3 2>/dev/null) == *function__entry* ]] && return
+	skip "$1" '/usr/bin/python3 has no function-entry probe'
+	return 1
+}
