@@ -30,6 +30,8 @@ static bool is_name_bracket(const char *pattern, const char *bracket)
 		if (*before == '(' || *before == '<')
 			return true;
 	}
+	if (strcmp(pattern, "[vdso]") == 0)
+		return true;
 	if (*inside == ']')
 		return !strchr(inside + 1, ']') || inside[1] == '(';
 	return after != ']' || has_prefix(inside, "go.shape.") || has_prefix(inside, ELLIPSIS);

@@ -89,6 +89,8 @@ bool scanner_starts_declaration(struct scanner *scanner, const char *text);
 size_t scanner_description_length(const struct scanner *scanner, size_t plain);
 int scanner_description(struct scanner *scanner, D_STYPE *value);
 int scanner_probe_number(struct scanner *scanner, const char *text, D_STYPE *value);
+/* How much of a run of letters, dollars and UTF-8 is one word. Fails if none is. */
+size_t scanner_word_length(struct scanner *scanner, const char *text);
 int scanner_word(struct scanner *scanner, const char *text, D_STYPE *value);
 int scanner_macro(struct scanner *scanner, const char *text, D_STYPE *value);
 

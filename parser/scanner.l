@@ -91,6 +91,10 @@ GLOB		[-$:A-Za-z_.?*\\\[\]!]
 
 "pid$target`"{MODULE}?{WORD}	|
 {WORD}|{MODULE}+{WORD}?	return scanner_word(yyextra, yytext, yylval);
+[A-Za-z_\x80-\xff][A-Za-z0-9_$\x80-\xff]*	{
+				KEEP(scanner_word_length(yyextra, yytext));
+				return scanner_word(yyextra, yytext, yylval);
+			}
 @([A-Za-z_][A-Za-z0-9_]*)?	{
 				yylval->TOKEN_AGGREGATION = aggregation_name(yyextra->parser, yytext + 1);
 				return TOKEN_AGGREGATION;

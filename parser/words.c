@@ -387,6 +387,21 @@ static int name_token(struct scanner *scanner, const char *word, D_STYPE *value)
 	return TOKEN_NAME;
 }
 
+/* Other languages allow more in a name than D does, and their names come here as members. */
+size_t scanner_word_length(struct scanner *scanner, const char *text)
+{
+	const bool is_foreign = member_is_due(scanner) || in_header(scanner);
+	const size_t size = strlen(text);
+	size_t length = 0;
+
+	while (length < size && (is_foreign ? !scanner_is_lookalike(text + length, size - length)
+					    : text[length] != '$' && !(text[length] & 0x80)))
+		length++;
+	if (length == 0)
+		scanner_reject_character(scanner);
+	return length;
+}
+
 int scanner_word(struct scanner *scanner, const char *text, D_STYPE *value)
 {
 	if (member_is_due(scanner))

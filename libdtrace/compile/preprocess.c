@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -84,11 +85,42 @@ static void replace_all(struct buffer *buffer, const char *old, const char *shor
 	buffer_truncate(buffer, (size_t)(out - buffer->bytes + (end - rest)));
 }
 
+/* gcc's preprocessor writes a name's letters beyond ASCII as \U and eight digits. */
+static void restore_utf8(struct buffer *text)
+{
+	enum { DIGITS = 8, LENGTH = DIGITS + 2, PAYLOAD_BITS = 6 };
+	const char *end = text->bytes + text->size;
+	char *out = text->bytes;
+
+	for (const char *in = buffer_text(text); in < end;) {
+		char digits[DIGITS + 1] = "";
+
+		if (in[0] == '\\' && in[1] == 'U' && strspn(in + 2, "0123456789abcdef") >= DIGITS)
+			memcpy(digits, in + 2, DIGITS);
+
+		const unsigned long code = digits[0] ? strtoul(digits, NULL, 16) : 0;
+		const int tail = code >= 0x10000 ? 3 : code >= 0x800 ? 2 : 1;
+
+		if (code < 0x80 || code > 0x10ffff) {
+			if (in[0] == '\\' && in[1] == '\\')
+				*out++ = *in++;
+			*out++ = *in++;
+			continue;
+		}
+		*out++ = (char)(0xff80 >> tail | code >> PAYLOAD_BITS * tail);
+		for (int i = tail; i-- > 0;)
+			*out++ = (char)(0x80 | (code >> PAYLOAD_BITS * i & 0x3f));
+		in += LENGTH;
+	}
+	buffer_truncate(text, (size_t)(out - text->bytes));
+}
+
 /* A script's own headers are not shielded, so there errno comes out as glibc and musl spell it. */
 static void restore_names(struct buffer *text)
 {
 	if (text->size == 0 || text->size > SOURCE_SIZE_MAX)
 		return;
+	restore_utf8(text);
 	replace_all(text, SHIELD, "");
 	replace_all(text, "(*__errno_location ())", "errno");
 	replace_all(text, "(*__errno_location())", "errno");

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The C and GNU C that -C reads in headers, held to the C compiler; and headers' macros in clauses.
+# shellcheck disable=SC2016
 source "$(dirname "$0")/../support/tap.sh"
 source "$ROOT/tests/support/layouts.sh"
 
@@ -184,6 +185,10 @@ prints 'macros that expand to GNU C' '1 0 ::1 3412 3412 2 7' '
 END
 
 prints "C23's words stay free for a script" '3' 'bool = 1; true = 2; printf("%d", bool + true)' </dev/null
+
+echo 'struct sizes { char größe, 幅, a$b, 𝑥; };' >names.h
+prints 'names beyond ASCII' '0 1 2 3 \U000000e9' 'printf("%d %d %d %d \\U000000e9", s.größe, offsetof(struct sizes, 幅),
+	offsetof(struct sizes, a$b), offsetof(struct sizes, "𝑥"))' <<<$'#include "names.h"\nstruct sizes s;'
 
 echo 'struct point { int x; }; typedef struct { enum { A } a; } item_t;' >twice.h
 expect 'two programs include one header' 0 '4' '' sim -Cq -n $'#include "twice.h"\nstruct point p;' \

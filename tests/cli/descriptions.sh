@@ -90,6 +90,7 @@ expect 'and can be typed back' 0 "$shown" '' "$DTRACE" --sim events.jsonl -qn "p
 cat >events.jsonl <<'END'
 {"probe": "pid7:memfd:jit:shop::Cart::add(int):entry"}
 {"probe": "pid7:[vdso]:time:entry"}
+{"probe": "pid7:v:other:entry"}
 {"probe": ["pid7", "a:b", "step$1", "entry"]}
 END
 fires -n 'pid7:memfd:jit:shop::Cart::add(int):entry' 'shop::Cart::add(int)'
