@@ -1,5 +1,6 @@
 /* Puts a clause in the image, with its record and its aggregations laid out as illumos does. */
 #include <errno.h>
+#include <string.h>
 
 #include "driver/builder.h"
 #include "driver/runtime/histogram.h"
@@ -96,6 +97,18 @@ static int too_large(const struct builder *builder)
 			 RECORD_SIZE_MAX >> 20);
 }
 
+/* Whether a format, which may be NULL, has the conversion %A. */
+static bool names_user_address(const char *format)
+{
+	while (format && (format = strchr(format, '%'))) {
+		format += 1 + strspn(format + 1, "0123456789.-+ #'*?$");
+		if (*format == 'A')
+			return true;
+		format += *format != '\0';
+	}
+	return false;
+}
+
 static int build_action(struct builder *builder, const struct dof_action *source,
 			struct image_action *action)
 {
@@ -107,7 +120,8 @@ static int build_action(struct builder *builder, const struct dof_action *source
 	if (size > RECORD_SIZE_MAX)
 		return too_large(builder);
 	action->size = (uint32_t)size;
-	if (action->kind >= DTRACEACT_USTACK && action->kind <= DTRACEACT_UADDR)
+	if ((action->kind >= DTRACEACT_USTACK && action->kind <= DTRACEACT_UADDR) ||
+	    names_user_address(source->format))
 		builder->image->takes_user_addresses = true;
 	return decode_expression(builder, source->code, &action->expression);
 }

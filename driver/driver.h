@@ -145,6 +145,7 @@ struct driver_symbol {
 	 */
 	uint64_t snapshot;
 	uint64_t unnamed; /* out: with no name, its function's address in the module's file, or 0 */
+	bool is_undated;  /* it may have been taken in any layout */
 };
 
 #define DRIVER_LATEST_LAYOUT UINT32_MAX

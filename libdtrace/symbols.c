@@ -29,7 +29,8 @@ static bool find_symbol(dtrace_hdl_t *dtp, struct code_address place, struct dri
 	*symbol = (struct driver_symbol){ .pid = place.pid,
 					  .address = place.address,
 					  .layout = place.layout,
-					  .follows_call = place.follows_call };
+					  .follows_call = place.follows_call,
+					  .is_undated = place.is_undated };
 	if (marker_name(place.address)) {
 		symbol->object = marker_name(place.address);
 		return true;

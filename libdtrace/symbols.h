@@ -20,6 +20,7 @@ struct code_address {
 	uint64_t address;
 	uint32_t layout; /* as in struct driver_symbol */
 	bool follows_call;
+	bool is_undated;
 };
 
 /* A user address is never the kernel's, whatever pid came with it. */

@@ -39,6 +39,7 @@ struct history {
 	layout mapped;
 	uint64_t change_count;
 	VECTOR(layout) layouts;
+	copy_vector copies;
 	bool has_generated_code;
 	struct kept_perf_map perf_map;
 };
@@ -54,9 +55,13 @@ struct visit {
 /* ---- Files ---- */
 
 /* Half of our descriptors are left for other uses. */
-static bool has_room(const struct layouts *layouts)
+static bool has_room(struct layouts *layouts)
 {
-	return layouts->files.count + layouts->perf_map_count < (size_t)sysconf(_SC_OPEN_MAX) / 2;
+	const bool is_full =
+		layouts->files.count + layouts->perf_map_count >= (size_t)sysconf(_SC_OPEN_MAX) / 2;
+
+	layouts->lacks_descriptors |= is_full;
+	return !is_full;
 }
 
 /* Takes over the model's descriptor. */
@@ -318,6 +323,9 @@ bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid)
 	struct history *history =
 		proc_read(tid, "maps", &maps) == 0 && maps.size ? live_history(layouts, pid) : NULL;
 
+	if (history)
+		copies_annotate(&history->copies, tid, &maps);
+	visit.lacks_memory = maps.failed;
 	visit.maps = buffer_text(&maps);
 	for (const char *line = visit.maps; history && mapping_next(&line, &mapping);)
 		if (place(&visit, history, &mapping, &placement))
@@ -332,6 +340,17 @@ bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid)
 	return settle(history) && !visit.lacks_memory;
 }
 
+/* Only they lead to the headers of a file that has to be rebuilt, or to the source of a copy. */
+static bool needs_all_mappings(const struct history *history, const struct mapping *mapping)
+{
+	if (mapping->inode)
+		return !mapping_is_generated(mapping);
+	VECTOR_EACH (copy, &history->copies)
+		if (copy->start == mapping->start && !copy->source)
+			return false;
+	return !mapping->may_change && mapping->end - mapping->start >= CODE_COPY_SIZE_MIN;
+}
+
 bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct mapping *mapping)
 {
 	struct visit visit = { .layouts = layouts, .tid = tid };
@@ -341,9 +360,8 @@ bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct map
 
 	if (!history)
 		return false;
-	/* Only the list of mappings leads to the headers of a file that has to be rebuilt. */
 	if (!place(&visit, history, mapping, &placement))
-		return !visit.lacks_memory && (!mapping->inode || mapping_is_generated(mapping) ||
+		return !visit.lacks_memory && (!needs_all_mappings(history, mapping) ||
 					       layouts_observe(layouts, pid, tid));
 	history->change_count++;
 	VECTOR_EACH (old, &history->mapped)
@@ -351,6 +369,17 @@ bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct map
 			history->mapped.items[kept++] = *old;
 	history->mapped.count = kept;
 	return vector_push(&history->mapped, placement) && settle(history);
+}
+
+bool layouts_read_maps(const struct layouts *layouts, pid_t pid, pid_t tid, struct buffer *text)
+{
+	struct history *history = history_of(layouts, pid);
+
+	if (proc_read(tid, "maps", text) != 0)
+		return false;
+	if (history)
+		copies_annotate(&history->copies, tid, text);
+	return !text->failed;
 }
 
 void layouts_seek_perf_map(struct layouts *layouts, pid_t pid, pid_t tid)
@@ -387,6 +416,7 @@ void layouts_end(struct layouts *layouts, pid_t pid)
 		forget(layouts, oldest);
 	*turn = pid;
 	history->ended_at = layouts->ended_count;
+	vector_free(&history->copies);
 	vector_free(&history->mapped);
 }
 

@@ -14,6 +14,7 @@
 #define OBJECT_LAYOUTS_H
 
 #include "base/table.h"
+#include "object/copies.h"
 #include "object/mapped_files.h"
 #include "object/object.h"
 
@@ -27,6 +28,7 @@ struct layouts {
 	struct table histories; /* by pid */
 	struct table files;	/* by struct file_version */
 	size_t perf_map_count;	/* of those that are open */
+	bool lacks_descriptors; /* some file could not be kept */
 	pid_t ended[LAYOUTS_ENDED_MAX];
 	size_t ended_count;
 };
@@ -54,6 +56,8 @@ struct packed_mapping {
 bool layouts_observe(struct layouts *layouts, pid_t pid, pid_t tid);
 /* Notes one mapping that it has just made, for a caller that is told of each. */
 bool layouts_add(struct layouts *layouts, pid_t pid, pid_t tid, const struct mapping *mapping);
+/* Replaces text with its maps file, in which copies of code read as their files. */
+bool layouts_read_maps(const struct layouts *layouts, pid_t pid, pid_t tid, struct buffer *text);
 /* Opens the process's perf map, if it has generated code and none has been found yet. */
 void layouts_seek_perf_map(struct layouts *layouts, pid_t pid, pid_t tid);
 /* Lets the process be forgotten, once enough others have ended. */

@@ -346,11 +346,11 @@ static bool name_generated(struct names *names, struct name_question question, s
 	const struct generated_code *code = perf_map_find(&owner->generated, question.address);
 
 	if (code)
-		*name = (struct name){ JIT_MODULE, code->name, code->range, 0, NULL };
+		*name = (struct name){ JIT_MODULE, code->name, .range = code->range };
 	return true;
 }
 
-bool names_find(struct names *names, struct name_question question, struct name *name)
+static bool name_in_layout(struct names *names, struct name_question question, struct name *name)
 {
 	struct copied_layout *layout = layout_for(names, question);
 
@@ -372,6 +372,40 @@ bool names_find(struct names *names, struct name_question question, struct name 
 	if (!name->module && layout->mappings.count > 0 && !name_generated(names, question, name))
 		return false;
 	return name->module || code || name_data(names, layout, question, name);
+}
+
+static bool differ(const struct name *a, const struct name *b)
+{
+	return a->module != b->module || a->symbol != b->symbol || a->range.start != b->range.start;
+}
+
+/* Layouts are numbered from 0, and one that does not exist has no mappings. */
+static bool name_in_all_layouts(struct names *names, struct name_question question,
+				struct name *name)
+{
+	struct name other;
+
+	for (question.layout = 0;; question.layout++) {
+		const struct copied_layout *layout = layout_for(names, question);
+
+		if (!layout || !name_in_layout(names, question, &other))
+			return false;
+		if (layout->mappings.count == 0)
+			return true;
+		if (other.module && !name->module)
+			*name = other;
+		if (other.module && differ(name, &other)) {
+			*name = (struct name){ .is_ambiguous = !names->has_met_ambiguity };
+			names->has_met_ambiguity = true;
+			return true;
+		}
+	}
+}
+
+bool names_find(struct names *names, struct name_question question, struct name *name)
+{
+	return name_in_layout(names, question, name) &&
+	       (!question.is_undated || name_in_all_layouts(names, question, name));
 }
 
 bool names_open_files(struct names *names, pid_t pid)

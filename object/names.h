@@ -15,6 +15,7 @@ struct names {
 	uint64_t generation;	/* raise it, above 0, whenever layouts may have grown */
 
 	uint64_t moment; /* changes whenever files are worth checking again */
+	bool has_met_ambiguity;
 	struct arena arena;
 	struct table files;
 	struct table layouts;
@@ -25,6 +26,7 @@ struct name_question {
 	uint32_t layout;
 	uint64_t address;
 	bool follows_call; /* it is a frame's return address, so its function may end just before */
+	bool is_undated;   /* it may be from any layout, so it has a name only if they all agree */
 	uint64_t batch; /* questions that share one, other than 0, need the perf map read only once
 			 */
 };
@@ -35,8 +37,10 @@ struct name {
 	const char *symbol; /* NULL if only the module is known */
 	struct range range; /* of the symbol, or else of the module */
 	uint64_t unnamed;   /* with no symbol: its function's address in the file, or 0 */
-	const char *
-		overwritten; /* the first time that a file gives no name for this reason; or NULL */
+
+	/* Why there is no name. Each reason is given only once. */
+	const char *overwritten; /* the name of the file, or NULL */
+	bool is_ambiguous;	 /* the address is undated, and has had several */
 };
 
 /* These two are false when memory runs out. */

@@ -196,11 +196,16 @@ const struct notes *object_notes(struct object *object)
 		.is_x86 = gelf_getehdr(object->elf, &file) && file.e_machine == EM_X86_64,
 	};
 
-	elf_getshdrstrndx(object->elf, &names);
-	for (Elf_Scn *at = NULL; reader.notes && (at = elf_nextscn(object->elf, at));) {
-		const char *name = gelf_getshdr(at, &header)
-					   ? elf_strptr(object->elf, names, header.sh_name)
-					   : NULL;
+	/* The notes are not loaded, but a debug file has a copy. */
+	if (object->is_rebuilt && !object_load_symbols(object))
+		return NULL;
+
+	Elf *elf = object->is_rebuilt && object->debug_file ? object->debug_file->elf : object->elf;
+
+	elf_getshdrstrndx(elf, &names);
+	for (Elf_Scn *at = NULL; reader.notes && (at = elf_nextscn(elf, at));) {
+		const char *name =
+			gelf_getshdr(at, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
 
 		if (!name || header.sh_type != SHT_NOTE || strcmp(name, ".note.stapsdt") != 0)
 			continue;

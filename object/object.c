@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/prefix.h"
+
 static bool load_segment(const struct object *object, size_t index, GElf_Phdr *segment)
 {
 	return gelf_getphdr(object->elf, (int)index, segment) && segment->p_type == PT_LOAD;
@@ -155,6 +157,13 @@ void object_close(struct object *object)
 	elf_end(object->elf);
 	arena_free(&object->arena);
 	free(object);
+}
+
+bool object_is_c_library(const struct object *object)
+{
+	if (object->soname)
+		return has_prefix(object->soname, "libc.");
+	return object->entry != 0 && !object_section_named(object, ".interp");
 }
 
 bool object_bias(const struct object *object, uint64_t start, uint64_t offset, uint64_t *bias)

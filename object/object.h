@@ -82,6 +82,7 @@ struct object {
 	struct range extent;		 /* of all that is loaded */
 	VECTOR(struct section) sections; /* those that are loaded from the file */
 	struct origin origin;
+	bool is_rebuilt;	/* from a process's memory, so it has only what is loaded */
 	uint64_t device, inode; /* of its file; zeros for an image */
 
 	/* Filled by object_load_symbols. Among aliases, the name that people know comes first. */
@@ -106,6 +107,8 @@ struct object *object_open_image(void *image, size_t size, struct error *error);
 struct object *object_open_vdso(size_t size, struct error *error);
 void object_close(struct object *object);
 
+/* Whether it is the C library, or a static program, which has one in it. */
+bool object_is_c_library(const struct object *object);
 /* What a process adds to the file's addresses, given one of its executable mappings. */
 bool object_bias(const struct object *object, uint64_t start, uint64_t offset, uint64_t *bias);
 /* Where in the file an address is loaded from; 0 if from nowhere. */

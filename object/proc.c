@@ -56,6 +56,8 @@ bool mapping_next(const char **cursor, struct mapping *mapping)
 		makedev(major_number, (unsigned int)strtoul(rest + (*rest == ':'), NULL, 16));
 	mapping->is_executable = memchr(permissions, 'x', (size_t)(offset - permissions)) != NULL;
 	mapping->is_shared = memchr(permissions, 's', (size_t)(offset - permissions)) != NULL;
+	mapping->is_anonymous = memchr(permissions, MAPPING_ANONYMOUS_LETTER,
+				       (size_t)(offset - permissions)) != NULL;
 	mapping->may_change = strcspn(permissions, "ws") < (size_t)(offset - permissions);
 	mapping->offset = strtoull(offset, NULL, 16);
 	mapping->inode = strtoull(inode, NULL, 10);

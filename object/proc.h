@@ -10,6 +10,8 @@
 #include "base/buffer.h"
 
 #define VDSO_NAME "[vdso]"
+/* Among the permissions of a mapping. The kernel never writes it. */
+#define MAPPING_ANONYMOUS_LETTER 'a'
 
 struct mapping {
 	uint64_t start;
@@ -19,8 +21,9 @@ struct mapping {
 	uint64_t inode; /* 0 without a file */
 	bool is_executable;
 	bool is_shared;
-	bool may_change;  /* it is writable, or shared */
-	const char *path; /* within the text, and not terminated; "[stack]" and the like too */
+	bool is_anonymous; /* it only holds a copy of the file's code; see copies.h */
+	bool may_change;   /* it is writable, or shared */
+	const char *path;  /* within the text, and not terminated; "[stack]" and the like too */
 	size_t path_length;
 };
 

@@ -259,6 +259,14 @@ static void add_loaded_sections(struct rebuilder *builder, const Elf64_Phdr *seg
 
 static void add_segment_sections(struct rebuilder *builder, struct range functions)
 {
+	const Elf64_Phdr *constant = loaded_segment(builder->elf, PT_GNU_RELRO, 0);
+
+	/* An address belongs to the first section that holds it. */
+	if (constant)
+		add_bytes(
+			builder, ".data.rel.ro",
+			(struct range){ constant->p_vaddr, constant->p_vaddr + constant->p_filesz },
+			0);
 	for (size_t i = 0; i < builder->elf->header.e_phnum; i++) {
 		const Elf64_Phdr *segment = &builder->elf->segments[i];
 

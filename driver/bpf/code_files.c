@@ -180,14 +180,17 @@ const row_vector *code_file_rows(struct spaces *spaces, const struct user_mappin
 	return is_made ? &file->rows : NULL;
 }
 
-static void preload_mapping(struct spaces *spaces, pid_t pid, const struct mapping *found)
+void code_files_preload_mapping(struct spaces *spaces, pid_t pid, const struct mapping *found)
 {
 	struct user_mapping mapping = { found->start, found->end, found->offset, FILE_VDSO };
 	char path[WAY_SIZE], way[WAY_SIZE];
 
 	mapping_way(pid, found, WAY_OURS, path);
 	if (!mapping_is_named(found, VDSO_NAME)) {
-		const int held = *path == '/' ? hold(mapping_way(pid, found, WAY_ROOT, way)) : -1;
+		const enum way surest = mapping_is_deleted(found) ? WAY_MAPPING : WAY_ROOT;
+		const int held = *path == '/' && !mapping_is_generated(found)
+					 ? hold(mapping_way(pid, found, surest, way))
+					 : -1;
 
 		if (held < 0)
 			return;
@@ -221,7 +224,7 @@ static void preload_process(struct spaces *spaces, pid_t pid, bool wants_all)
 	if (proc_read(pid, "maps", &maps) == 0)
 		for (const char *line = buffer_text(&maps); mapping_next(&line, &mapping);)
 			if (mapping.is_executable && (wants_all || is_common(&mapping)))
-				preload_mapping(spaces, pid, &mapping);
+				code_files_preload_mapping(spaces, pid, &mapping);
 	buffer_free(&maps);
 }
 

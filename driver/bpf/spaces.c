@@ -104,7 +104,7 @@ int spaces_find_symbol(struct spaces *spaces, const char *debug_tree, struct dri
 {
 	spaces_read_reports(spaces);
 	spaces->names.debug_tree = debug_tree;
-	return name_user_symbol(&spaces->names, symbol, error);
+	return name_user_symbol(spaces->driver, &spaces->names, symbol, error);
 }
 
 /* ---- Stacks ---- */
@@ -266,6 +266,7 @@ int spaces_open(struct bpf *bpf, struct error *error)
 
 	if (!spaces)
 		return error_no_memory(error);
+	spaces->driver = bpf->driver;
 	spaces->names = (struct names){ .source = pack_reported_layout,
 					.context = spaces,
 					.generation = 1 };

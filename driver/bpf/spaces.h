@@ -44,6 +44,7 @@ struct perf_maps {
 };
 
 struct spaces {
+	struct driver *driver;
 	struct spaces_area *area;
 	int identifier; /* the program identify_file */
 	struct arena arena;
@@ -76,6 +77,8 @@ void code_file_reach(struct spaces *spaces, struct code_file *file, pid_t pid,
 const row_vector *code_file_rows(struct spaces *spaces, const struct user_mapping *mapping);
 /* Gives the kernel the tables of the target, and those that nearly every process needs. */
 void code_files_preload(struct spaces *spaces, pid_t target);
+/* The same for one mapping of a live process. */
+void code_files_preload_mapping(struct spaces *spaces, pid_t pid, const struct mapping *found);
 void code_files_free(struct spaces *spaces);
 
 /* ---- perf_maps.c ---- */

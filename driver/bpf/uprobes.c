@@ -11,6 +11,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "driver/bpf/spaces.h"
 #include "driver/core.h"
 #include "driver/user/agent.h"
 #include "object/mapped_files.h"
@@ -93,19 +94,25 @@ static int open_if_object(const char *path, const struct object *object)
 	return -1;
 }
 
+static struct mapping mapping_of(const struct module *module)
+{
+	return (struct mapping){ .start = module->code.start,
+				 .end = module->code.end,
+				 .offset = module->code.start - module->file.base,
+				 .path = module->path,
+				 .path_length = strlen(module->path) };
+}
+
 /* Returns -1 if the file has gone from the process. */
 static int open_module(pid_t pid, const struct module *module)
 {
-	const struct mapping mapping = { .start = module->code.start,
-					 .end = module->code.end,
-					 .path = module->path,
-					 .path_length = strlen(module->path) };
+	const struct mapping mapping = mapping_of(module);
 	char path[WAY_SIZE];
 	int file = -1;
 
 	for (enum way way = 0; way < WAY_COUNT && file < 0; way++)
 		file = open_if_object(mapping_way(pid, &mapping, way, path), module->object);
-	return file;
+	return file < 0 ? open_if_object(module->source, module->object) : file;
 }
 
 static void note_refusal(void *context, const uint64_t *cookie)
@@ -317,15 +324,33 @@ static int place_in_file(struct placing *placing, request_vector *requests)
 	return result;
 }
 
+/* The kernel puts uprobes only in mappings of the file. */
+static void report_copied(const struct placing *placing, const request_vector *requests)
+{
+	const struct module *module = placing->module;
+
+	VECTOR_EACH (request, requests)
+		if (range_holds((struct range){ module->code.start, module->code_end },
+				module->bias + plan_request_address(request)))
+			plan_fall_short(&placing->report->elsewhere, request);
+}
+
 static int place_module(struct placing *placing)
 {
 	struct module *module = placing->module;
+	struct spaces *spaces = placing->uprobes->bpf->spaces;
+	const struct mapping mapping = mapping_of(module);
 	request_vector requests = { 0 };
 	int result = 0;
 
+	/* Stacks will need it, and only the process leads to it. */
+	if (spaces && mapping_is_deleted(&mapping))
+		code_files_preload_mapping(spaces, placing->target->pid, &mapping);
 	if (!target_requests(placing->uprobes->user, placing->target, module, &requests,
 			     placing->report))
 		result = error_no_memory(placing->error);
+	else if (module->file.is_copied && module->is_copy)
+		report_copied(placing, &requests);
 	else if (requests.count > 0 && !module->is_vdso)
 		result = place_in_file(placing, &requests);
 	else

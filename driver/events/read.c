@@ -237,7 +237,8 @@ static int read_symbol(struct reader *reader, struct json_object *line)
 					      (uint32_t)slots[LAYOUT].number,
 					      slots[FOLLOWS_CALL].number != 0,
 					      0,
-					      slots[UNNAMED].number };
+					      slots[UNNAMED].number,
+					      false };
 
 	return reader->listener->symbol(reader->listener->context, &symbol, reader->error);
 }

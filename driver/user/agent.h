@@ -116,6 +116,7 @@ struct agent_thread {
 	uint32_t asked, answered; /* how many questions */
 	struct call_state calls;
 	uint64_t file_start, file_end; /* the last private mapping of a file that it has made */
+	uint64_t announced_code;       /* the last large region that it has made executable */
 };
 
 _Static_assert(AGENT_THREAD_OFFSET + sizeof(struct agent_thread) <= AGENT_BLOCK_SIZE, "layout");

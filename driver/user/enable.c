@@ -19,6 +19,23 @@ struct enabling_run {
 	struct error *error;
 };
 
+/* An IFUNC of the C library that has a namesake in the vDSO resolves to that. */
+static const char *vdso_title(const struct object *vdso, const struct object *library,
+			      const struct symbol *resolver)
+{
+	if (resolver->kind != SYMBOL_RESOLVER || !object_is_c_library(library))
+		return NULL;
+	for (const struct symbol *alias = object_symbol_at(library, resolver->address),
+				 *end = library->symbols.items + library->symbols.count;
+	     alias && alias < end && alias->address == resolver->address; alias++) {
+		size_t count;
+
+		if (object_symbols_named(vdso, alias->name, &count))
+			return alias->name;
+	}
+	return NULL;
+}
+
 /* The name under which a module has a probe's code, or NULL. */
 static const char *title_in(const struct module *module, const struct probe *probe)
 {
@@ -31,7 +48,7 @@ static const char *title_in(const struct module *module, const struct probe *pro
 		return strcmp(home->name, module->name) == 0 ? title : NULL;
 
 	const struct symbol *const *symbols = object_symbols_titled(home->object, title, &count);
-	return count > 0 ? plan_vdso_function(home->object, symbols[0]) : NULL;
+	return count > 0 ? vdso_title(module->object, home->object, symbols[0]) : NULL;
 }
 
 static bool is_site_of(const struct note *note, const struct note *first)
@@ -85,6 +102,8 @@ static bool request_sites(const struct enabling_run *run, const struct module *m
 static bool gather_requests(const struct enabling_run *run, const struct module *module,
 			    size_t first, request_vector *requests)
 {
+	if (module->is_vdso && !object_load_symbols(module->object))
+		return false;
 	for (size_t i = first; i < run->target->pid_probes.count; i++) {
 		const struct probe *probe = run->target->pid_probes.items[i];
 		const struct pid_probe *place = (const struct pid_probe *)(uintptr_t)probe->data;
@@ -175,15 +194,49 @@ static int stage_plan(struct enabling_run *run, const struct plan *plan)
 	return result;
 }
 
+/* Sites outside a second mapping would only be dropped, after the work of finding them. */
+static void keep_requests_within(request_vector *requests, struct range range, uint64_t bias)
+{
+	size_t kept = 0;
+
+	VECTOR_EACH (request, requests)
+		if (range_holds(range, bias + plan_request_address(request)))
+			requests->items[kept++] = *request;
+	requests->count = kept;
+}
+
+static void report_rebuilt(const struct enabling_run *run, const struct module *module,
+			   const request_vector *requests)
+{
+	struct driver_event event = { .kind = DRIVER_SHORTFALL, .pid = run->target->pid };
+	bool has_glob = false;
+
+	VECTOR_EACH (request, requests)
+		has_glob |= !request->is_named;
+	if (!has_glob || !object_is_stripped(module->object))
+		return;
+	snprintf(event.message, sizeof(event.message),
+		 "the file of %s has gone, so only the functions that it exports have probes; "
+		 "install its debug file, or restart the process",
+		 module->name);
+	target_notify(run->user, run->target, &event);
+}
+
 static int stage_module(struct enabling_run *run, struct module *module, bool is_patched)
 {
 	size_t first = is_patched ? run->first_new : module->probes_in_vain;
 	struct plan plan = { .image = run->user->image, .file = module->file };
 	request_vector requests = { 0 };
+	const bool has_memory = gather_requests(run, module, first, &requests);
 	int result = 0;
 
-	if (!gather_requests(run, module, first, &requests) ||
-	    !request_hook(run, module, &requests) ||
+	if (module->object->is_rebuilt)
+		report_rebuilt(run, module, &requests);
+	if (module->is_copy) {
+		plan.copy = (struct range){ module->code.start, module->code_end };
+		keep_requests_within(&requests, plan.copy, module->bias);
+	}
+	if (!has_memory || !request_hook(run, module, &requests) ||
 	    (!is_patched && !request_guards(module, &requests)) ||
 	    (requests.count &&
 	     !plan_build_with(&run->user->plan_cache, &plan, module->object, module->bias,
@@ -196,8 +249,11 @@ static int stage_module(struct enabling_run *run, struct module *module, bool is
 		module->probes_in_vain = run->target->pid_probes.count;
 		module->needs_no_guards = true;
 	}
-	if (!run->user->follows_descendants)
-		plan_cache_free(&run->user->plan_cache);
+	/* A thread waits while a second mapping is patched, so code with probes is not swept twice.
+	 */
+	if (!run->user->follows_descendants && !module->is_copy && requests.count == 1 &&
+	    requests.items->entry == GUARD_ENTRY)
+		plan_cache_remove(&run->user->plan_cache, module->object);
 	plan_free(&plan);
 	vector_free(&requests);
 	return result;
@@ -397,7 +453,7 @@ int target_enable_descendant(struct user *user, struct target *target, struct er
 		return 0;
 	if (target_restore(user, target, error) != 0)
 		return -1;
-	return target->has_hook ? loads_watch(user, user->memory, error) : 0;
+	return target_announces(target) ? loads_watch(user, user->memory, error) : 0;
 }
 
 /* Notes a probe that the supervisor fires itself. */
@@ -464,7 +520,7 @@ int target_enable(struct user *user, struct target *target, const struct engine_
 	if ((target->pid_probes.count > 0 || target->wants_hook) && stage_modules(&run) != 0)
 		return -1;
 	if (report_shortfalls(&run) != 0 ||
-	    (target->has_hook && loads_watch(user, memory, error) != 0))
+	    (target_announces(target) && loads_watch(user, memory, error) != 0))
 		return -1;
 	if (memory->image->takes_user_addresses && !modules_hold_files(user, target->pid))
 		return error_no_memory(error);

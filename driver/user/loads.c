@@ -69,7 +69,7 @@ static int catch_up(struct user *user, struct error *error)
 
 	user->generation++;
 	VECTOR_EACH (target, &user->targets)
-		if ((*target)->has_hook && !(*target)->has_ended &&
+		if (target_announces(*target) && !(*target)->has_ended &&
 		    !modules_of(user, (*target)->pid))
 			return error_no_memory(error);
 	if (!descendants_look_again(user))
@@ -82,7 +82,7 @@ static int catch_up(struct user *user, struct error *error)
 	descendants_update(user);
 	/* A library that has been here before has no new probes, but has lost its patches. */
 	VECTOR_EACH (target, &user->targets)
-		if ((*target)->has_hook && !(*target)->has_ended &&
+		if (target_announces(*target) && !(*target)->has_ended &&
 		    target_restore(user, *target, error) != 0)
 			return -1;
 	return 0;

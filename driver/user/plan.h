@@ -57,6 +57,7 @@ struct moved {
 struct file_place {
 	uint64_t inode;
 	uint64_t base;
+	bool is_copied; /* some of it is in anonymous memory */
 };
 
 struct image;
@@ -64,6 +65,7 @@ struct image;
 struct plan {
 	const struct image *image; /* whose clauses to compile for each site; or NULL */
 	struct file_place file;
+	struct range copy;	      /* for a second mapping, the part that is there; else zeros */
 	struct range module;	      /* the code is written as though it lay at module.start */
 	struct buffer code;	      /* starts with room for the address of the agent's entry */
 	VECTOR(uint32_t) fixups;      /* where the code holds distances to the module */
@@ -83,6 +85,12 @@ struct plan_request {
 	bool is_named;		 /* exactly, and not by a glob */
 	const struct note *note; /* for POINT_STATIC, in place of the symbol */
 };
+
+/* In the file. Not for GUARD_ENTRY. */
+static inline uint64_t plan_request_address(const struct plan_request *request)
+{
+	return request->note ? request->note->address : request->symbol->address;
+}
 
 /* Sites that did not get a jump: how many, and the function of the first. */
 struct plan_shortfall {
@@ -135,6 +143,7 @@ struct plan_cache {
 bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object *object,
 		     uint64_t bias, const struct plan_request *requests, size_t count,
 		     struct plan_report *report);
+void plan_cache_remove(struct plan_cache *cache, struct object *object);
 void plan_cache_free(struct plan_cache *cache);
 
 struct uprobe {
@@ -161,9 +170,6 @@ struct call_sites *call_sites_find(struct object *object);
 bool call_sites_are_none(const struct call_sites *found);
 /* Fills a zeroed plan. False when memory runs out. */
 bool plan_build_calls(struct plan *plan, const struct call_sites *found, uint64_t bias);
-
-/* The function of the vDSO that an IFUNC looks up, or NULL. Its own sites are a fallback's. */
-const char *plan_vdso_function(struct object *object, const struct symbol *symbol);
 
 typedef VECTOR(struct range) range_vector;
 

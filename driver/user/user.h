@@ -14,19 +14,22 @@
 /* A program or library at its place in one process. It lasts until the engine is closed. */
 struct module {
 	struct object *object;
-	const char *name;  /* of the file, without its directory */
-	const char *alias; /* the name by which a program was started, or NULL */
-	const char *path;  /* as the process sees it */
-	struct range code; /* its first mapping of code */
+	const char *name;   /* of the file, without its directory */
+	const char *alias;  /* the name by which a program was started, or NULL */
+	const char *path;   /* as the process sees it */
+	const char *source; /* the path by which its object was opened */
+	struct range code;  /* its first mapping of code */
+	uint64_t code_end;  /* of its last */
 	uint64_t bias;
 	struct file_place file;
 	uint64_t version;      /* when the file was last written, or 0 */
 	size_t probes_in_vain; /* how many of the target's probes are known to give it no patch */
 	size_t counted_at; /* the module_count that it last made; 0 once a matching has seen it */
 	bool is_program;
-	bool is_vdso;	      /* it has no file, and no pattern matches it */
-	bool is_loader;	      /* a static program is its own */
-	bool is_mapped;	      /* when the process was last looked at */
+	bool is_vdso;	/* it has no file, and no pattern matches it */
+	bool is_loader; /* a static program is its own */
+	bool is_copy;	/* the program has mapped its code, and no loader has mapped its data */
+	bool is_mapped; /* when the process was last looked at */
 	bool needs_no_guards; /* it has been searched for them in vain */
 	bool has_reported_notes;
 	bool has_read_declarations;
@@ -62,6 +65,12 @@ struct target {
 	struct activation *activation;		 /* NULL for a descendant */
 };
 
+/* Whether it tells of new code: from its loader, or from the mmap that comes with any patches. */
+static inline bool target_announces(const struct target *target)
+{
+	return target->has_hook || target->has_plans;
+}
+
 static inline bool target_is_stranger(const struct target *target)
 {
 	return target->root && !target->root->pid;
@@ -88,6 +97,7 @@ struct module_list {
 	pid_t pid;
 	module_vector modules;
 	VECTOR(struct lost_file) lost_files;
+	copy_vector copies; /* not in the arena */
 
 	uint64_t looked_at; /* the engine's generation then */
 };
@@ -225,7 +235,8 @@ int user_enable_delegated(struct user *user, const struct engine_memory *memory,
 const struct module_list *module_list_of(struct user *user, pid_t pid);
 const module_vector *modules_of(struct user *user, pid_t pid);
 int modules_find_symbol(struct user *user, struct driver_symbol *symbol, struct error *error);
-int name_user_symbol(struct names *names, struct driver_symbol *symbol, struct error *error);
+int name_user_symbol(struct driver *driver, struct names *names, struct driver_symbol *symbol,
+		     struct error *error);
 /* So that they have names even if the supervisor is killed. False when memory runs out. */
 bool modules_hold_files(struct user *user, pid_t pid);
 /* The pid has come to mean another program, or none. */

@@ -220,11 +220,13 @@ static void print_address(dtrace_hdl_t *dtp, struct buffer *text, char letter, s
 {
 	struct symbolic_value symbolic = { { .address = value_unsigned(value) }, SYMBOL_OFFSET, 0 };
 
-	if (!value_as_symbol(value, &symbolic) && letter == 'A')
+	if (!value_as_symbol(value, &symbolic) && letter == 'A') {
 		symbolic.place =
 			value_is_integer(value)
 				? user_address(dtp->target, value_unsigned(value))
 				: recorded_address(value_word(value, 0), value_word(value, 1));
+		symbolic.place.is_undated = value_is_integer(value);
+	}
 	symbol_describe(dtp, text, symbolic.place, symbolic.detail);
 }
 

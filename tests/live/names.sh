@@ -15,6 +15,10 @@ libraries="$PROGRAMS/libfirst.so $PROGRAMS/libsecond.so"
 
 expect_like 'a call that ends its function' 0 'moves`ends_in_call\+0x9' '^$' \
 	trace "$in_agent { ustack(); }" "$PROGRAMS/moves noreturn"
+expect_like 'ucaller is such a call too' 0 'moves`ends_in_call +moves`ends_in_call\+0x9.*ends_in_call 1.moves`innocent 1$' '^$' \
+	trace 'pid$target:a.out:leave:entry { ufunc(ucaller); uaddr(ucaller); @[ufunc(ucaller)] = count(); }
+		pid$target:a.out:leave:entry { this->next = ucaller; @[ufunc(this->next)] = count(); }
+		END { printa("%A %@d\n", @); }' "$PROGRAMS/moves noreturn" -x aggsortkey
 expect_like 'a signal at the start of a function is no call' 0 'moves`faulty([^+]|$)' '^$' \
 	trace "$in_agent { ustack(); }" "$PROGRAMS/moves trap"
 is 'children that are soon gone' \
@@ -24,6 +28,10 @@ for probe in "$in_agent" "$in_supervisor"; do
 	like "libraries that take turns at one address, at $probe" "$(callers "$probe" "$PROGRAMS/moves swap $libraries")" \
 		'^libfirst.so`in_first 3 libsecond.so`in_second 3 moves`[a-z.0-9]+ 3 moves`[a-z.0-9]+ 3$'
 done
+expect_like "%A names code that has been unloaded" 0 '^ok.libfirst.so`in_first' '^$' \
+	trace "$in_agent"' { at = ucaller; } END { printf("%A", at); }' "$PROGRAMS/moves load $PROGRAMS/libfirst.so"
+expect_like 'but gives no name where libraries have taken turns' 0 '^ok.0x[0-9a-f]+$' 'different code.*uaddr' \
+	trace "$in_agent"' /!first/ { first = ucaller; } END { printf("%A", first); }' "$PROGRAMS/moves swap $libraries"
 expect_like 'keys that read alike are one key' 0 '^ok.6 moves.3 libfirst.so.3 libsecond.so$' '^$' \
 	trace "$in_agent"' { @[umod(ucaller)] = count(); } END { printa("%@d %A\n", @); }' \
 	"$PROGRAMS/moves swap $libraries" -x aggsortkey
@@ -53,12 +61,19 @@ else
 fi
 
 loader=/lib64/ld-linux-x86-64.so.2
-expect_like 'a program that the loader is told to run is not there at first' 1 '^$' 'the command is the loader.*-Z' \
-	trace "$in_agent {}" "$loader $PROGRAMS/moves once"
-expect_like 'but has probes and stacks with -Z' 0 'moves`inner.*moves`in_child.*moves`_start' '^$' \
-	trace 'pid$target:moves:inner:entry { ustack(); }' "$loader $PROGRAMS/moves once" -Z
+for program in moves moves-fixed; do
+	expect_like "$program is a.out when the loader is told to run it" 0 "$program.inner.*$program.in_child.*$program._start" '^$' \
+		trace "$in_agent { ustack(); }" "$loader $PROGRAMS/$program once"
+done
+expect_like 'it can be held at its main' 0 'main' '^$' \
+	trace 'pid$target:a.out:main:entry { trace(probefunc); }' "$loader $PROGRAMS/moves once" -x evaltime=main
+expect_like 'it is not there yet under evaltime=exec' 1 '^$' 'the command is the loader.*-Z' \
+	trace "$in_agent {}" "$loader $PROGRAMS/moves once" -x evaltime=exec
 expect_like "a static program's dlopen is followed" 0 'libfirst.so`in_first.*moves-static`_start' '^$' \
 	trace 'pid$target:libfirst:in_first:entry { ustack(); }' "$PROGRAMS/moves-static load $PROGRAMS/libfirst.so" -Z
+strip -o stripped "$PROGRAMS/moves-static"
+expect_like "and so is a stripped one's" 0 '^ok.*libfirst.so`in_first.*stripped`0x.*stripped`0x' '^$' \
+	trace 'pid$target:libfirst:in_first:return { ustack(); }' "./stripped load $PROGRAMS/libfirst.so" -Z
 expect_like 'a library with text relocations is left alone' 0 '^ok$' 'text relocations' \
 	trace 'pid$target:librelocated:in_first:entry { printf("fired"); }' "$PROGRAMS/moves load $PROGRAMS/librelocated.so" -Z
 done_testing

@@ -22,12 +22,4 @@ refused 'libc under evaltime=exec' "$early" 'pid$target:libc:malloc:entry' -x ev
 refused 'which is not why the program lacks a function' '' 'pid$target:a.out:puts:entry' \
 	-x evaltime=exec -c "$PROGRAMS/calls"
 
-cp "$(ldd "$PROGRAMS/calls" | awk '$1 == "libc.so.6" { print $3 }')" .
-serve env LD_LIBRARY_PATH=. "$PROGRAMS/calls" serve
-cp libc.so.6 upgrade
-mv upgrade libc.so.6
-refused 'a library that has been replaced' ': libc.so.6 has been deleted or replaced since it was loaded [a-z(), ]*' \
-	'pid$target:libc:getppid:entry' -p "$server"
-finish_server 'and the process is unharmed'
-
 done_testing

@@ -104,3 +104,12 @@ $(BUILD)/tests/programs/libraw-bare.so: PROGRAM_FLAGS += -DBARE
 $(RAW_VARIANTS): tests/programs/libraw.c $(PROGRAM_HEADERS) $(CONFIG)
 	$(call step,CC)
 	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -shared -fPIC $(PROGRAM_FLAGS)
+
+# As older linkers lay a library out: its code in one segment with its headers, and an older hash table.
+TEST_PROGRAMS += $(if $(filter yes,$(LIVE)),$(BUILD)/tests/programs/libmovable-merged.so)
+
+$(BUILD)/tests/programs/libmovable-merged.so: tests/programs/libmovable.c $(PROGRAM_HEADERS) $(CONFIG)
+	$(call step,CC)
+	$(CC) $(PROGRAM_DEFAULTS) -o $@ $< -shared -fPIC -Wl,-z,noseparate-code,--hash-style=sysv
+
+$(BUILD)/tests/programs/libbulky.so: tests/programs/libmovable.c

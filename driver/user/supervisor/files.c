@@ -88,15 +88,16 @@ static int copy_whole_file(struct injector *injector, const struct loaded_elf *e
 	return copy;
 }
 
-static bool find_header(pid_t tid, uint64_t address, struct loaded_elf *elf)
+static bool find_header(const struct supervisor *supervisor, const struct task *task,
+			uint64_t address, struct loaded_elf *elf)
 {
 	struct buffer maps = { 0 };
 	struct mapping mapping;
 
-	proc_read(tid, "maps", &maps);
+	layouts_read_maps(&supervisor->layouts, task->process->pid, task->tid, &maps);
 
 	const bool is_found = mapping_find_at(buffer_text(&maps), address, &mapping) &&
-			      loaded_find(tid, buffer_text(&maps), &mapping, elf);
+			      loaded_find(task->tid, buffer_text(&maps), &mapping, elf);
 
 	buffer_free(&maps);
 	return is_found && elf->header.e_shnum > 0;
@@ -113,7 +114,7 @@ static void complete_file(struct supervisor *supervisor, pid_t pid, uint64_t add
 
 	struct task *task = task_alive_in(supervisor, pid);
 
-	if (task && find_header(task->tid, address, &elf) &&
+	if (task && find_header(supervisor, task, address, &elf) &&
 	    may_remap(supervisor, task, elf.start) &&
 	    inject_begin(&injector, supervisor, task, &unused) == 0) {
 		copy = copy_whole_file(&injector, &elf);

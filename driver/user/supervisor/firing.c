@@ -184,5 +184,9 @@ void fire_for_sample(struct supervisor *supervisor, struct task *task, struct fi
 
 void fire_for_task(struct supervisor *supervisor, struct task *task, struct firing firing)
 {
+	/* %A names an integer later, and its clause does not ask for the layout. */
+	if (supervisor->traces_syscalls && supervisor->image->takes_user_addresses &&
+	    !task->process->is_observed)
+		observe_layout(supervisor, task);
 	fire_for_sample(supervisor, task, firing, &(struct sample){ .copy = NULL });
 }

@@ -126,8 +126,8 @@ static bool is_all_ours(const struct process *process, const struct mapping *map
 static void add_mapping(struct supervisor *supervisor, const struct task *task,
 			const struct mapping *mapping, placed_vector *files)
 {
-	struct placed_file placed = { .place = { mapping->inode,
-						 mapping->start - mapping->offset } };
+	struct placed_file placed = { .place = { mapping->inode, mapping->start - mapping->offset,
+						 false } };
 	const char *slash = memrchr(mapping->path, '/', mapping->path_length);
 	const char *name = slash ? slash + 1 : mapping->path;
 

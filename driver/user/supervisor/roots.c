@@ -65,18 +65,19 @@ static void add_unlisted(pid_t tid, const char *maps, const struct mapping *mapp
 	};
 }
 
-static void find_unlisted(pid_t tid, struct unwind_roots *roots)
+static void find_unlisted(const struct supervisor *supervisor, const struct task *task,
+			  struct unwind_roots *roots)
 {
 	const bool has_list = roots->loader || roots->debug;
 	struct buffer maps = { 0 };
 	struct mapping mapping;
 
 	roots->unlisted_count = 0;
-	proc_read(tid, "maps", &maps);
+	layouts_read_maps(&supervisor->layouts, task->process->pid, task->tid, &maps);
 	for (const char *line = buffer_text(&maps); mapping_next(&line, &mapping);)
 		if (mapping.is_executable && mapping.inode && !mapping_is_generated(&mapping) &&
 		    !(has_list && mapping_precedes_data(&mapping, line)))
-			add_unlisted(tid, buffer_text(&maps), &mapping, roots);
+			add_unlisted(task->tid, buffer_text(&maps), &mapping, roots);
 	buffer_free(&maps);
 }
 
@@ -90,7 +91,7 @@ const struct unwind_roots *unwind_roots_of(const struct supervisor *supervisor,
 		return &process->roots;
 	process->roots_found_at = change_count;
 	find_program(task->tid, &process->roots);
-	find_unlisted(task->tid, &process->roots);
+	find_unlisted(supervisor, task, &process->roots);
 	if (process->overlay && !process->is_heir)
 		overlay_put(process->overlay,
 			    process->overlay->settings + offsetof(struct agent_settings, roots),

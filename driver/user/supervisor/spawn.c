@@ -142,18 +142,19 @@ static int run_to(struct launch *launch, uint64_t address)
 /* Looks names up in the file that is mapped at an address; those that it lacks stay 0. */
 static void look_up(pid_t pid, uint64_t address, const char *const *names, uint64_t *addresses)
 {
-	struct buffer maps = { 0 }, path = { 0 };
+	struct buffer maps = { 0 };
 	struct object *object = NULL;
+	struct mapped_file file;
+	bool is_found = false;
 	struct mapping mapping;
 	struct error unused;
 	uint64_t bias;
 
 	proc_read(pid, "maps", &maps);
-	for (const char *line = buffer_text(&maps); !path.size && mapping_next(&line, &mapping);)
-		if (mapping.is_executable && mapping.end > address)
-			buffer_append(&path, mapping.path, mapping.path_length);
-	if (path.size)
-		object = object_open(buffer_text(&path), &unused);
+	for (const char *line = buffer_text(&maps); !is_found && mapping_next(&line, &mapping);)
+		is_found = mapping.is_executable && mapping.end > address;
+	if (is_found && mapped_file_find(pid, &mapping, &file))
+		object = mapped_file_open(&file, &unused);
 	for (size_t i = 0; object && names[i]; i++) {
 		uint64_t found = object_address_of(object, names[i]);
 
@@ -162,7 +163,6 @@ static void look_up(pid_t pid, uint64_t address, const char *const *names, uint6
 	}
 	object_close(object);
 	buffer_free(&maps);
-	buffer_free(&path);
 }
 
 /* The loader calls its debugger hook once the libraries are in, and before their initialisers. */
@@ -189,15 +189,25 @@ static int run_to_libraries(struct launch *launch, uint64_t loader, uint64_t ent
 
 static int run_to_hold_point(struct launch *launch, enum hold_point point)
 {
-	uint64_t loader = proc_auxiliary_value(launch->pid, AT_BASE);
-	uint64_t address = proc_auxiliary_value(launch->pid, AT_ENTRY);
+	struct loaded_program program = loaded_program_of(launch->pid);
 
-	if (point == HOLD_MAIN)
-		look_up(launch->pid, address, (const char *[]){ "main", NULL }, &address);
-	else if (point == HOLD_EXEC || !loader)
+	if (point == HOLD_EXEC)
 		return 0;
-	return point == HOLD_PREINIT ? run_to_libraries(launch, loader, address)
-				     : run_to(launch, address);
+	/* In "ld.so PROGRAM", the program comes with the libraries. */
+	if (loaded_is_loader_command(launch->pid)) {
+		if (run_to_libraries(launch, program.entry, program.entry) != 0)
+			return -1;
+		if (point == HOLD_PREINIT)
+			return 0;
+		program = loaded_program_of(launch->pid);
+	}
+	if (point == HOLD_MAIN)
+		look_up(launch->pid, program.entry, (const char *[]){ "main", NULL },
+			&program.entry);
+	else if (!program.loader)
+		return 0;
+	return point == HOLD_PREINIT ? run_to_libraries(launch, program.loader, program.entry)
+				     : run_to(launch, program.entry);
 }
 
 static int park(struct launch *launch)

@@ -6,6 +6,13 @@
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
+static bool is_mapping_of(const struct file_place *file, const struct mapping *mapping)
+{
+	if (file->is_copied && !mapping->inode)
+		return mapping->is_executable;
+	return mapping->inode == file->inode && mapping->start - mapping->offset == file->base;
+}
+
 bool batch_has_file(pid_t tid, const struct batch *batch)
 {
 	const struct plan *plan = &batch->plan;
@@ -15,8 +22,7 @@ bool batch_has_file(pid_t tid, const struct batch *batch)
 
 	proc_read(tid, "maps", &maps);
 	for (const char *line = buffer_text(&maps); !is_mapped && mapping_next(&line, &mapping);)
-		is_mapped = mapping.inode == plan->file.inode &&
-			    mapping.start - mapping.offset == plan->file.base &&
+		is_mapped = is_mapping_of(&plan->file, &mapping) &&
 			    range_holds((struct range){ mapping.start, mapping.end },
 					plan->patches.items[0].address);
 	buffer_free(&maps);
@@ -69,6 +75,50 @@ void batch_free(struct batch *batch)
 	free(batch);
 }
 
+static bool has_own_patches(const struct task *task, const struct mapping *copy)
+{
+	for (const struct batch *batch = task->process->batches; batch; batch = batch->older)
+		if (batch->plan.file.base == copy->start - copy->offset &&
+		    batch_is_present(task->tid, batch))
+			return true;
+	return false;
+}
+
+static void remove_copied_patch(pid_t tid, const struct batch *batch, const struct patch *patch,
+				const struct mapping *copy)
+{
+	const uint64_t address =
+		patch->address - batch->plan.file.base + copy->start - copy->offset;
+	uint8_t expected[PATCH_MAX_SIZE], found[PATCH_MAX_SIZE];
+	const size_t size = machine_encode_patch(patch, batch->code.start, expected);
+
+	if (patch->is_written && range_holds((struct range){ copy->start, copy->end }, address) &&
+	    proc_peek(tid, address, found, size) == size && memcmp(found, expected, size) == 0)
+		write_code(tid, address, patch->original, size);
+}
+
+/*
+ * A jump that has been copied with the code around it would miss its trampoline. The thread that
+ * has made the copy executable is waiting for the tracer, so nothing has run there yet.
+ */
+static void remove_copied_patches(const struct supervisor *supervisor, const struct task *task)
+{
+	struct buffer maps = { 0 };
+	struct mapping copy;
+
+	layouts_read_maps(&supervisor->layouts, task->process->pid, task->tid, &maps);
+	for (const char *line = buffer_text(&maps); mapping_next(&line, &copy);) {
+		if (!copy.is_anonymous || has_own_patches(task, &copy))
+			continue;
+		for (const struct batch *batch = task->process->batches; batch;
+		     batch = batch->older)
+			if (batch->plan.file.inode == copy.inode)
+				VECTOR_EACH (patch, &batch->plan.patches)
+					remove_copied_patch(task->tid, batch, patch, &copy);
+	}
+	buffer_free(&maps);
+}
+
 int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer *modules,
 		   struct error *error)
 {
@@ -76,6 +126,7 @@ int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer
 
 	if (!task || !task->process->overlay)
 		return error_set(error, ESRCH, "its pid probes have ended");
+	remove_copied_patches(supervisor, task);
 	for (struct batch *batch = task->process->batches; batch; batch = batch->older) {
 		if (batch->is_unloaded)
 			continue;
@@ -121,7 +172,7 @@ void batches_report_copies(struct supervisor *supervisor, const struct task *tas
 
 	if (!process->batches || process->is_heir || process->has_reported_copies)
 		return;
-	proc_read(task->tid, "maps", &maps);
+	layouts_read_maps(&supervisor->layouts, process->pid, task->tid, &maps);
 	for (const char *line = buffer_text(&maps); mapping_next(&line, &mapping);) {
 		if (!mapping.is_executable || !mapping.inode || process->has_reported_copies ||
 		    mapping_precedes_data(&mapping, line) || !lacks_probes(process, &mapping))

@@ -27,8 +27,8 @@ static const struct {
 /* The entry in .eh_frame for a return from a signal handler starts in mid-instruction. */
 static const uint8_t signal_return[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0 };
 
-static bool follows(const struct section *section, uint64_t call, size_t reach, const void *bytes,
-		    size_t size)
+bool bytes_precede(const struct section *section, uint64_t call, size_t reach, const void *bytes,
+		   size_t size)
 {
 	const uint64_t at = call - section->range.start;
 
@@ -39,7 +39,7 @@ static bool follows(const struct section *section, uint64_t call, size_t reach, 
 static bool has_sign(const struct section *section, uint64_t call)
 {
 	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		if (follows(section, call, LOOK_BACK, signs[i].bytes, signs[i].size))
+		if (bytes_precede(section, call, LOOK_BACK, signs[i].bytes, signs[i].size))
 			return true;
 	return false;
 }
@@ -57,8 +57,8 @@ uint64_t next_call_candidate(const struct section *section, uint64_t from)
 			break;
 		at = (uint64_t)(found - section->bytes) - 1;
 		if (section->bytes[at] == machine.syscall_instruction[0] &&
-		    !follows(section, start + at, sizeof(signal_return), signal_return,
-			     sizeof(signal_return)))
+		    !bytes_precede(section, start + at, sizeof(signal_return), signal_return,
+				   sizeof(signal_return)))
 			return start + at;
 	}
 	return 0;

@@ -3,6 +3,7 @@
  * takes, itself or in a helper that it calls. Running the resolver would name just one, but only
  * after the loader has relocated the module.
  */
+#include <gelf.h>
 #include <string.h>
 
 #include "driver/user/x86_64/sites.h"
@@ -30,12 +31,57 @@ static bool holds(const range_vector *ranges, struct range range)
 	return false;
 }
 
+/* False if no relocation fills the word. The address is 0 for a symbol of another module. */
+static bool find_relocated(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, uint64_t word,
+			   uint64_t *address)
+{
+	Elf_Data *relocations = elf_getdata(section, NULL);
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	for (int i = 0; relocations && gelf_getrela(relocations, i, &relocation); i++) {
+		if (relocation.r_offset != word)
+			continue;
+		*address = 0;
+		if (GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE)
+			*address = (uint64_t)relocation.r_addend;
+		else if (gelf_getsym(elf_getdata(elf_getscn(elf, header->sh_link), NULL),
+				     (int)GELF_R_SYM(relocation.r_info), &symbol) &&
+			 GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+			*address = symbol.st_value;
+		return true;
+	}
+	return false;
+}
+
+/* A library takes the address of a function that it exports from its GOT. */
+static uint64_t constant_pointer_at(const struct object *object, uint64_t word)
+{
+	const struct section *section = object_section_at(object, word);
+	const uint8_t *bytes = object_bytes(object, word, sizeof(uint64_t));
+	uint64_t address;
+	GElf_Shdr header;
+
+	if (!bytes ||
+	    (strcmp(section->name, ".got") != 0 && strcmp(section->name, ".data.rel.ro") != 0))
+		return 0;
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(object->elf, at));)
+		if (gelf_getshdr(at, &header) && header.sh_type == SHT_RELA &&
+		    header.sh_flags & SHF_ALLOC &&
+		    find_relocated(object->elf, at, &header, word, &address))
+			return address;
+	memcpy(&address, bytes, sizeof(address));
+	return address;
+}
+
 /* The address of code that an instruction may be taking or going to, or 0. */
 static uint64_t address_in(const struct code *code, const struct instruction *at, bool is_transfer)
 {
+	const bool is_load = at->flow == FLOW_NEXT && at->displacement_offset;
 	const uint64_t address = at->is_lea || is_transfer ? at->target
-				 : code->object->is_fixed  ? at->immediate
-							   : 0;
+				 : is_load ? constant_pointer_at(code->object, at->target)
+				 : code->object->is_fixed ? at->immediate
+							  : 0;
 
 	return range_holds(code->range, address) ? address : 0;
 }

@@ -201,27 +201,6 @@ static bool walk_function(struct code *code, const struct plan_request *request,
 	return !walk.failed;
 }
 
-const char *plan_vdso_function(struct object *object, const struct symbol *symbol)
-{
-	static const char prefix[] = "__vdso_";
-	struct instruction at = { .end = symbol->address };
-	struct code code;
-
-	if (symbol->kind != SYMBOL_RESOLVER)
-		return NULL;
-	code_open(&code, object);
-	while (at.end - symbol->address < symbol->size && code_decode(&code, at.end, &at)) {
-		const uint64_t address = at.is_lea ? at.target : at.immediate;
-		const struct section *section = object_section_at(object, address);
-		const char *text = (const char *)object_bytes(object, address, strlen(prefix));
-
-		if (text && memcmp(text, prefix, strlen(prefix)) == 0 &&
-		    memchr(text, '\0', section->range.end - address))
-			return text;
-	}
-	return NULL;
-}
-
 bool plan_offsets(struct object *object, const struct symbol *symbol, offset_vector *offsets)
 {
 	struct instruction at = { .end = symbol->address };

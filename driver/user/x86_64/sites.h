@@ -39,11 +39,16 @@ bool resolver_find_sharer(struct object *object, const struct symbol *symbol,
 bool sites_find(struct code *code, const struct plan_request *request, site_vector *sites);
 /* Likewise, for the calls that may install a seccomp filter. An outline of the code will do. */
 bool guards_find(struct code *code, const struct plan_request *request, site_vector *sites);
+/* Likewise, for the C library's calls that may map a file's code. */
+bool mapping_calls_find(struct code *code, site_vector *sites);
 /* Adds each instruction of a function after which such a call may come, with only jumps between. */
 bool numbers_find_suspects(const struct code *code, struct range function, offset_vector *places);
 
 /* Adds the system calls of a function that can only be exits. */
 bool numbers_find_exits(const struct code *code, struct range function, offset_vector *calls);
+/* Whether the bytes occur within reach before a call. */
+bool bytes_precede(const struct section *section, uint64_t call, size_t reach, const void *bytes,
+		   size_t size);
 /* The first bytes of a system call at or after an address, or 0. A signal's return is left out. */
 uint64_t next_call_candidate(const struct section *section, uint64_t from);
 

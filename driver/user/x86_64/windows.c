@@ -128,13 +128,13 @@ static bool report_breakpoint(const struct window *window, struct plan_report *r
 	for (size_t i = 0; i < window->site_count; i++) {
 		const struct site *site = &window->sites[i];
 
-		if (site->request->entry != LOADER_HOOK_ENTRY && site->kind != SITE_GUARD) {
+		if (!entry_is_hook(site->request->entry)) {
 			plan_fall_short(&report->breakpoints, site->request);
 			return true;
 		}
 	}
 	report->lacks_guard |= window->sites->kind == SITE_GUARD;
-	report->lacks_hook |= window->sites->kind != SITE_GUARD;
+	report->lacks_hook |= window->sites->request->entry == LOADER_HOOK_ENTRY;
 	return false;
 }
 
@@ -316,6 +316,16 @@ struct code *sites_gather(struct plan_cache *cache, struct object *object,
 	return has_memory ? code : NULL;
 }
 
+static void keep_sites_within(site_vector *sites, struct range range, uint64_t bias)
+{
+	size_t kept = 0;
+
+	VECTOR_EACH (site, sites)
+		if (range_holds(range, site->address + bias))
+			sites->items[kept++] = *site;
+	sites->count = kept;
+}
+
 bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object *object,
 		     uint64_t bias, const struct plan_request *requests, size_t count,
 		     struct plan_report *report)
@@ -323,8 +333,11 @@ bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object 
 	site_vector sites = { 0 };
 	struct code *code = sites_gather(cache, object, requests, count, &sites, report);
 	struct planner planner = { .code = code, .report = report };
-	bool has_memory = code && list_semaphores(plan, &sites, bias);
+	/* A second mapping has no data, and so no semaphores. */
+	bool has_memory = code && (plan->copy.end || list_semaphores(plan, &sites, bias));
 
+	if (plan->copy.end)
+		keep_sites_within(&sites, plan->copy, bias);
 	VECTOR_EACH (site, &sites)
 		has_memory = has_memory && place(&planner, site);
 	if (has_memory)

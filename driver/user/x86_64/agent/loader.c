@@ -8,6 +8,7 @@
 #include "driver/runtime/segment.h"
 #include "driver/runtime/system_call.h"
 #include "driver/user/x86_64/agent/ask.h"
+#include "object/copy_size.h"
 
 #define NAPS_PER_SECOND 20
 
@@ -37,14 +38,31 @@ void agent_announce_load(const struct agent_settings *settings)
 	SHARED_STORE(loads->is_stalled, 1);
 }
 
-/* A JIT compiler changes protections all the time, but of anonymous or shared memory. */
+/*
+ * A JIT compiler changes protections all the time, but in small regions or in the same one. Any
+ * other region may hold a copy of code that has our patches in it.
+ */
+static bool note_protection(struct agent_thread *thread, const struct mapping_call *call)
+{
+	if (!(call->protection & PROT_EXEC))
+		return false;
+	if (call->address >= thread->file_start && call->address < thread->file_end)
+		return true;
+	if (call->protection & PROT_WRITE || call->size < CODE_COPY_SIZE_MIN ||
+	    call->address == thread->announced_code)
+		return false;
+	thread->announced_code = call->address;
+	return true;
+}
+
 bool agent_note_mapping(struct agent_thread *thread, const struct mapping_call *call)
 {
 	if (call->result >= (uint64_t)-MAX_ERRNO)
 		return false;
 	if (call->entry == MPROTECT_ENTRY)
-		return call->protection & PROT_EXEC && call->address >= thread->file_start &&
-		       call->address < thread->file_end;
+		return note_protection(thread, call);
+	if (thread->announced_code - call->result < call->size)
+		thread->announced_code = 0;
 	if (call->flags & MAP_ANONYMOUS || (call->flags & MAP_TYPE) != MAP_PRIVATE) {
 		if (call->result < thread->file_end &&
 		    call->result + call->size > thread->file_start)
