@@ -52,11 +52,11 @@ if [[ -n ${IN_GUEST-} ]]; then
 	# beside_lseek FUNCTION
 	beside_lseek() {
 		trace "fbt::$1:entry, fbt::__x64_sys_lseek:entry"' /execname == "insider"/ { @[probefunc] = count(); }
-			END { printa("%s %@d;", @); }' './insider 3'
+			END { printa("%s %@d;", @); }' 'env ./insider 3'
 	}
 	# The kernel's lib/ is built without hooks.
 	expect_like 'a function that cannot be hooked is left out, with a notice' 0 '^__x64_sys_lseek 3;$' \
-		'1 of 2 fbt and sdt probes will not fire.*strnlen.*cannot hook' beside_lseek strnlen
+		'1 of 2 fbt and sdt probes will not fire.*strlen.*cannot hook' beside_lseek strlen
 	if [[ $(</proc/sys/kernel/osrelease) == 6.1.* ]]; then
 		expect_like 'so is one with more than six arguments' 0 '^__x64_sys_lseek 3;$' \
 			'1 of 2 fbt and sdt probes will not fire.*do_mmap.*more arguments' beside_lseek do_mmap
