@@ -62,6 +62,10 @@ if "$PROGRAMS/sampled" has-perf >/dev/null 2>&1; then
 	either_way 'perf events'
 	stacks calls
 	between 'time in the kernel has a frame' 75 125 '^\[kernel\] |read '
+	USER_DTRACE=(taskset -c "$(taskset -cp $$ | grep -o '[0-9]*$')" "${USER_DTRACE[@]}")
+	profile threads '{ @[threadname, arg0 != 0] = count(); }'
+	between 'threads that share a CPU do not get the time of each other' 0 10 'computer 1|reader 0'
+	USER_DTRACE=("${USER_DTRACE[@]:3}")
 	stacks children
 	between 'most time of short-lived processes has its place' 50 125 'costly`compute '
 

@@ -86,7 +86,8 @@ static void prepare_longer_copy(struct supervisor *supervisor, const struct task
 {
 	char byte;
 
-	perf_copy_more(supervisor->sampler.perf);
+	if (copy->stack_size == copy->stack_room)
+		perf_copy_more(supervisor->sampler.perf);
 	for (uint64_t offset = copy->stack_size;
 	     offset < copy->stack_room &&
 	     proc_peek(task->tid, copy->registers.sp + offset, &byte, 1) == 1;)

@@ -15,6 +15,10 @@
 #include "object/proc.h"
 
 #define NO_CALL (-1)
+/* A thread that no tick has caught in so many intervals of its time does little but make calls. */
+#define UNCAUGHT_INTERVALS_MAX 8
+/* In nanoseconds. So short a run between two calls is mostly the cost of the stops. */
+#define BRIEF_RUN 50000
 
 enum filtering { UNFILTERED, FILTERED_AS_WE_ARE, FILTERED_FURTHER };
 
@@ -151,14 +155,19 @@ void sample_at_interrupt(struct supervisor *supervisor, struct task *task)
 	task->is_interrupted = false;
 	if (!is_sampled(supervisor, task))
 		return;
-	samples->user_time += samples_measure(task);
+
+	const uint64_t interval = shortest_interval(&supervisor->activation);
+	const uint64_t time = samples_measure(task);
+
+	if (!was_interrupted && time < BRIEF_RUN &&
+	    samples->user_time / UNCAUGHT_INTERVALS_MAX >= interval)
+		charge_here(supervisor, task, time, false);
+	else
+		samples->user_time += time;
 	if (!was_interrupted)
 		return;
 	/* Where the kernel does not tell a thread's time, each tick stands for an interval. */
-	charge_here(supervisor, task,
-		    samples->measured ? samples->user_time
-				      : shortest_interval(&supervisor->activation),
-		    false);
+	charge_here(supervisor, task, samples->measured ? samples->user_time : interval, false);
 	samples->user_time = 0;
 }
 

@@ -20,8 +20,8 @@
 #define ALL_RINGS_SIZE (8U << 20)
 /* In nanoseconds. Long copies are made from the start if a ring has room for so long. */
 #define RING_TIME_WANTED 50000000
-#define PERIOD_MIN 200000
-#define SPEEDUP_STEP 2
+#define FAST_PERIOD_MIN 250000
+#define FAST_TICKS_PER_INTERVAL 16
 
 static int open_event(const struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
@@ -103,9 +103,18 @@ static bool open_rings(struct perf *perf)
 
 /* ---- Sources ---- */
 
-uint64_t perf_period(const struct perf *perf, size_t rate, uint32_t speedup)
+static uint64_t period_of(const struct perf *perf, size_t rate, enum perf_role role)
 {
-	return max_u64(perf->activation->profiles[rate].interval >> speedup, PERIOD_MIN);
+	const uint64_t interval = perf->activation->profiles[rate].interval;
+
+	return role == ROLE_FAST ? max_u64(interval / FAST_TICKS_PER_INTERVAL,
+					   min_u64(interval, FAST_PERIOD_MIN))
+				 : interval;
+}
+
+uint64_t perf_period(const struct perf *perf, size_t rate)
+{
+	return period_of(perf, rate, perf->enabled);
 }
 
 static bool has_room_for_long_copies(const struct perf *perf)
@@ -113,7 +122,7 @@ static bool has_room_for_long_copies(const struct perf *perf)
 	uint64_t count = 0;
 
 	for (size_t rate = 0; rate < perf->activation->profile_count; rate++)
-		count += RING_TIME_WANTED / perf_period(perf, rate, perf->speedup);
+		count += RING_TIME_WANTED / period_of(perf, rate, ROLE_LONG_COPY);
 	return count <= perf->rings.items[0].page->data_size / PERF_RECORD_SIZE_MAX;
 }
 
@@ -124,7 +133,8 @@ static struct perf_event_attr attributes_of(const struct perf *perf, struct perf
 		event_of_kind(is_timer ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY);
 
 	attributes.inherit = attributes.sample_id_all = 1;
-	attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+	attributes.sample_type =
+		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
 	if (!is_timer) {
 		attributes.context_switch = attributes.mmap = attributes.mmap2 = 1;
 		attributes.comm = attributes.comm_exec = 1;
@@ -132,7 +142,7 @@ static struct perf_event_attr attributes_of(const struct perf *perf, struct perf
 	}
 	attributes.disabled = source.role != perf->enabled;
 	attributes.exclude_kernel = perf->excludes_kernel;
-	attributes.sample_period = perf_period(perf, source.rate, 0);
+	attributes.sample_period = period_of(perf, source.rate, source.role);
 	attributes.sample_type |=
 		PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attributes.sample_regs_user = machine.sampled_registers;
@@ -184,6 +194,7 @@ static bool open_sources(struct perf *perf, pid_t tid)
 
 	for (uint32_t rate = 0; rate < perf->activation->profile_count; rate++)
 		if (!open_source(perf, tid, ROLE_SHORT_COPY, rate) ||
+		    !open_source(perf, tid, ROLE_FAST, rate) ||
 		    (takes_stacks && !open_source(perf, tid, ROLE_LONG_COPY, rate)))
 			return false;
 	return open_source(perf, tid, ROLE_REPORTER, 0);
@@ -191,8 +202,11 @@ static bool open_sources(struct perf *perf, pid_t tid)
 
 static enum perf_role role_to_enable(const struct perf *perf)
 {
-	return (perf->activation->needs.of_profile & NEEDS_STACK) &&
-			       (perf->has_cut_stack || has_room_for_long_copies(perf))
+	if (perf->has_cut_stack)
+		return ROLE_LONG_COPY;
+	if (perf->is_hurrying)
+		return ROLE_FAST;
+	return (perf->activation->needs.of_profile & NEEDS_STACK) && has_room_for_long_copies(perf)
 		       ? ROLE_LONG_COPY
 		       : ROLE_SHORT_COPY;
 }
@@ -221,7 +235,9 @@ bool perf_start(struct supervisor *supervisor)
 	if (!perf)
 		return false;
 	perf->activation = &supervisor->activation;
-	if (!open_rings(perf) || !open_all_sources(supervisor, perf))
+	perf->timers =
+		calloc(PERF_STREAMS * perf->activation->profile_count, sizeof(*perf->timers));
+	if (!perf->timers || !open_rings(perf) || !open_all_sources(supervisor, perf))
 		perf_stop(supervisor);
 	return supervisor->sampler.perf != NULL;
 }
@@ -239,31 +255,13 @@ void perf_stop(struct supervisor *supervisor)
 	vector_free(&perf->sources);
 	vector_free(&perf->replacements);
 	table_free(&perf->sources_by_id);
+	free(perf->timers);
 	free(perf);
 	supervisor->sampler.perf = NULL;
 }
 
-/*
- * When it switches between two threads with the same inherited events, the kernel swaps their
- * events and leaves the timers running. A tick would then go to the wrong thread. An event that is
- * the thread's alone, and that its children do not inherit, prevents that.
- */
-bool perf_add_thread(struct perf *perf, struct task *task)
-{
-	struct perf_event_attr own = event_of_kind(PERF_COUNT_SW_DUMMY);
-	struct task_samples *samples = &task->samples;
-
-	own.disabled = 1;
-	samples->own_event = samples_keep_descriptor(open_event(&own, task->tid, -1));
-	samples->speedup = perf->speedup;
-	samples->losses_seen = perf->losses;
-	samples->since_tick =
-		calloc(perf->rings.count * perf->activation->profile_count, sizeof(uint64_t));
-	return samples->since_tick != NULL;
-}
-
 /* These requests reach the inherited events too. */
-static void enable_twins(struct perf *perf)
+static void enable_timers(struct perf *perf)
 {
 	const enum perf_role role = role_to_enable(perf);
 
@@ -280,25 +278,11 @@ static void enable_twins(struct perf *perf)
 void perf_copy_more(struct perf *perf)
 {
 	perf->has_cut_stack = true;
-	enable_twins(perf);
+	enable_timers(perf);
 }
 
-/* A new period applies to the events that we opened, and to those that are inherited from now on.
- */
-void perf_speed_up(struct supervisor *supervisor)
+void perf_hurry(struct perf *perf, bool is_hurrying)
 {
-	struct perf *perf = supervisor->sampler.perf;
-	struct task *task;
-
-	if (perf->has_lost_root || perf_period(perf, 0, perf->speedup) == PERIOD_MIN)
-		return;
-	perf->speedup += SPEEDUP_STEP;
-	VECTOR_EACH (source, &perf->sources)
-		if (source->role != ROLE_REPORTER)
-			ioctl(source->descriptor, PERF_EVENT_IOC_PERIOD,
-			      &(uint64_t){ perf_period(perf, source->rate, perf->speedup) });
-	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
-		if (task->samples.is_root)
-			task->samples.speedup = perf->speedup;
-	enable_twins(perf);
+	perf->is_hurrying = is_hurrying;
+	enable_timers(perf);
 }

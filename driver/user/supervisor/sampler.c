@@ -48,7 +48,8 @@ static uint64_t begin_counting(struct supervisor *supervisor, struct task *task)
 			(uint64_t)((__uint128_t)supervisor->activation.profiles[i].interval *
 					   fraction >>
 				   32);
-	task->samples.is_counted = !sampler->perf || perf_add_thread(sampler->perf, task);
+	task->samples.is_counted = true;
+	task->samples.losses_seen = sampler->losses;
 	remember_program(supervisor, task);
 	return samples_measure(task);
 }
@@ -82,11 +83,9 @@ void sampler_start(struct supervisor *supervisor)
 	sampler->own_filters = proc_status_number(getpid(), "Seccomp_filters", 10);
 	sampler->stops_threads =
 		sampler->stops_threads || needs_stops(supervisor) || !perf_start(supervisor);
-	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));)
 		if (task->process && !task->is_exiting)
 			begin_counting(supervisor, task);
-		task->samples.is_root = true;
-	}
 }
 
 uint64_t sampler_serve(struct supervisor *supervisor)

@@ -3,7 +3,7 @@
  * time, and to charge every part of it, once, to a sample that says where it went.
  *
  * samples.c keeps the accounts and fires. The samples come from perf events where that is possible
- * (perf.c and perf_records.c), and otherwise from ptrace stops (interrupts.c). sampler.c chooses.
+ * (perf.h), and otherwise from ptrace stops (interrupts.c). sampler.c chooses.
  */
 #ifndef DRIVER_USER_SUPERVISOR_SAMPLER_H
 #define DRIVER_USER_SUPERVISOR_SAMPLER_H
@@ -49,13 +49,11 @@ struct task_samples {
 	struct dif_psinfo psinfo;
 
 	/* With perf events */
-	uint64_t *since_tick; /* by ring and then by rate */
-	int64_t clock_error;  /* what vtimestamp showed at a stop, less what was measured */
-	int own_event;	      /* an open descriptor, or 0 */
-	uint32_t speedup;     /* that of the sampler when the thread's timers were set */
-	uint32_t switches;    /* since its time was last compared with the kernel's */
+	uint64_t observed;		/* how much the records have shown */
+	uint64_t charged[PROFILES_MAX]; /* how much of that has gone to samples */
+	int64_t clock_error; /* what vtimestamp showed at a stop, less what was measured */
+	uint32_t switches;   /* since its time was last compared with the kernel's */
 	uint32_t losses_seen;
-	bool is_root;	 /* its events were opened, and not inherited */
 	bool is_in_exec; /* its program has been replaced, and it has yet to stop for that */
 
 	/* With stops */
@@ -76,6 +74,7 @@ struct sampler {
 	uint64_t own_filters;  /* how many seccomp filters we have */
 	bool has_reported_filter;
 	/* For the run's account */
+	uint32_t losses; /* how often a perf ring may have lost records */
 	uint64_t lost_time;
 	uint64_t sample_count;
 	uint64_t cut_stack_count;
@@ -114,8 +113,6 @@ void samples_charge(struct supervisor *supervisor, struct task *task, uint64_t t
 		    const struct sample *sample);
 void samples_charge_marker(struct supervisor *supervisor, struct task *task, uint64_t time,
 			   uint64_t marker);
-/* Descriptors that only save work are not kept when there are few left. Returns 0 if it closes. */
-int samples_keep_descriptor(int descriptor);
 void samples_free(struct task_samples *samples);
 
 /* interrupts.c */
@@ -133,22 +130,22 @@ void interrupts_settle(struct supervisor *supervisor, struct task *task);
 bool perf_start(struct supervisor *supervisor);
 /* Does nothing unless it has started. */
 void perf_stop(struct supervisor *supervisor);
-/* For a thread that is stopped. False when memory runs out. */
-bool perf_add_thread(struct perf *perf, struct task *task);
 /* From now on, has the kernel copy as much of a stack as it can. */
 void perf_copy_more(struct perf *perf);
 
 /* perf_records.c */
 /* Does nothing unless perf events are in use. */
 void perf_drain(struct supervisor *supervisor);
+/* Whether a program or file has been mapped at an address since a time, as far as is unread. */
+bool perf_was_replaced(struct perf *perf, pid_t pid, uint64_t address, uint64_t time);
+
+/* perf_time.c */
 /* As perf_drain, and from time to time makes up for what the records do not show. */
 void perf_serve(struct supervisor *supervisor);
 /* Does that at once, for every thread. */
 void perf_reconcile(struct supervisor *supervisor);
 /* As interrupts_settle. */
 void perf_settle(struct supervisor *supervisor, struct task *task);
-/* Whether a program or file has been mapped at an address since a time, as far as is unread. */
-bool perf_was_replaced(struct perf *perf, pid_t pid, uint64_t address, uint64_t time);
 
 /* copied_stacks.c: fills in the frames of a sample that has a copy. */
 void walk_copied_stack(struct supervisor *supervisor, const struct task *task,

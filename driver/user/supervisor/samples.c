@@ -5,7 +5,8 @@
 
 #include "driver/user/supervisor/supervisor.h"
 
-int samples_keep_descriptor(int descriptor)
+/* One that only saves work is not kept when there are few left. Returns 0 if it closes it. */
+static int keep_descriptor(int descriptor)
 {
 	if (descriptor > 0 && descriptor < sysconf(_SC_OPEN_MAX) / 4)
 		return descriptor;
@@ -28,7 +29,7 @@ struct cpu_use samples_read_use(struct task *task)
 	const ssize_t size = pread(descriptor, text, sizeof(text) - 1, 0);
 
 	if (!task->samples.schedstat)
-		task->samples.schedstat = samples_keep_descriptor(descriptor);
+		task->samples.schedstat = keep_descriptor(descriptor);
 	text[size > 0 ? size : 0] = '\0';
 	use.time = strtoull(text, &rest, 10);
 	/* In between comes the time that it has waited for a CPU. */
@@ -107,8 +108,5 @@ void samples_free(struct task_samples *samples)
 {
 	if (samples->schedstat)
 		close(samples->schedstat);
-	if (samples->own_event)
-		close(samples->own_event);
-	free(samples->since_tick);
 	*samples = (struct task_samples){ .is_counted = false };
 }
