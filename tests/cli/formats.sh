@@ -97,7 +97,7 @@ cat >hostile.d <<'EOF'
 p::: { printf("\033[0m%s %c", execname, execname[0]); trace(execname); @a[execname] = count(); @b[execname] = count(); }
 END { printa("%s %@d\n", @a); }
 EOF
-if command -v script >/dev/null; then
+if can_make_terminal; then
 	for flags in '' -F -l; do
 		script -qec "'$DTRACE' --sim hostile.jsonl -s hostile.d $flags" /dev/null </dev/null >shown
 		check "a terminal shows escapes as text $flags" grep -qF 'f\302\2331m' shown
@@ -110,7 +110,7 @@ if command -v script >/dev/null; then
 	check 'and what is printed there' grep -qF '<\033[2J\302\233\015>' shown
 	is 'with no control character left' "$(grep -ac $'\033\\|\x9b' shown)" 0
 else
-	skip 'a terminal' 'no script(1)'
+	skip 'a terminal' 'it needs script(1) and /dev/pts'
 fi
 "$DTRACE" --sim hostile.jsonl -qs hostile.d >piped
 check 'a file gets the bytes' grep -qF $'\033[2J\xc2\x9b\r' piped

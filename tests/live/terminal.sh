@@ -2,7 +2,7 @@
 # A -c command keeps its terminal and job control. The keys go to an interactive bash on a pty.
 # shellcheck disable=SC2016,SC2154
 source "$(dirname "$0")/../support/live.sh"
-command -v script >/dev/null || skip_all 'script is not installed'
+can_make_terminal || skip_all 'it needs script(1) and /dev/pts'
 
 # press KEYS REGEX NAME: types, and waits for the screen to show something new that matches.
 press() {

@@ -163,6 +163,11 @@ shim_command() {
 		"ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0" "LD_PRELOAD=$BUILD/tests/shim.so")
 }
 
+# Whether script(1) can make a terminal. A chroot may have no /dev/pts.
+can_make_terminal() {
+	script -qec true /dev/null </dev/null &>/dev/null
+}
+
 # Whether this build can trace processes.
 is_live() {
 	! grep -qsx 'LIVE = no' "$BUILD/config.mk"
