@@ -107,6 +107,14 @@ bool loaded_find(pid_t tid, const char *maps, const struct mapping *mapping, str
 	return is_found;
 }
 
+bool loaded_is_copy(pid_t tid, const char *maps, const struct mapping *mapping, const char *rest)
+{
+	struct loaded_elf elf;
+
+	return mapping->inode && !mapping_precedes_data(mapping, rest) &&
+	       !(loaded_find(tid, maps, mapping, &elf) && loaded_holds(&elf, mapping->start));
+}
+
 /* A static program has no soname, even if it is position-independent. */
 static bool read_loader_command(pid_t tid, uint64_t headers, struct loaded_elf *loader)
 {

@@ -37,6 +37,12 @@ bool loaded_holds(const struct loaded_elf *elf, uint64_t address);
 bool loaded_find(pid_t tid, const char *maps, const struct mapping *mapping,
 		 struct loaded_elf *elf);
 
+/*
+ * Whether a mapping of a file's code lacks the file's data: it is a second mapping, or a loader has
+ * yet to finish. rest is the text of the mappings that follow it.
+ */
+bool loaded_is_copy(pid_t tid, const char *maps, const struct mapping *mapping, const char *rest);
+
 /* What the auxiliary vector says of a process's program. Zeros while an exec is under way. */
 struct loaded_program {
 	uint64_t entry;

@@ -199,15 +199,6 @@ static bool note_role(const struct survey *survey, const struct mapping *mapping
 	return !module->is_program || module->alias || (module->alias = started_name(survey));
 }
 
-static bool is_copy(const struct survey *survey, const struct mapping *mapping, const char *rest)
-{
-	struct loaded_elf elf;
-
-	return mapping->inode && !mapping_precedes_data(mapping, rest) &&
-	       !(loaded_find(survey->tid, survey->maps, mapping, &elf) &&
-		 loaded_holds(&elf, mapping->start));
-}
-
 static void note_known_mapping(const struct survey *survey, struct module *module,
 			       const struct module *found)
 {
@@ -236,7 +227,7 @@ static bool note_mapping(const struct survey *survey, const struct mapping *mapp
 				.is_vdso = mapping_is_named(mapping, VDSO_NAME),
 				.code = { mapping->start, mapping->end },
 				.code_end = mapping->end,
-				.is_copy = is_copy(survey, mapping, rest),
+				.is_copy = loaded_is_copy(survey->tid, survey->maps, mapping, rest),
 				.is_mapped = true };
 	struct arena *arena = &survey->user->arena;
 	bool is_overwritten = false;

@@ -124,6 +124,7 @@ bool plan_unpack(struct plan *plan, const struct buffer *packed)
 	    !vector_reserve(&plan->semaphores, header.semaphores.count))
 		return false;
 	plan->file = header.file;
+	plan->copy = header.copy;
 	plan->module = header.module;
 	plan->fixups.count = header.fixups.count;
 	plan->patches.count = header.patches.count;

@@ -11,6 +11,8 @@ is 'names in a second mapping need no pid probe' "$(launched 'load code call' "$
 like 'a shared mapping cannot be patched, and dtrace says so' "$(launched 'load call shared call')" \
 	'libmovable.so.* did not fire.*movable_outer:entry 1'
 
+is 'a library that is seen half loaded gets its semaphores' "$(launched 'load slowly' 'shop$target:::counted {}')" 'semaphore 1'
+
 cp "$PROGRAMS/libbulky.so" libmovable.so
 is 'a copy of patched code, in anonymous memory' "$(launched 'load call copy call load copy call')" "$(all_seen 3)"
 serve "${remap[@]}"

@@ -17,6 +17,13 @@ int movable_outer(int (*callback)(void))
 	return movable_local(callback) + 1;
 }
 
+SEMAPHORE is_counted;
+
+__attribute__((used)) static void never_called(void)
+{
+	__asm__ volatile(SITE("counted", "is_counted", ""));
+}
+
 /* The resolver takes the address of an exported function, and so reads it from the GOT. */
 int chosen_exported(void);
 

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-#include "tests/programs/target.h"
+#include "tests/programs/steps.h"
 
 #define PAGE 4096
 #define BREAKPOINT 0xcc
@@ -68,23 +68,10 @@ int main(int argc, char **argv)
 					     { "squat", squat }, { "call", call },
 					     { "jail", jail },	 { "restart", restart },
 					     { NULL, NULL } };
-	char word[16];
 
 	REQUIRE(argc == 2);
 	path = argv[1];
-	puts("ready");
-	fflush(stdout);
-	while (scanf("%15s", word) == 1) {
-		const struct mode *step = steps;
-
-		while (step->name && strcmp(step->name, word) != 0)
-			step++;
-		if (step->name)
-			step->run();
-		else
-			puts(word);
-		fflush(stdout);
-	}
+	run_steps(steps);
 	for (int i = 0; squatter && i < PAGE; i++)
 		REQUIRE((uint8_t)squatter[i] == BREAKPOINT);
 	return 0;

@@ -1,6 +1,5 @@
 /*
  * Maps the library that is its argument in the ways that the words of its input name, and calls it.
- * Other words are echoed, so that a test can wait for them.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -10,7 +9,7 @@
 #include <sys/mount.h>
 #include <sys/sendfile.h>
 
-#include "tests/programs/target.h"
+#include "tests/programs/steps.h"
 
 enum { PAGE = 4096, ROOM = 1 << 20 };
 
@@ -103,6 +102,31 @@ static void map_then_protect(void)
 	REQUIRE(mprotect(copy + outer_offset / PAGE * PAGE, PAGE, PROT_READ | PROT_EXEC) == 0);
 }
 
+/*
+ * Maps the library segment by segment, as a loader does, so that dtrace sees it half done. Its
+ * semaphore must be raised once dtrace has looked again.
+ */
+static void load_slowly(void)
+{
+	const char *base = (const char *)outer - outer_offset;
+	const char *semaphore = dlsym(dlopen(library, RTLD_NOW), "is_counted");
+	const ElfW(Ehdr) *header = (const void *)base;
+	const ElfW(Phdr) *segments = (const void *)(base + header->e_phoff);
+	const int file = open(library, O_RDONLY | O_CLOEXEC);
+	char *room = mmap(NULL, ROOM, PROT_READ, MAP_PRIVATE, file, 0);
+
+	for (const ElfW(Phdr) *at = segments; at < segments + header->e_phnum; at++)
+		REQUIRE(at->p_type != PT_LOAD ||
+			mmap(room + at->p_vaddr / PAGE * PAGE, at->p_vaddr % PAGE + at->p_filesz,
+			     PROT_READ | (at->p_flags & PF_X ? PROT_EXEC : 0) |
+				     (at->p_flags & PF_W ? PROT_WRITE : 0),
+			     MAP_PRIVATE | MAP_FIXED, file,
+			     (off_t)(at->p_offset / PAGE * PAGE)) != MAP_FAILED);
+	close(file);
+	map_code();
+	printf("semaphore %d\n", room[semaphore - base]);
+}
+
 /* As V8 does where it cannot map its file again. */
 static void copy_code(void)
 {
@@ -180,6 +204,7 @@ int main(int argc, char **argv)
 		{ "shared", map_shared },
 		{ "protect", map_then_protect },
 		{ "copy", copy_code },
+		{ "slowly", load_slowly },
 		{ "over", map_over },
 		{ "generate", generate },
 		{ "delete", delete_map },
@@ -187,21 +212,9 @@ int main(int argc, char **argv)
 		{ "lock", lock },
 		{ NULL, NULL },
 	};
-	char word[64];
 
 	REQUIRE(argc == 2);
 	library = argv[1];
-	setvbuf(stdout, NULL, _IOLBF, 0);
-	puts("ready");
-	while (scanf("%63s", word) == 1) {
-		const struct mode *step = steps;
-
-		while (step->name && strcmp(step->name, word) != 0)
-			step++;
-		if (step->name)
-			step->run();
-		else
-			puts(word);
-	}
+	run_steps(steps);
 	return 0;
 }

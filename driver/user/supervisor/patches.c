@@ -157,7 +157,8 @@ static void rewrite_batch(pid_t tid, const struct batch *batch, enum pass pass)
 	close(memory);
 }
 
-/* Other tracers may hold them too. Every thread is stopped, so the update need not be atomic. */
+/* Other tracers may hold them too. The process only reads them, so the update need not be atomic.
+ */
 static void change_semaphores(pid_t tid, const struct batch *batch, int change)
 {
 	int memory = batch->plan.semaphores.count ? batch_open_memory(tid, batch) : -1;
@@ -176,9 +177,34 @@ static void change_semaphores(pid_t tid, const struct batch *batch, int change)
 		close(memory);
 }
 
+static bool has_data(pid_t tid, const struct batch *batch)
+{
+	struct buffer maps = { 0 };
+	struct mapping mapping;
+	bool is_loaded = !batch->plan.copy.end;
+
+	if (!is_loaded)
+		proc_read(tid, "maps", &maps);
+	for (const char *line = buffer_text(&maps); !is_loaded && mapping_next(&line, &mapping);)
+		is_loaded = mapping.start == batch->plan.copy.start && mapping.inode &&
+			    !loaded_is_copy(tid, buffer_text(&maps), &mapping, line);
+	buffer_free(&maps);
+	return is_loaded;
+}
+
+void batch_raise_semaphores(pid_t tid, struct batch *batch)
+{
+	if (batch->has_raised_semaphores || batch->plan.semaphores.count == 0 ||
+	    !has_data(tid, batch))
+		return;
+	batch->has_raised_semaphores = true;
+	change_semaphores(tid, batch, 1);
+}
+
 void batch_restore(pid_t tid, const struct batch *batch)
 {
-	change_semaphores(tid, batch, -1);
+	if (batch->has_raised_semaphores)
+		change_semaphores(tid, batch, -1);
 	rewrite_batch(tid, batch, PASS_RESTORE);
 }
 
@@ -342,7 +368,7 @@ static void install_batch(struct supervisor *supervisor, const struct task *any,
 	keep_hops_whole(batch);
 	write_checked(supervisor, any, batch);
 	if (batch_is_present(any->tid, batch))
-		change_semaphores(any->tid, batch, 1);
+		batch_raise_semaphores(any->tid, batch);
 
 	VECTOR_EACH (patch, &batch->plan.patches) {
 		if (patch->is_landing)

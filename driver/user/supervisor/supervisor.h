@@ -37,8 +37,9 @@ struct batch {
 	struct plan plan;
 	struct range code;
 	struct batch *older;
-	uint64_t serial;  /* of the program that it is for */
-	int memory;	  /* the overlay's, once it is mapped */
+	uint64_t serial; /* of the program that it is for */
+	int memory;	 /* the overlay's, once it is mapped */
+	bool has_raised_semaphores;
 	bool is_unloaded; /* its module has been seen to be gone from the target */
 };
 
@@ -462,6 +463,8 @@ bool batch_is_awaited(const struct supervisor *supervisor, const struct process 
 /* False unless all its patches are written. No thread may be running the module's code. */
 bool batch_install_whole(struct supervisor *supervisor, const struct task *any,
 			 struct batch *batch);
+/* Does nothing if they are raised, or while the module has no data to hold them. */
+void batch_raise_semaphores(pid_t tid, struct batch *batch);
 /* These need every task parked. */
 void batch_restore(pid_t tid, const struct batch *batch);
 int install_staged(struct supervisor *supervisor, uint64_t serial, struct error *error);

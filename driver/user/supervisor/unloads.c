@@ -130,9 +130,14 @@ int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer
 	for (struct batch *batch = task->process->batches; batch; batch = batch->older) {
 		if (batch->is_unloaded)
 			continue;
+
+		const bool is_present = batch_is_present(task->tid, batch);
+
+		/* A library may have been patched while the loader was still mapping it. */
+		if (is_present)
+			batch_raise_semaphores(task->tid, batch);
 		/* Code that would not take any patch will not take one at a second try either. */
-		if (batch_is_present(task->tid, batch) ||
-		    (!was_written(batch) && batch_has_file(task->tid, batch)))
+		if (is_present || (!was_written(batch) && batch_has_file(task->tid, batch)))
 			buffer_append(modules, &batch->plan.module.start, sizeof(uint64_t));
 		else
 			batch->is_unloaded = !batch_has_file(task->tid, batch);

@@ -333,8 +333,7 @@ bool plan_build_with(struct plan_cache *cache, struct plan *plan, struct object 
 	site_vector sites = { 0 };
 	struct code *code = sites_gather(cache, object, requests, count, &sites, report);
 	struct planner planner = { .code = code, .report = report };
-	/* A second mapping has no data, and so no semaphores. */
-	bool has_memory = code && (plan->copy.end || list_semaphores(plan, &sites, bias));
+	bool has_memory = code && list_semaphores(plan, &sites, bias);
 
 	if (plan->copy.end)
 		keep_sites_within(&sites, plan->copy, bias);
