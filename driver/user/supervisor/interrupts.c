@@ -16,7 +16,7 @@
 
 #define NO_CALL (-1)
 /* A thread that no tick has caught in so many intervals of its time does little but make calls. */
-#define UNCAUGHT_INTERVALS_MAX 8
+#define UNCAUGHT_INTERVALS_MAX 4
 /* In nanoseconds. So short a run between two calls is mostly the cost of the stops. */
 #define BRIEF_RUN 50000
 
@@ -134,8 +134,8 @@ static void charge_probe_time(struct supervisor *supervisor, struct task *task)
 }
 
 /* In a pid probe the thread's slot is in use, so that time is charged at a later stop. */
-static void charge_here(struct supervisor *supervisor, struct task *task, uint64_t time,
-			bool is_in_kernel)
+static void charge(struct supervisor *supervisor, struct task *task, uint64_t time,
+		   const struct sample *sample)
 {
 	if (samples_are_due(supervisor, task, time + task->samples.probe_time)) {
 		if (is_in_probe(task)) {
@@ -144,7 +144,19 @@ static void charge_here(struct supervisor *supervisor, struct task *task, uint64
 		}
 		charge_probe_time(supervisor, task);
 	}
-	samples_charge(supervisor, task, time, &(struct sample){ .is_in_kernel = is_in_kernel });
+	samples_charge(supervisor, task, time, sample);
+}
+
+/* For time between calls in which no tick has found the thread running. */
+static void hold_for_tick(struct supervisor *supervisor, struct task *task, uint64_t time)
+{
+	const uint64_t uncaught =
+		task->samples.user_time / shortest_interval(&supervisor->activation);
+
+	if (time < BRIEF_RUN && uncaught >= UNCAUGHT_INTERVALS_MAX)
+		charge(supervisor, task, time, &(struct sample){ .copy = NULL });
+	else
+		task->samples.user_time += time;
 }
 
 void sample_at_interrupt(struct supervisor *supervisor, struct task *task)
@@ -156,18 +168,16 @@ void sample_at_interrupt(struct supervisor *supervisor, struct task *task)
 	if (!is_sampled(supervisor, task))
 		return;
 
-	const uint64_t interval = shortest_interval(&supervisor->activation);
-	const uint64_t time = samples_measure(task);
+	uint64_t time = samples_measure(task);
 
-	if (!was_interrupted && time < BRIEF_RUN &&
-	    samples->user_time / UNCAUGHT_INTERVALS_MAX >= interval)
-		charge_here(supervisor, task, time, false);
-	else
-		samples->user_time += time;
-	if (!was_interrupted)
+	if (!was_interrupted) {
+		hold_for_tick(supervisor, task, time);
 		return;
+	}
 	/* Where the kernel does not tell a thread's time, each tick stands for an interval. */
-	charge_here(supervisor, task, samples->measured ? samples->user_time : interval, false);
+	if (!samples->measured)
+		time = shortest_interval(&supervisor->activation);
+	charge(supervisor, task, samples->user_time + time, &(struct sample){ .copy = NULL });
 	samples->user_time = 0;
 }
 
@@ -215,7 +225,8 @@ void sample_at_exit(struct supervisor *supervisor, struct task *task)
 	}
 	task->samples.has_postponed_call = false;
 	if (is_sampled(supervisor, task))
-		charge_here(supervisor, task, samples_measure(task), true);
+		charge(supervisor, task, samples_measure(task),
+		       &(struct sample){ .is_in_kernel = true });
 }
 
 void interrupts_settle(struct supervisor *supervisor, struct task *task)
@@ -228,4 +239,21 @@ void interrupts_settle(struct supervisor *supervisor, struct task *task)
 	samples_charge_marker(supervisor, task, task->samples.user_time, MARKER_UNSAMPLED);
 	samples_charge_marker(supervisor, task, last,
 			      task->is_between_calls ? MARKER_UNSAMPLED : MARKER_KERNEL);
+}
+
+/* A thread that is sampled in time always has a few intervals waiting. */
+void interrupts_count_losses(struct supervisor *supervisor)
+{
+	const uint64_t interval = shortest_interval(&supervisor->activation);
+	struct task *task;
+
+	for (size_t cursor = 0; (task = task_next(supervisor, NULL, &cursor));) {
+		if (!is_sampled(supervisor, task))
+			continue;
+		task->samples.user_time += samples_measure(task);
+		if (task->samples.user_time / interval / 2 > UNCAUGHT_INTERVALS_MAX) {
+			supervisor->sampler.lost_time += task->samples.user_time;
+			task->samples.user_time = 0;
+		}
+	}
 }

@@ -92,6 +92,8 @@ void perf_hurry(struct perf *perf, bool is_hurrying);
 struct task *perf_task(const struct supervisor *supervisor, uint32_t tid);
 /* Counts the time up to a moment as that of the thread which is on the ring's CPU. */
 void perf_advance(struct supervisor *supervisor, struct perf_ring *ring, uint64_t until);
+/* Waits no longer for ticks that were due in a thread, which is about to change its name or end. */
+void perf_charge_overdue(struct supervisor *supervisor, const struct task *task);
 /* These three happen at that moment. */
 void perf_take_tick(struct supervisor *supervisor, const struct perf_ring *ring, size_t rate,
 		    struct sample sample);

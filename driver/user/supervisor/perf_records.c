@@ -233,8 +233,12 @@ static void take_name(struct supervisor *supervisor, const struct name_record *r
 
 	if (!task)
 		return;
-	task->samples.is_in_exec |= is_exec(record->header);
-	snprintf(task->samples.name, sizeof(task->samples.name), "%s", record->name);
+	perf_charge_overdue(supervisor, task);
+	/* Until it stops for the exec, the thread goes by all the names of its old program. */
+	if (is_exec(record->header))
+		task->samples.is_in_exec = true;
+	else
+		snprintf(task->samples.name, sizeof(task->samples.name), "%s", record->name);
 }
 
 static void take_record(struct supervisor *supervisor, struct perf *perf, struct perf_ring *ring)

@@ -167,10 +167,9 @@ static void note_thread_length(struct perf *perf, uint64_t length)
 		perf_hurry(perf, true);
 }
 
-void perf_settle(struct supervisor *supervisor, struct task *task)
+void perf_charge_overdue(struct supervisor *supervisor, const struct task *task)
 {
-	struct perf *perf = supervisor->sampler.perf;
-	struct task_samples *samples = &task->samples;
+	const struct perf *perf = supervisor->sampler.perf;
 
 	for (size_t rate = 0; rate < supervisor->sampler.rate_count; rate++) {
 		VECTOR_EACH (ring, &perf->rings) {
@@ -179,12 +178,20 @@ void perf_settle(struct supervisor *supervisor, struct task *task)
 			if (due->time && due->tid == task->tid)
 				charge_missed_tick(supervisor, ring, rate);
 		}
+	}
+}
+
+void perf_settle(struct supervisor *supervisor, struct task *task)
+{
+	struct task_samples *samples = &task->samples;
+
+	perf_charge_overdue(supervisor, task);
+	for (size_t rate = 0; rate < supervisor->sampler.rate_count; rate++)
 		samples_charge_rate(supervisor, task, rate,
 				    samples->observed - samples->charged[rate],
 				    &(struct sample){ .marker = MARKER_UNSAMPLED });
-	}
 	make_up(supervisor, task, samples_measure(task));
-	note_thread_length(perf, samples->observed);
+	note_thread_length(supervisor->sampler.perf, samples->observed);
 }
 
 void perf_reconcile(struct supervisor *supervisor)

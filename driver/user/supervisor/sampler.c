@@ -140,6 +140,7 @@ void sampler_report(struct supervisor *supervisor)
 	uint64_t skipped = 0;
 
 	perf_reconcile(supervisor);
+	interrupts_count_losses(supervisor);
 	for (size_t i = 0; i < sampler->rate_count; i++)
 		skipped += sampler->lost_time / supervisor->activation.profiles[i].interval;
 	if (skipped > 0)

@@ -124,6 +124,8 @@ bool sample_at_entry(struct supervisor *supervisor, struct task *task, bool is_n
 void sample_at_exit(struct supervisor *supervisor, struct task *task);
 /* Charges all that a thread has used, when it will run no more of its own code. */
 void interrupts_settle(struct supervisor *supervisor, struct task *task);
+/* At the end of a run: the time that still waits for a tick, or a call to return, is lost. */
+void interrupts_count_losses(struct supervisor *supervisor);
 
 /* perf.c */
 /* Every task must be parked. False if the kernel will not take the samples. */
