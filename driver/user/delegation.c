@@ -24,7 +24,7 @@ static bool is_destructive_in_tracer(const struct dof_enabling *clause)
 static uint64_t hindrances_for(const struct user *user, const struct target *target)
 {
 	const struct enablings *enablings = &user->driver->enablings;
-	uint64_t kinds = HINDRANCE_UNTRACEABLE | (target->wants_hook ? HINDRANCE_UNPATCHABLE : 0);
+	uint64_t kinds = target->wants_hook ? HINDRANCE_UNPATCHABLE : 0;
 
 	VECTOR_EACH (enabling, &enablings->list) {
 		const struct pid_probe *place = probe_place(enabling->probe);
@@ -46,10 +46,10 @@ bool user_needs_kernel(void *self)
 	if (!user_may_delegate(user))
 		return false;
 	VECTOR_EACH (target, &user->targets) {
-		struct call call = { .kind = REQUEST_HINDRANCES };
+		struct call call = { .kind = REQUEST_HINDRANCES,
+				     .value = hindrances_for(user, *target) };
 
-		if (target_call(*target, &call, &unused) == 0 &&
-		    call.value & hindrances_for(user, *target))
+		if (target_call(*target, &call, &unused) == 0 && call.value)
 			return true;
 	}
 	return user->follows_descendants;

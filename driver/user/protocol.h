@@ -31,7 +31,7 @@ enum message_kind {
 	REQUEST_SURVEY,	 /* value: a serial. The reply has where each patched module starts */
 	REQUEST_CENSUS,	 /* the reply has a struct program_name for each offer that still lives */
 	REQUEST_INSTALL, /* value: a serial, other than 0 */
-	REQUEST_HINDRANCES,  /* the reply's value has the bits of enum hindrance */
+	REQUEST_HINDRANCES,  /* whether ptrace is refused, or any enum hindrance in value holds */
 	REQUEST_STAND_ASIDE, /* value: true to stay, and offer new programs */
 	REPLY_DONE,	     /* also sent unasked at the start, with the target's pid */
 	REPLY_FAILED,	     /* value: an errno; the payload is the message */
@@ -50,7 +50,7 @@ struct program_name {
 #define ARRIVAL_BELL_SIZE 1
 
 /* What the user engine lacks in a target, and the kernel does not. */
-enum hindrance { HINDRANCE_UNTRACEABLE = 1, HINDRANCE_UNPATCHABLE = 2, HINDRANCE_UNTRUSTED = 4 };
+enum hindrance { HINDRANCE_UNPATCHABLE = 1, HINDRANCE_UNTRUSTED = 2 };
 
 /* Of a process that was neither the supervisor's child nor its tracee. */
 enum { STATUS_UNKNOWN = -1 };

@@ -47,4 +47,18 @@ expect_like 'a member that the kernel lacks is an error' 1 '^$' 'this kernel has
 expect 'but only for a script that needs it' 0 dtrace '' \
 	in_place_of /sys/kernel/btf/vmlinux renamed "${BPF_DTRACE[@]}" -qn 'BEGIN { printf("%s", execname); exit(0); }'
 
+expect 'a command that may not map code gets uprobes' 0 $'ok\n5' '' "$PROGRAMS/obstruct" forbid-code "$DTRACE" \
+	-qn "pid\$target::visit:entry $total" -c "$PROGRAMS/awkward errors"
+
+BPF_DTRACE=("$DTRACE")
+for mode in locked segment no-new-code serve; do
+	serve "$PROGRAMS/awkward" $mode
+	attach -n 'pid$target:a.out:visit:entry { printf("%d\n", arg0); exit(0); }' -p "$server"
+	[[ $mode != serve ]] || check 'a process that the user engine can patch stays with it' test "$(tracer_of "$server")" != 0
+	echo 7 >&7
+	wait "$tracer"
+	is "a running process is probed: $mode" "$(cat tracer.out tracer.err | grep .)" $'tracing\n7'
+	finish_server 'and ends well'
+done
+
 done_testing

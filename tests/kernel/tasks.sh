@@ -64,8 +64,8 @@ expect 'the self-> variables of threads that have ended take no room' 0 $'ok\n1'
 expect 'nor do the elements of their arrays' 0 $'ok\n1' '' trace '
 	proc:::lwp-start /pid == $target/ { self->a[1] = 1; self->a[2] = 2; self->a[1] = 0; self->b["key"] = 3; shared[tid % 2] = 4; }
 	proc:::lwp-exit /self->a[2] == 2 && self->b["key"] == 3 && shared[tid % 2] == 4/ { kept++; }
-	proc:::lwp-create /pid == $target/ { born++; self->a[0]++; }
-	proc:::exit /pid == $target/ { printf("%d", kept == born && self->a[0] == born && born >= 100); }' \
+	proc:::lwp-create /pid == $target/ { born++; parents = ++self->a[0]; }
+	END { printf("%d", kept == born && parents == born && born >= 100); }' \
 	"$PROGRAMS/family short-lives" -x dynvarsize=32k
 expect 'a second thread keeps them through its exec' 0 $'ok\n0 0 11 12 ' '' trace 'BEGIN { self->n = self->a[7] = 0; }'"$marked"' {
 	printf("%d %d ", self->n, self->a[7]); self->n = 11; self->a[7] = 12; }' "$PROGRAMS/awkward second-exec"

@@ -8,18 +8,6 @@
 
 #include "driver/user/supervisor/supervisor.h"
 
-uint64_t find_hindrances(const struct supervisor *supervisor)
-{
-	const struct task *task = task_alive_in(supervisor, supervisor->target);
-
-	if (supervisor->aside.refusal.code)
-		return HINDRANCE_UNTRACEABLE;
-	if (!task)
-		return 0;
-	return (is_sandboxed(supervisor, task->process) ? HINDRANCE_UNPATCHABLE : 0) |
-	       (is_as_privileged(task) ? 0 : HINDRANCE_UNTRUSTED);
-}
-
 int stand_aside(struct supervisor *supervisor, struct error *error)
 {
 	struct aside *aside = &supervisor->aside;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/sorted.h"
+#include "driver/user/supervisor/hindrances.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -430,31 +431,6 @@ bool is_sandboxed(const struct supervisor *supervisor, const struct process *pro
 		    proc_status_number(task->tid, "Seccomp_filters", 10) > our_filters)
 			return true;
 	return false;
-}
-
-static const char *find_obstacle(const struct supervisor *supervisor, const struct task *any)
-{
-	struct buffer status = { 0 };
-	const char *obstacle = NULL;
-	const struct task *task;
-
-	if (has_call_patches(any->process))
-		return "its system calls have been patched; use -x patchafter=never";
-	if (is_sandboxed(supervisor, any->process))
-		return "its seccomp filter could kill it for the system calls that probes need; "
-		       "start it with -c, or use syscall probes, which are safe";
-	for (size_t cursor = 0;
-	     !obstacle && (task = task_next(supervisor, any->process, &cursor));) {
-		proc_read(task->tid, "status", &status);
-		const char *text = buffer_text(&status);
-
-		if (uses_agent_register(task))
-			obstacle = "it uses the segment register that probes need";
-		else
-			obstacle = machine_obstacle(text);
-	}
-	buffer_free(&status);
-	return obstacle;
 }
 
 static int map_staged(struct supervisor *supervisor, struct task *task, struct error *error)

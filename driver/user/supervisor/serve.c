@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/libc.h"
+#include "driver/user/supervisor/hindrances.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
 
@@ -181,7 +182,7 @@ static int serve_continue(struct supervisor *supervisor, struct exchange *exchan
 
 static int serve_hindrances(struct supervisor *supervisor, struct exchange *exchange)
 {
-	exchange->value = find_hindrances(supervisor);
+	exchange->value = is_hindered(supervisor, exchange->request.value);
 	return 0;
 }
 
