@@ -86,18 +86,36 @@ static void place_note(const struct object *object, struct note_addresses given,
 	note->function = function ? function->title : "";
 }
 
+/* They have the file's width and byte order. Returns the bytes that they take, or 0 if cut short.
+ */
+static size_t read_addresses(Elf *elf, const char *bytes, size_t size, struct note_addresses *out)
+{
+	const size_t width = gelf_getclass(elf) == ELFCLASS32 ? sizeof(uint32_t) : sizeof(uint64_t);
+	const bool is_big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
+	uint64_t words[3] = { 0 };
+
+	if (size < COUNT_OF(words) * width)
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(words) * width; i++) {
+		const size_t place = is_big_endian ? width - 1 - i % width : i % width;
+
+		words[i / width] |= (uint64_t)(uint8_t)bytes[i] << 8 * place;
+	}
+	*out = (struct note_addresses){ words[0], words[1], words[2] };
+	return COUNT_OF(words) * width;
+}
+
 /* Returns what is wrong with it, or NULL. */
 static const char *read_note(struct reader *reader, const char *bytes, size_t size)
 {
 	struct object *object = reader->object;
 	struct note_addresses given;
 	struct note note = { 0 };
+	const char *next = bytes + read_addresses(object->elf, bytes, size, &given);
 
-	if (size < sizeof(given))
+	if (next == bytes)
 		return "it is cut short";
-	memcpy(&given, bytes, sizeof(given));
 
-	const char *next = bytes + sizeof(given);
 	const char *provider = take_text(&next, bytes + size);
 	const char *name = take_text(&next, bytes + size);
 	const char *operands = take_text(&next, bytes + size);

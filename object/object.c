@@ -81,11 +81,12 @@ static bool find_sections(struct object *object)
 }
 
 /* Takes over elf, which may be NULL. */
-static struct object *adopt(Elf *elf, const char *name, struct error *error)
+static struct object *adopt(Elf *elf, const char *name, bool may_be_32_bit, struct error *error)
 {
 	GElf_Ehdr header;
 
-	if (!elf || !gelf_getehdr(elf, &header) || gelf_getclass(elf) != ELFCLASS64) {
+	if (!elf || !gelf_getehdr(elf, &header) ||
+	    (gelf_getclass(elf) != ELFCLASS64 && !may_be_32_bit)) {
 		elf_end(elf);
 		error_set(error, ENOEXEC, "%s is not a 64-bit ELF file", name);
 		return NULL;
@@ -126,7 +127,7 @@ struct object *object_open(const char *path, struct error *error)
 		elf_cntl(elf, ELF_C_FDREAD);
 	close(descriptor);
 
-	struct object *object = adopt(elf, path, error);
+	struct object *object = adopt(elf, path, false, error);
 
 	if (object) {
 		object->device = status.st_dev;
@@ -138,7 +139,13 @@ struct object *object_open(const char *path, struct error *error)
 struct object *object_open_image(void *image, size_t size, struct error *error)
 {
 	elf_version(EV_CURRENT);
-	return adopt(elf_memory(image, size), "the image", error);
+	return adopt(elf_memory(image, size), "the image", false, error);
+}
+
+struct object *object_open_any_image(void *image, size_t size, struct error *error)
+{
+	elf_version(EV_CURRENT);
+	return adopt(elf_memory(image, size), "the image", true, error);
 }
 
 struct object *object_open_vdso(size_t size, struct error *error)

@@ -103,6 +103,8 @@ struct object {
 /* These return NULL with error set. The bytes of an image must outlive the object. */
 struct object *object_open(const char *path, struct error *error);
 struct object *object_open_image(void *image, size_t size, struct error *error);
+/* The same for a file that is only to be described, and so may be a 32-bit one. */
+struct object *object_open_any_image(void *image, size_t size, struct error *error);
 /* Our own, which the kernel gives to every 64-bit process. size is that of its mapping. */
 struct object *object_open_vdso(size_t size, struct error *error);
 void object_close(struct object *object);

@@ -43,7 +43,7 @@ static bool read_notes(struct sites *sites)
 
 	if (!copy)
 		return false;
-	sites->object = object_open_image(copy, file->size, &error);
+	sites->object = object_open_any_image(copy, file->size, &error);
 	/* What is not a linked program has no sites to show. */
 	if (!sites->object)
 		return error.code != ENOMEM;

@@ -84,6 +84,7 @@ if [[ $(uname -m) == x86_64 ]]; then
 	is '-32' "$(machine 32.o)" 'ELF32 little 80386'
 	gcc -m32 -fno-pic -c m.c -o m32.o
 	expect '... links' 0 '' '' ld -m elf_i386 -e main m32.o 32.o -o m32
+	like '... and its sites are dumped' "$("$DTRACE" --dump-dof m32)" 'Probe sale\(int\) in main.*call sites: 0x'
 	CC=gcc CFLAGS='-O2 -m32 -MD' "$DTRACE" -G -s p.d -o flags.o
 	check 'CC and CFLAGS choose the machine' cmp flags.o 32.o
 	expect 'a model that the objects are not of' 1 '' \
