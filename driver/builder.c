@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/glob.h"
+#include "base/task_name.h"
 #include "driver/runtime/segment.h"
 
 void *builder_allocate(struct builder *builder, uint64_t size)
@@ -58,8 +59,32 @@ uint32_t builder_name(struct builder *builder, const char *name)
 	return builder_string(builder, shortened);
 }
 
+uint32_t builder_constant(struct builder *builder, const char *text)
+{
+	const uint32_t offset = builder_string(builder, text);
+	const size_t length = strlen(text);
+
+	if (!offset || length <= TASK_NAME_LENGTH || length >= PROGRAM_NAME_SIZE ||
+	    table_get(&builder->cut_names, text, TASK_NAME_LENGTH))
+		return offset;
+
+	struct image_long_name *name = builder_allocate(builder, sizeof(*name));
+
+	if (!name)
+		return 0;
+	*name = (struct image_long_name){ .text = offset, .next = builder->image->long_names };
+	memcpy(name->cut, text, TASK_NAME_LENGTH);
+	if (!table_put(&builder->cut_names, name->cut, TASK_NAME_LENGTH, name)) {
+		error_no_memory(builder->error);
+		return 0;
+	}
+	builder->image->long_names = builder_offset(builder, name);
+	return offset;
+}
+
 void builder_free(struct builder *builder)
 {
+	table_free(&builder->cut_names);
 	table_free(&builder->strings);
 	table_free(&builder->variables);
 	arena_free(&builder->arena);

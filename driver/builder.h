@@ -19,6 +19,7 @@ struct builder {
 	const struct options *options;
 	struct arena arena;
 	struct table strings;	/* to their offsets in the image */
+	struct table cut_names; /* to their struct image_long_name */
 	struct table variables; /* to where they live */
 	struct error *error;
 	bool threads_use_cells; /* the engine keeps scalar self-> variables as it does arrays */
@@ -29,6 +30,8 @@ void *builder_allocate(struct builder *builder, uint64_t size);
 uint32_t builder_string(struct builder *builder, const char *text);
 /* A field of a probe. If strsize would cut it, it ends in a hash, so that it stays distinct. */
 uint32_t builder_name(struct builder *builder, const char *name);
+/* The same for a string constant of the script. */
+uint32_t builder_constant(struct builder *builder, const char *text);
 void builder_free(struct builder *builder);
 
 static inline uint32_t builder_offset(const struct builder *builder, const void *part)

@@ -189,8 +189,8 @@ static int decode_instruction(const struct decoder *decoder, dif_instr_t instruc
 		break;
 	case DIF_OP_SETS:
 		out->opcode = DIF_OP_SETX;
-		out->operand = builder_string(decoder->builder,
-					      code->dtdo_strtab + DIF_INSTR_STRING(instruction));
+		out->operand = builder_constant(decoder->builder,
+						code->dtdo_strtab + DIF_INSTR_STRING(instruction));
 		if (!out->operand)
 			return -1;
 		out->operand = region_address(REGION_IMAGE, out->operand);

@@ -178,8 +178,8 @@ static const struct expr *compared(struct checker *checker, enum op op, const st
 			type_is_signed(promoted(checker->parser, left->type, right->type)), left,
 			right);
 	if (both_strings(left, right))
-		return comparison(checker, op, true, as_string(checker, left),
-				  as_string(checker, right));
+		return string_comparison(checker, op, as_string(checker, left),
+					 as_string(checker, right));
 	if (!common_pointer(checker, left, right) &&
 	    !(type_is_integer(left->type) && is_c_null(right)) &&
 	    !(type_is_integer(right->type) && is_c_null(left)))

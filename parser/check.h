@@ -103,6 +103,10 @@ const struct expr *scaled(struct checker *checker, const struct expr *index,
 			  const struct type *pointer);
 void check_divisor(struct checker *checker, enum op op, const struct expr *divisor);
 
+/* task_names.c: both operands are strings. */
+const struct expr *string_comparison(struct checker *checker, enum op op, const struct expr *left,
+				     const struct expr *right);
+
 /* memory.c */
 const struct expr *dereference(struct checker *checker, const struct expr *pointer);
 const struct expr *address_of(struct checker *checker, const struct expr *object);

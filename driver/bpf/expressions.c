@@ -258,6 +258,9 @@ static void translate_builtin(const struct expression *expression)
 	} else if (variable >= DIF_VAR_PROBEPROV && variable <= DIF_VAR_PROBENAME) {
 		put_constant(expression->writer, BPF_REG_2, variable - DIF_VAR_PROBEPROV);
 		call_for_result(expression, "variable_probe_field");
+	} else if (variable == DIF_VAR_EXECNAME && (expression->translator->image->long_names ||
+						    expression->translator->settings->trail)) {
+		call_for_result(expression, "variable_whole_execname");
 	} else {
 		get(expression, BPF_REG_2, expression->now->left);
 		call_by_name(expression, "variable", dif_builtin_name((unsigned int)variable));

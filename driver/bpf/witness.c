@@ -1,9 +1,8 @@
 /* Makes the code of a recorded run write down each answer that the interpreter will ask for. */
+#include "base/task_name.h"
 #include "dif/extensions.h"
 #include "dif/structs.h"
 #include "driver/bpf/translate.h"
-
-enum { NAME_SIZE = 16 };
 
 struct question {
 	uint16_t number; /* of the variable or subroutine */
@@ -25,8 +24,8 @@ static const struct question variables[] = {
 	{ DIF_VAR_UCALLER, HOST_OVERRIDE, 0 },
 	{ DIF_VAR_STACKDEPTH, HOST_OVERRIDE, 0 },
 	{ DIF_VAR_USTACKDEPTH, HOST_OVERRIDE, 0 },
-	{ DIF_VAR_EXECNAME, HOST_EXECNAME, NAME_SIZE },
-	{ DIF_VAR_THREADNAME, HOST_THREADNAME, NAME_SIZE },
+	{ DIF_VAR_EXECNAME, HOST_EXECNAME, TASK_NAME_LENGTH },
+	{ DIF_VAR_THREADNAME, HOST_THREADNAME, TASK_NAME_LENGTH },
 	{ DIF_VAR_CWD, HOST_CWD, DIF_PATH_SIZE },
 	{ DIF_VAR_ROOT, HOST_ROOT, DIF_PATH_SIZE },
 	{ DIF_VAR_CURPSINFO, HOST_PSINFO, sizeof(struct dif_psinfo) },

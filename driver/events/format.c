@@ -44,6 +44,7 @@ const struct event_key event_keys[] = {
 	KEY("progenyof", NUMBER_MAP, PROGENY_OF),
 	KEY("rand", NUMBER_MAP, RANDOM),
 	KEY("execname", TEXT, EXECNAME),
+	KEY("program", TEXT, PROGRAM),
 	KEY("threadname", TEXT, THREADNAME),
 	KEY("zonename", TEXT, ZONENAME),
 	KEY("cwd", TEXT, CWD),

@@ -1,4 +1,5 @@
 /* Built-in variables. Those that are costly, or must hold still, are asked for once a firing. */
+#include "base/task_name.h"
 #include "dif/extensions.h"
 #include "dif/structs.h"
 #include "driver/runtime/context.h"
@@ -42,10 +43,52 @@ static uint64_t walltimestamp(struct context *context)
 	return context->walltimestamp;
 }
 
+/* The script's string constant that starts with this name, as a D address; or 0. */
+static uint64_t long_name_for(const struct image *image, struct text name)
+{
+	const struct image_long_name *entry;
+
+	for (uint32_t at = image->long_names; at; at = entry->next) {
+		entry = IMAGE_AT(image, struct image_long_name, at);
+		if (text_starts_with(name, text_of((const char *)entry->cut, TASK_NAME_LENGTH)))
+			return region_address(REGION_IMAGE, entry->text);
+	}
+	return 0;
+}
+
+/* See struct image_long_name. If the whole name is not known, the script's is taken for it. */
+static uint64_t describe_program(struct context *context)
+{
+	const struct image *image = context->image;
+	char *name = scratch_take(context, TASK_NAME_SIZE);
+
+	if (!name)
+		return 0;
+	host_describe(context, HOST_EXECNAME, 0, name, TASK_NAME_SIZE);
+
+	const uint64_t cut = scratch_address(context, name);
+
+	if (name[TASK_NAME_LENGTH - 1] == '\0')
+		return cut;
+
+	const uint64_t spelt = long_name_for(image, text_within(name, TASK_NAME_SIZE));
+
+	/* A recording gets the whole name in any case, so that an edited script can have it. */
+	char *whole =
+		spelt || image->journal.size ? scratch_take(context, PROGRAM_NAME_SIZE) : NULL;
+
+	if (!whole)
+		return cut;
+	host_describe(context, HOST_PROGRAM, 0, whole, PROGRAM_NAME_SIZE);
+	if (!spelt)
+		return cut;
+	return whole[0] != '\0' ? scratch_address(context, whole) : spelt;
+}
+
 static uint64_t execname(struct context *context)
 {
 	if (is_first_use(context, KNOWN_EXECNAME) || !context->execname)
-		context->execname = scratch_describe(context, HOST_EXECNAME, 0, TASK_NAME_SIZE);
+		context->execname = describe_program(context);
 	if (context->fault)
 		context->execname = 0;
 	return context->execname;

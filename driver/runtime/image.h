@@ -27,6 +27,7 @@ struct image {
 	int32_t only_cpu;     /* or IMAGE_ANY_CPU */
 	uint32_t error_entry; /* the ERROR probe, if it is enabled */
 	uint32_t zone_name;
+	uint32_t long_names;	       /* the first struct image_long_name */
 	uint32_t takes_user_addresses; /* some action records one, to be named later */
 	uint32_t last_clause;
 	uint32_t code_count; /* of the expressions that have FORM_CODE */
@@ -65,6 +66,16 @@ struct image {
 	struct span ring;
 	struct span buckets[2];
 	struct span tallies[2];
+};
+
+/*
+ * A string constant that is too long for a task's name. execname is the program's whole name only
+ * if it starts as one of these does, so other scripts pay nothing to find that name.
+ */
+struct image_long_name {
+	uint64_t cut[2]; /* what Linux would keep of it, with a NUL */
+	uint32_t text;
+	uint32_t next;
 };
 
 /* How a value travels: in a register, or as the address of some bytes. */

@@ -46,6 +46,7 @@ enum host_value {
 /* Text and structs that an engine knows about a firing. */
 enum host_object {
 	HOST_EXECNAME,
+	HOST_PROGRAM, /* the whole name of which execname is the start; empty if it is not known */
 	HOST_THREADNAME,
 	HOST_CWD,
 	HOST_ROOT,

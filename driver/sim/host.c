@@ -5,10 +5,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/task_name.h"
 #include "dif/structs.h"
 #include "driver/core.h"
 
-enum { ANCESTORS_MAX = 1000, FIRST_VALID_ADDRESS = 4096, EXECNAME_SIZE = 64 };
+enum { ANCESTORS_MAX = 1000, FIRST_VALID_ADDRESS = 4096 };
 /* A probe that has no event fires in the tracer. 2000-01-01 00:00:00 UTC is its time 0. */
 #define WALL_CLOCK_START (NANOSECONDS_PER_SECOND * 946684800)
 static const char own_name[] = "dtrace";
@@ -17,7 +18,7 @@ static const char own_name[] = "dtrace";
 struct process {
 	uint64_t pid;
 	uint64_t parent;
-	char execname[EXECNAME_SIZE];
+	char execname[PROGRAM_NAME_SIZE];
 };
 
 static struct driver *driver_of(const struct firing *firing)
@@ -77,7 +78,7 @@ static bool look_up(struct firing *firing, struct trail_walk *walk, struct trail
 		(wanted.kind == TRAIL_VALUE
 			 ? wanted.which == HOST_OVERRIDE || wanted.which == HOST_LAYOUT ||
 				   wanted.which == HOST_RANDOM
-			 : wanted.which == HOST_ZONENAME);
+			 : wanted.which == HOST_ZONENAME || wanted.which == HOST_PROGRAM);
 
 	*walk = trail_walk(sim->current, sim->current ? sim->current->size : 0);
 	if (trail_find(walk, wanted.kind, wanted.which, wanted.index))
@@ -202,7 +203,9 @@ static void describe_by_default(const struct sim *sim, enum host_object which, v
 
 	if (which == HOST_FILEINFO)
 		*(struct dif_fileinfo *)to = closed;
-	else if (process && which == HOST_EXECNAME)
+	else if (process &&
+		 (which == HOST_EXECNAME ||
+		  (which == HOST_PROGRAM && strlen(process->execname) > TASK_NAME_LENGTH)))
 		snprintf(to, size, "%s", process->execname);
 	else if (!sim->current && (which == HOST_EXECNAME || which == HOST_THREADNAME))
 		snprintf(to, size, "%s", own_name);

@@ -32,6 +32,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/task_name.h"
 #include "driver/user/calls.h"
 #include "driver/user/lineage.h"
 #include "driver/user/question.h"
@@ -101,6 +102,7 @@ struct agent_settings {
 	struct lineage lineage;
 	struct unwind_roots roots;
 	char execname[AGENT_NAME_SIZE];
+	char program[PROGRAM_NAME_SIZE];
 };
 
 /* A thread finds its own through a register that programs leave alone. */

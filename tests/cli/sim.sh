@@ -114,4 +114,14 @@ check 'and leave nothing behind' test ! -e ran -a ! -e opened
 seq 200000 | sed 's/.*/{"probe": "read:entry", "tid": &, "args": [&]}/' >events.jsonl
 run sim -b 64k -x aggsize=64k -n 'read:entry { printf("x\n"); @[arg0] = count(); }'
 is 'small buffers lose nothing' "$(grep -c x stdout) $(grep -c ' 1$' stdout) $stderr" '200000 200000 '
+cat >long.jsonl <<'END'
+{"probe": "read:entry", "pid": 1, "execname": "invoice-batch-worker"}
+{"probe": "read:entry", "pid": 2, "execname": "invoice-batch-writer"}
+{"probe": "read:entry", "pid": 3, "execname": "invoice-batch-w"}
+{"probe": "read:entry", "pid": 4, "execname": "invoice-batch-w", "program": "invoice-batch-w"}
+{"probe": "read:entry", "pid": 1}
+END
+expect 'long names in events' 0 '111 001 111 001 111 ' '' "$DTRACE" --sim long.jsonl -qn 'read:entry {
+	printf("%d%d%d ", execname == "invoice-batch-worker", curpsinfo->pr_fname == "invoice-batch-worker",
+		execname == "invoice-batch-w"); }'
 done_testing

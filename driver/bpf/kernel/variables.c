@@ -6,8 +6,6 @@
 #include "driver/bpf/kernel/kernel.h"
 #include "driver/user/x86_64/registers.h"
 
-enum { TASK_NAME_SIZE = 16, TASK_NAME_ROOM = 64 };
-
 /*
  * For an argument past work->argument_count. The linker puts the provider's routine in its place.
  */
@@ -91,34 +89,6 @@ ROUTINE uint64_t variable_tid(struct workspace *work)
 ROUTINE uint64_t variable_curthread(struct workspace *work)
 {
 	return is_outside(work) ? 0 : bpf_get_current_task();
-}
-
-static uint64_t name_of(struct workspace *work, uint64_t task)
-{
-	const uint64_t place = scratch_take(work, TASK_NAME_ROOM);
-	char *name = workspace_at(work, place);
-
-	if (!place)
-		return 0;
-	__builtin_memset(__builtin_assume_aligned(name, WORD), 0, TASK_NAME_ROOM);
-	if (!is_outside(work))
-		bpf_probe_read_kernel_str(name, TASK_NAME_SIZE,
-					  (const void *)(task + KERNEL_OFFSET(task_struct, comm)));
-	return scratch_address(place);
-}
-
-ROUTINE uint64_t variable_threadname(struct workspace *work)
-{
-	return name_of(work, bpf_get_current_task());
-}
-
-ROUTINE uint64_t variable_execname(struct workspace *work)
-{
-	if (!(work->known & KNOWN_EXECNAME) || !work->execname)
-		work->execname = name_of(
-			work, KERNEL_U64(bpf_get_current_task(), task_struct, group_leader));
-	work->known |= KNOWN_EXECNAME;
-	return work->execname;
 }
 
 ROUTINE uint64_t variable_uregs(struct workspace *work, uint64_t subscript)

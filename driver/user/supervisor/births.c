@@ -21,6 +21,7 @@ static void adopt(struct supervisor *supervisor, struct task *child, struct proc
 		process->is_heir = true;
 		process->is_borrowing = is_vfork;
 		memcpy(process->execname, parent->execname, sizeof(process->execname));
+		memcpy(process->program, parent->program, sizeof(process->program));
 	}
 	task_join(child, process);
 	child->is_new = true;

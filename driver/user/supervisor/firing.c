@@ -119,6 +119,8 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 
 	if (which == HOST_EXECNAME)
 		snprintf(to, size, "%s", task->process->execname);
+	else if (which == HOST_PROGRAM)
+		snprintf(to, size, "%s", task->process->program);
 	else if (which == HOST_USER_STACK && hit->sample->marker)
 		memcpy(to, &hit->sample->marker, min_u64(size, sizeof(uint64_t)));
 	else if (which == HOST_USER_STACK)

@@ -189,6 +189,7 @@ static bool write_agent(const struct injector *injector, const struct overlay *o
 	};
 
 	memcpy(settings.execname, task->process->execname, sizeof(settings.execname));
+	memcpy(settings.program, task->process->program, sizeof(settings.program));
 	find_vdso_functions(task->tid, &settings);
 	return write_code(task->tid, overlay->agent.start, agent_image, agent_image_size) &&
 	       (!general->size ||

@@ -82,8 +82,9 @@ struct process {
 	bool is_observed; /* its layout has all the code that it has mapped, as far as we are told
 			   */
 	char execname[AGENT_NAME_SIZE];
-	struct unwind_roots roots; /* zeros until they are needed */
-	uint64_t roots_found_at;   /* the layout's change count then */
+	char program[PROGRAM_NAME_SIZE]; /* as HOST_PROGRAM */
+	struct unwind_roots roots;	 /* zeros until they are needed */
+	uint64_t roots_found_at;	 /* the layout's change count then */
 	struct process_calls calls;
 };
 

@@ -1,7 +1,11 @@
 /* The table of traced threads and processes. */
+#include <elf.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/prefix.h"
 #include "driver/runtime/runtime.h"
 #include "driver/user/supervisor/supervisor.h"
 #include "object/proc.h"
@@ -125,6 +129,40 @@ void process_drop_overlay(struct process *process)
 	free(overlay);
 }
 
+static bool take_program(struct process *process, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	const char *name = slash ? slash + 1 : path;
+
+	if (!has_prefix(name, process->execname))
+		return false;
+	snprintf(process->program, sizeof(process->program), "%.*s", PROGRAM_NAME_SIZE - 1, name);
+	return true;
+}
+
+/* comm is cut from the path that execve() was given or, after fexecve(), from the file's own. */
+static void read_program(struct process *process)
+{
+	static const char deleted[] = " (deleted)";
+	char link[sizeof("/proc/2147483647/exe")];
+	char path[PATH_MAX];
+
+	path[proc_peek(process->pid, proc_auxiliary_value(process->pid, AT_EXECFN), path,
+		       sizeof(path) - 1)] = '\0';
+	if (take_program(process, path))
+		return;
+	snprintf(link, sizeof(link), "/proc/%d/exe", process->pid);
+
+	const ssize_t length = readlink(link, path, sizeof(path) - 1);
+
+	if (length <= (ssize_t)strlen(deleted))
+		return;
+	path[length] = '\0';
+	if (strcmp(path + length - strlen(deleted), deleted) == 0)
+		path[(size_t)length - strlen(deleted)] = '\0';
+	take_program(process, path);
+}
+
 void process_read_name(struct process *process)
 {
 	struct buffer name = { 0 };
@@ -133,6 +171,9 @@ void process_read_name(struct process *process)
 	snprintf(process->execname, sizeof(process->execname), "%.*s",
 		 name.size ? (int)name.size - 1 : 0, buffer_text(&name));
 	buffer_free(&name);
+	process->program[0] = '\0';
+	if (strlen(process->execname) == TASK_NAME_LENGTH)
+		read_program(process);
 }
 
 static bool has_our_privilege(const char *theirs, const char *ours)

@@ -343,14 +343,21 @@ static void read_stack(struct hit *hit, uint64_t *frames, size_t count)
 	unwind_stack(&unwind, frames, count);
 }
 
+static void copy_name(char *to, size_t size, const char *name, size_t room)
+{
+	for (size_t i = 0; i + 1 < size && i < room && name[i] != '\0'; i++)
+		to[i] = name[i];
+}
+
 static void describe(struct firing *firing, enum host_object which, uint64_t index, void *to,
 		     size_t size)
 {
 	struct hit *hit = (struct hit *)firing;
 
 	if (which == HOST_EXECNAME) {
-		for (size_t i = 0; i + 1 < size && i < AGENT_NAME_SIZE; i++)
-			((char *)to)[i] = hit->settings->execname[i];
+		copy_name(to, size, hit->settings->execname, AGENT_NAME_SIZE);
+	} else if (which == HOST_PROGRAM) {
+		copy_name(to, size, hit->settings->program, PROGRAM_NAME_SIZE);
 	} else if (which == HOST_USER_STACK) {
 		read_stack(hit, to, size / sizeof(uint64_t));
 	} else {
