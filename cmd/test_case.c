@@ -46,7 +46,9 @@ static int trace_and_note(struct session *session)
 
 	dtrace_idle_iter(session->dtp, note_idle_clause,
 			 session->arguments->programs.items[0].value);
-	return status;
+	/* The run's account has said what it lacked. */
+	return status == STATUS_SUCCESS && dtrace_replay_has_gaps(session->dtp) ? STATUS_FAILURE
+										: status;
 }
 
 /* Undoes what an editor or a checkout may have done: a byte-order mark, and CR before each LF. */

@@ -127,12 +127,18 @@ static int take_event(struct driver *driver, struct driver_event *event)
 static int report_facts(const struct driver *driver, struct driver_facts *facts)
 {
 	const bool is_simulated = driver->engine == ENGINE_SIM;
+	uint32_t cpu_count = 0;
 
+	if (is_simulated)
+		cpu_count = virtual_timebase.cpu_count(driver);
+	else if (driver->engine == ENGINE_DEV)
+		cpu_count = DEV_CPU_LIMIT;
 	*facts = (struct driver_facts){
 		.target = driver->target,
-		.cpu_count = is_simulated ? virtual_timebase.cpu_count(driver) : 0,
+		.cpu_count = cpu_count,
 		.identity = is_simulated ? sim_identity(&driver->sim) : identity_of_self(),
 		.is_simulated = is_simulated,
+		.has_gaps = driver->sim.gaps != 0,
 		.must_repeat = driver->recorder.path || driver->sim.header.is_recording,
 	};
 	return 0;
@@ -293,7 +299,8 @@ static bool is_for_kernel(int request, const void *argument)
 {
 	if (request == DTRACEIOC_ENABLE)
 		return !argument;
-	return (request & ~0xff) == DTRACEIOC || request == DRIVERIOC_WAIT;
+	return (request & ~0xff) == DTRACEIOC || request == DRIVERIOC_WAIT ||
+	       request == DRIVERIOC_DIALECT;
 }
 
 static int forward(struct driver *driver, int request, void *argument)

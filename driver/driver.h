@@ -48,6 +48,8 @@ enum driver_request {
 	DRIVERIOC_SIGNATURE, /* struct driver_signature */
 	DRIVERIOC_TYPE,	     /* struct driver_type; fails with ENOTUNIQ if the name has several */
 	DRIVERIOC_ACCOUNT,   /* unused: after the last snapshot, queues the last shortfalls */
+	DRIVERIOC_DIALECT,   /* const char *, out: the dev engine's, as the option names it; else
+				ENOTTY */
 };
 
 /* The types behind the names that DTRACEIOC_PROBEARG gives, where they are the traced program's. */
@@ -68,6 +70,7 @@ struct driver_facts {
 	uint32_t cpu_count; /* 0 if it is the host's */
 	struct identity identity;
 	bool is_simulated;
+	bool has_gaps;	  /* a replay has asked for what its recording lacks */
 	bool must_repeat; /* it is recorded or replayed, so no output may depend on a rate */
 };
 

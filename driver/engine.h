@@ -97,8 +97,8 @@ struct engine {
 	/*
 	 * Only for an engine whose kernel does the core's work, and which then needs no enable,
 	 * disable or is_trusted. load gets each program, with $target bound, and may change it.
-	 * forward gets the other DTRACEIOC_* requests and DRIVERIOC_WAIT. Both return what the
-	 * request does.
+	 * forward gets the other DTRACEIOC_* requests, DRIVERIOC_WAIT and DRIVERIOC_DIALECT. Both
+	 * return what the request does.
 	 */
 	int (*load)(void *self, struct dof_program *program, struct error *error);
 	int (*forward)(void *self, int request, void *argument, struct error *error);

@@ -63,6 +63,23 @@ static int set_encoding(dtrace_hdl_t *dtp, const struct option *option, const ch
 	return 0;
 }
 
+static int set_constants(dtrace_hdl_t *dtp, const struct option *option, const char *text)
+{
+	static const char *const names[] = { "linux", "illumos", "freebsd", NULL };
+	const int index = find_word(text, names);
+	const char *before = dtp->settings.constants;
+
+	(void)option;
+	if (index < 0)
+		return handle_fail_code(dtp, EDT_BADOPTVAL);
+	/* What has been compiled keeps its values. */
+	if (before && before != names[index])
+		return handle_fail(dtp, EDT_BADOPTCTX, "the constants are already those of %s",
+				   before);
+	dtp->settings.constants = names[index];
+	return 0;
+}
+
 static void deepen_stacks(dtrace_hdl_t *dtp)
 {
 	enum { KERNEL_FRAMES = 64, USER_FRAMES = 100 };
@@ -171,6 +188,7 @@ static const struct option options[] = {
 	FIXED("bufsize", "SIZE", BUFSIZE, parse_size),
 	OTHER("buildid", "MODULE:ID", set_in_driver),
 	FIXED("cleanrate", "RATE", CLEANRATE, parse_rate),
+	OTHER("constants", "linux|illumos|freebsd", set_constants),
 	OTHER("core", NULL, refuse),
 	FIXED("cpu", "COUNT", CPU, parse_plain),
 	OTHER("debug", NULL, refuse),
@@ -271,11 +289,11 @@ void options_set_defaults(dtrace_hdl_t *dtp)
  */
 static bool is_portable(const char *name)
 {
-	static const char *const names[] = {
-		"aggpercpu", "buildid",	 "defaultargs",	  "droptags", "encoding",
-		"evaltime",  "kernelid", "nobreakpoints", "nojit",    "oformat",
-		"rawsystem", "temporal", "zdefs",	  NULL
-	};
+	static const char *const names[] = { "aggpercpu",   "buildid",	"constants",
+					     "defaultargs", "droptags", "encoding",
+					     "evaltime",    "kernelid", "nobreakpoints",
+					     "nojit",	    "oformat",	"rawsystem",
+					     "temporal",    "zdefs",	NULL };
 
 	return find_word(name, names) >= 0;
 }

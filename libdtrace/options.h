@@ -17,6 +17,8 @@ struct settings {
 	bool raw_system;
 	bool per_cpu_aggregations;
 	enum encoding encoding;
+	const char
+		*constants; /* whose values the library's constants have; NULL until one is used */
 	const struct renderer *renderer;
 	VECTOR(struct dof_setting) portable; /* those that an image carries, in the order given */
 	VECTOR(char *) environment; /* for new processes: "NAME=value" sets, and "NAME" removes */

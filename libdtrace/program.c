@@ -286,6 +286,22 @@ static void *write_bound_image(dtrace_hdl_t *dtp, const struct dof_program *code
 	return image;
 }
 
+/* A DTrace kernel sizes a stack when it enables the clause, so it must have these by then. */
+static int enable_stack_options(dtrace_hdl_t *dtp)
+{
+	static const int numbers[] = { DTRACEOPT_STACKFRAMES, DTRACEOPT_USTACKFRAMES,
+				       DTRACEOPT_JSTACKFRAMES, DTRACEOPT_JSTACKSTRSIZE };
+	struct dof_option set[COUNT_OF(numbers)];
+	struct dof_program code = { .options = { set, 0, COUNT_OF(set) } };
+
+	for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+		if (option_is_set(dtp, numbers[i]))
+			set[code.options.count++] = (struct dof_option){ (uint32_t)numbers[i],
+									 dtp->options[numbers[i]] };
+	}
+	return code.options.count > 0 ? enable_image(dtp, write_image(dtp, &code, 0)) : 0;
+}
+
 int dtrace_program_exec(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_t *info)
 {
 	if (!dtp || !pgp)
@@ -295,6 +311,8 @@ int dtrace_program_exec(dtrace_hdl_t *dtp, dtrace_prog_t *pgp, dtrace_proginfo_t
 	const uint32_t base = (uint32_t)programs->enabled.count;
 
 	if (pgp->is_loaded && require_matches(dtp->compiler, pgp->code) < 0)
+		return -1;
+	if (require_own_constants(dtp) < 0 || enable_stack_options(dtp) < 0)
 		return -1;
 	dtrace_program_info(dtp, pgp, info);
 	VECTOR_EACH (meaning, &pgp->code->statements) {

@@ -31,6 +31,13 @@ int dtrace_record(dtrace_hdl_t *dtp, const char *path)
 	return send_path(dtp, DRIVERIOC_RECORD, path);
 }
 
+int dtrace_replay_has_gaps(dtrace_hdl_t *dtp)
+{
+	struct driver_facts facts = { 0 };
+
+	return handle_ioctl(dtp, DRIVERIOC_FACTS, &facts) >= 0 && facts.has_gaps;
+}
+
 /* The clause that reports faults has no source. */
 static bool is_our_own(const dtrace_hdl_t *dtp, const struct dof_enabling *clause)
 {

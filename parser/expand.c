@@ -67,6 +67,18 @@ const struct expr *member_result(struct checker *checker, const struct member *m
 	return result;
 }
 
+static const struct expr *adapted(struct checker *checker, const char *name,
+				  const struct expr *expr)
+{
+	const struct parser_host *host = &checker->parser->host;
+	struct refusal refusal = { .tag = D_IDENT_UNDEF };
+	uint64_t value = expr->value;
+
+	if (host->adapt_constant(host->context, name, &value, &refusal) < 0)
+		fail_refused(checker->parser, checker->position, &refusal);
+	return constant(checker, expr->type, value);
+}
+
 const struct expr *expand_inline(struct checker *checker, const struct symbol *symbol,
 				 struct expr_list arguments)
 {
@@ -76,8 +88,13 @@ const struct expr *expand_inline(struct checker *checker, const struct symbol *s
 	for (uint32_t i = 0; i < arguments.count; i++)
 		arguments.items[i] = converted(checker, require_value(checker, arguments.items[i]),
 					       declared->key.types[i]);
-	return inline_result(checker, declared->name, declared->type,
-			     expand(checker, symbol->definition, arguments));
+
+	const struct expr *result = inline_result(checker, declared->name, declared->type,
+						  expand(checker, symbol->definition, arguments));
+
+	return symbol->origin == ORIGIN_LIBRARY && is_integer_constant(result)
+		       ? adapted(checker, declared->name, result)
+		       : result;
 }
 
 enum fit { FIT_NONE, FIT_COMPATIBLE, FIT_SAME_TYPE, FIT_SAME_NAME };

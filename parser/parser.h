@@ -68,6 +68,9 @@ struct parser_host {
 	 */
 	int (*find_type)(void *context, const struct type_query *query,
 			 const struct probe_signature **answer, struct refusal *refusal);
+	/* Changes the value of a library's constant, if the traced system has another for it. */
+	int (*adapt_constant)(void *context, const char *name, uint64_t *value,
+			      struct refusal *refusal);
 };
 
 /* A pragma may change these in mid-parse, so the parser reads them through a pointer. */

@@ -157,6 +157,10 @@ static int forward(void *self, int request, void *argument, struct error *error)
 		return wait_for(dev, argument);
 	if (need_device(dev, error) != 0)
 		return -1;
+	if (request == DRIVERIOC_DIALECT) {
+		*(const char **)argument = dev->device.dialect->name;
+		return 0;
+	}
 	if (request == DTRACEIOC_BUFSNAP || request == DTRACEIOC_AGGSNAP)
 		return take_snapshot(dev, request, argument, error);
 	if (request == DTRACEIOC_DOFGET)

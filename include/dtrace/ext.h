@@ -157,6 +157,8 @@ int dtrace_record(dtrace_hdl_t *dtp, const char *path);
 typedef int dtrace_idle_f(const dtrace_probedesc_t *description, unsigned int line, void *arg);
 /* After a run on the simulator: each description of a clause whose actions never ran for it. */
 int dtrace_idle_iter(dtrace_hdl_t *dtp, dtrace_idle_f *func, void *arg);
+/* After a replay: 1 if it asked for what its recording lacks, or that has drops; else 0. */
+int dtrace_replay_has_gaps(dtrace_hdl_t *dtp);
 
 #ifdef __cplusplus
 }

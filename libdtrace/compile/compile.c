@@ -94,9 +94,9 @@ static uint32_t string_size(void *context)
 
 int start_parser(struct compiler *compiler)
 {
-	const struct parser_host host = { compiler,	    set_option,	     string_size,
-					  find_probes,	    probe_arguments, has_dependency,
-					  find_foreign_type };
+	const struct parser_host host = { compiler,	     set_option,      string_size,
+					  find_probes,	     probe_arguments, has_dependency,
+					  find_foreign_type, adapt_constant };
 
 	if (!compiler->parser)
 		compiler->parser = parser_new(&host, &compiler->settings);

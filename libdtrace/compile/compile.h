@@ -22,6 +22,8 @@ bool compiler_is_busy(const struct compiler *compiler);
 bool compiler_has_default_arguments(const struct compiler *compiler);
 /* Fails as compiling would if one of the program's descriptions matches no probe. */
 int require_matches(struct compiler *compiler, const struct dof_program *program);
+/* Fails unless the constants that programs have used are those of the system that is traced. */
+int require_own_constants(dtrace_hdl_t *dtp);
 /* The compile-time part of dtrace_option_iter(). */
 int each_compile_option(dtrace_option_f *func, void *arg);
 /* Names the options of every kind that are spelt most like name. */

@@ -81,6 +81,9 @@ bool has_library(const struct compiler *compiler, const char *name);
 /* platform.c: D source that defines Linux's constants. */
 void write_platform_constants(struct buffer *out);
 
+/* systems.c */
+int adapt_constant(void *context, const char *name, uint64_t *value, struct refusal *refusal);
+
 /* matching.c: the parser's questions about probes. */
 int find_probes(void *context, struct probe_name *probe, dtrace_attribute_t *attributes,
 		struct refusal *refusal);

@@ -88,6 +88,66 @@ test_refusals() {
 	fi
 }
 
+# Where a kernel runs a program differently from our own engines.
+test_semantics() {
+	local long frames option
+	long=$(printf 'x%.0s' {1..300})
+	prints 'keys that differ after 256 bytes' '1 2' -x strsize=1k -n 'BEGIN {
+		a[$$1] = 1; a[$$2] = 2; printf("%d %d", a[$$1], a[$$2]); exit(0); }' "${long}a" "${long}b"
+	prints 'a predicate whose low half is 0' 'ab' -n 'BEGIN { x = 1L << 32; }
+		BEGIN /x/ { printf("a"); } BEGIN /x - x/ { printf("?"); }
+		BEGIN /1L << 40/ { if (x) printf("b"); } BEGIN { exit(0); }'
+
+	frames=$(seq -s, 4097 4196)
+	echo "{\"probe\": \"syscall::read:entry\", \"stack\": [$frames], \"ustack\": [$frames]}" >stacks
+	for option in stack ustack jstack; do
+		is "$dialect: ${option}frames" "$(SHIM_EVENTS=stacks dtrace -x "${option}frames=70" \
+			-qn "syscall::read:entry { $option(); }" | grep -c 0x)" 70
+	done
+
+	printf '{"probe": "syscall::read:entry", "cpu": %d, "args": [%d]}\n' 0 1 511 2 >cpus
+	SHIM_EVENTS=cpus prints 'a CPU that the host lacks' '1 2 3' -n '
+		syscall::read:entry { printf("%d ", arg0); @ = sum(arg0); } END { printa("%@d", @); }'
+	dtrace -qn 'tick-50ms { exit(0); }'
+	check "$dialect: one with no buffer is asked about once" \
+		test "$(grep -c ^BUFSNAP "$SHIM_LOG")" -lt 2048
+
+	refused 'alloca() across an if' 'line 1: p keeps a pointer from alloca.* across an if' \
+		-n 'BEGIN { this->p = (int *)alloca(8); if (pid) trace(*this->p); }'
+	refused 'a pointer that is worked out from it' 'q keeps a pointer' -n 'BEGIN {
+		this->p = (char *)copyin(arg0, 8); this->q = pid ? this->p + 1 : NULL;
+		if (pid) x = 1; trace(*this->q); }'
+	refused 'one in a struct' 'a struct or an array keeps a pointer' -n 'struct s { int *p; } s;
+		BEGIN { s.p = alloca(4); if (pid) trace(*s.p); }'
+	prints 'copies, and scratch that stays in one part' '7 ab 2 8' -n 'BEGIN {
+		this->p = (int *)alloca(4); *this->p = 7; this->n = *this->p;
+		this->s = strjoin("a", "b"); this->length = strlen(strjoin("a", "b"));
+		if (this->n) { this->p = (int *)alloca(4); *this->p = 8;
+			printf("%d %s %d %d", this->n, this->s, this->length, *this->p); }
+		exit(0); }'
+}
+
+test_constants() {
+	local -A values=([illumos]='16 89 0x100 26' [freebsd]='30 78 0x200 28')
+	local show='BEGIN { printf("%d %d %#x %d", SIGUSR1, ENOSYS, O_CREAT, AF_INET6); exit(0); }'
+
+	prints "the kernel's constants" "${values[$dialect]}" -n "$show"
+	prints 'also where a pragma chooses the engine' "${values[$dialect]}" -x engine=sim \
+		-n "#pragma D option engine=dev
+		$show"
+	prints "but not a script's own" 5 -n 'inline int SIGUSR1 = 5; BEGIN { trace(SIGUSR1); exit(0); }'
+	prints 'inet_ntop()' '::' -n 'BEGIN { p = alloca(16); trace(inet_ntop(AF_INET6, p)); exit(0); }'
+	dtrace -wqn 'BEGIN { raise(SIGUSR1); exit(0); }'
+	is "$dialect: raise()" "$(($(sed -n 's/^signal //p' "$SHIM_LOG")))" "${values[$dialect]%% *}"
+	refused 'a constant that it lacks' "O_TMPFILE has no value on $dialect" -n 'BEGIN { trace(O_TMPFILE); }'
+
+	"$DTRACE" --emit-dof image -qn "$show"
+	refused "an image with Linux's" "of linux, but it is to trace $dialect" --load-dof image
+	"$DTRACE" --emit-dof image -x "constants=$dialect" -qn "$show"
+	prints 'one with its own' "${values[$dialect]}" --load-dof image
+	refused 'which no other engine runs' 'to trace linux' -x engine=sim --load-dof image
+}
+
 test_processes() {
 	printf '%s\n' '#!/bin/sh' 'grep -c ^GO "$SHIM_LOG" >held' 'echo $$ >pid' 'exit 5' >program
 	chmod +x program
@@ -135,6 +195,8 @@ for dialect in illumos freebsd; do
 	test_choice
 	test_requests
 	test_refusals
+	test_semantics
+	test_constants
 	test_processes
 done
 

@@ -38,6 +38,35 @@ expect_like 'an edited script may read what was read' 0 '^[0-9]+$' '^$' \
 expect_like 'but nothing else' 0 '^$' 'value not in the recording' \
 	"$DTRACE" --sim run.jsonl -qn 'pid$target::greet:entry { trace(copyin(arg0 + 64, 1) != NULL); }'
 
+# tested SCRIPT: --update, with the last recording.
+tested() {
+	rm -rf suite && mkdir suite && cp run.jsonl suite/t.events.jsonl && echo "$1" >suite/t.d
+	"$DTRACE" --test --update "${@:2}" suite
+}
+
+# has_gap NAME MESSAGE SCRIPT [FLAG...]
+has_gap() {
+	expect_like "--test fails $1" 1 "not ok 1 .*$2" '^$' tested "${@:3}"
+	check 'and saves no output' test ! -e suite/t.out
+}
+
+"$DTRACE" --record run.jsonl -o live.out -c "$PROGRAMS/calls" -qn '
+	pid$target:a.out:eight:entry { trace(arg0); ustack(1); usym(arg0); }
+	pid$target:a.out:g*:entry, syscall::write:entry, syscall::mlock:entry {}' >/dev/null
+expect_like '--test passes a script that asks for less' 0 '1 passed' '^$' tested '
+	BEGIN { n = $target; } pid$target:a.out:eight:entry { @ = sum(arg0); usym(arg0); }
+	pid$target:a.out:gre*:entry, pid$target:calls:eight:entry, syscall::mlock:entry {} END { printa(@); }'
+has_gap 'a new argument' 'read a value that is not in the recording' 'syscall::write:entry { @ = sum(arg2); }'
+has_gap 'one that ERROR hides' 'read a value' 'syscall::write:entry /arg2/ {} ERROR { exit(0); }'
+has_gap 'new memory' 'read a value' 'pid$target:a.out:eight:entry { trace(copyinstr(4096)); }'
+has_gap 'a new END that reads the clock' 'read a value' 'END { trace(walltimestamp); }'
+has_gap 'a new probe' 'without all the probes of syscall::read:entry' 'syscall::read:entry {}'
+has_gap 'a new tick' 'probes of :::tick-1ms' 'tick-1ms {}'
+has_gap 'a wider glob' 'probes of syscall::write.:entry' 'syscall::write*:entry {}'
+has_gap 'a wider glob in a process' 'probes of pid[0-9]+:a.out::entry' 'pid$target:a.out::entry {}'
+has_gap 'a new probe under -Z' 'probes of pid[0-9]+:a.out:leaf:entry' 'pid$target:a.out:leaf:entry {}' -Z
+has_gap 'a new address' 'whose name is not in the recording' 'pid$target:a.out:eight:entry { ustack(2); }'
+
 replays 'flow' '#pragma D option flowindent
 	pid$target:a.out::entry, pid$target:a.out::return {}' "$PROGRAMS/calls"
 replays 'variables that threads share' '
@@ -68,6 +97,7 @@ run "$DTRACE" --record run.jsonl -qn 'pid$target::leaf:entry { tracemem(alloca(5
 	pid$target::main:entry { trace(1); }' -c "$PROGRAMS/calls" -b 200
 like 'drops are reported' "$stderr" 'drop'
 expect_like 'and marked' 0 '' 'the recording is marked with [0-9]+ drop' "$DTRACE" --sim run.jsonl -qn BEGIN
+has_gap 'a recording with drops' 'marked with' 'BEGIN {}'
 
 expect_like 'a file that cannot be written stops the run before it starts' 1 '^$' \
 	'failed to write /dev/full: No space' "$DTRACE" --record /dev/full -qn 'BEGIN { trace(1); }' -c "$PROGRAMS/calls"
