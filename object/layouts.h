@@ -6,16 +6,14 @@
  * number of the layout in which it was taken always give the same file. A process that goes back
  * and forth between two libraries uses two layouts.
  *
- * Each file is kept open from when it is first seen, so that it can still be read once the process,
- * its mount namespace or the file's name has gone; so is the process's perf map. A file that cannot
- * be reached even then is rebuilt from the process's memory. Only /proc is used.
+ * The files are kept open, and so is each process's perf map. Only /proc is used.
  */
 #ifndef OBJECT_LAYOUTS_H
 #define OBJECT_LAYOUTS_H
 
 #include "base/table.h"
 #include "object/copies.h"
-#include "object/mapped_files.h"
+#include "object/kept_files.h"
 #include "object/object.h"
 
 /* Stands for the layout that a process is in now, or ended in. */
@@ -26,9 +24,7 @@
 /* A zeroed one is empty. */
 struct layouts {
 	struct table histories; /* by pid */
-	struct table files;	/* by struct file_version */
-	size_t perf_map_count;	/* of those that are open */
-	bool lacks_descriptors; /* some file could not be kept */
+	struct kept_files files;
 	pid_t ended[LAYOUTS_ENDED_MAX];
 	size_t ended_count;
 };

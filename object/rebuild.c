@@ -11,6 +11,7 @@
 #include "object/loaded.h"
 
 #define FILE_SIZE_MAX (1ULL << 32)
+#define GAPS_SIZE_MAX (64ULL << 20)
 #define GO_MAGIC "\xff Go buildinf:"
 
 /* Null, .dynstr, .dynsym and .dynamic come first, since they refer to each other by number. */
@@ -78,9 +79,19 @@ static void undo_relocations(const struct rebuilder *builder, const Elf64_Phdr *
 	}
 }
 
+static bool is_readable(const struct rebuilder *builder, const Elf64_Phdr *segment)
+{
+	const uint64_t last = builder->elf->bias + segment->p_vaddr + segment->p_filesz - 1;
+	char byte;
+
+	return segment->p_offset <= FILE_SIZE_MAX && segment->p_filesz <= FILE_SIZE_MAX &&
+	       (segment->p_filesz == 0 || proc_peek(builder->tid, last, &byte, 1) == 1);
+}
+
+/* Forged headers must not make us allocate much more than the process has mapped. */
 static bool measure(struct rebuilder *builder)
 {
-	uint64_t size = sizeof(Elf64_Ehdr);
+	uint64_t size = sizeof(Elf64_Ehdr), loaded = 0;
 
 	builder->extent = (struct range){ UINT64_MAX, 0 };
 	for (size_t i = 0; i < builder->elf->header.e_phnum; i++) {
@@ -88,13 +99,16 @@ static bool measure(struct rebuilder *builder)
 
 		if (segment->p_type != PT_LOAD)
 			continue;
-		if (segment->p_offset > FILE_SIZE_MAX || segment->p_filesz > FILE_SIZE_MAX)
+		if (!is_readable(builder, segment))
 			return false;
+		loaded += segment->p_filesz;
 		size = max_u64(size, segment->p_offset + segment->p_filesz);
 		builder->extent.start = min_u64(builder->extent.start, segment->p_vaddr);
 		builder->extent.end =
 			max_u64(builder->extent.end, segment->p_vaddr + segment->p_memsz);
 	}
+	if (size > loaded + GAPS_SIZE_MAX)
+		return false;
 	buffer_repeat(builder->file, 0, align_up(size, sizeof(uint64_t)));
 	return !builder->file->failed;
 }

@@ -33,8 +33,7 @@ before=$(snapshot "$server")
 attach -n "$everything" -p "$server"
 interrupt
 is 'reading a deleted file leaves the process as it was' "$(snapshot "$server")" "$before"
-check_attached 'its names come from memory, without probes too' \
-	'libc.so.6`getppid remap`inner libmovable.so`? libmovable.so`movable_outer remap`call remap`main 1' call "$at_calls"
+check_attached 'its names come from memory, without probes too' "libc.so.6\`getppid $exported_chain" call "$at_calls"
 
 # With locked memory, only what is loaded can be read.
 id=$(readelf -n "$PROGRAMS/libmovable.so" | awk '/Build ID/ { print $3 }')
@@ -57,21 +56,13 @@ check_attached 'and the rest from its debug file' "$(all_seen 1)" call "#pragma 
 	$everything"
 cp "$PROGRAMS/libmovable.so" .
 
-mkdir lower upper work merged
-if unshare -Urm mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged 2>/dev/null; then
-	cp libmovable.so lower
-	for script in "$everything" "$at_calls"; do
-		rm -f upper/libmovable.so
-		serve unshare -Urm sh -c 'mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged &&
-			exec "$0" merged/libmovable.so' "${remap[0]}"
-		steps load
-		cp libfirst.so "/proc/$server/cwd/merged/libmovable.so"
-		attached call "$script" >>overlay.out
-	done
-	is 'a library that has been overwritten on overlayfs' "$(cat overlay.out)" "$(all_seen 1)"$'\n''libc.so.6`getppid remap`inner libmovable.so`? libmovable.so`movable_outer remap`call remap`main 1'
-	chmod -R u+rwx work
+if unshare -Urm true 2>/dev/null; then
+	serve_overwritten -Urm
+	check_attached 'a library that has been overwritten on overlayfs' "$(all_seen 1)" call
+	serve_overwritten -Urm
+	check_attached 'its names alone' "libc.so.6\`getppid $exported_chain" call "$at_calls"
 else
-	skip 'overlayfs' 'this user may not mount it'
+	skip 'overlayfs' 'this user may not make namespaces'
 fi
 
 if unshare -Urmpf true 2>/dev/null; then
@@ -79,9 +70,10 @@ if unshare -Urmpf true 2>/dev/null; then
 		"$(trace 'syscall::getppid:entry { @stacks[ustack(3)] = count(); }' "unshare -Urmpf ${remap[*]}" \
 			<<<'hide generate call delete' 2>&1 | summary)" 'libc.so.6`getppid remap`inner [jit]`generated 1'
 else
-	skip 'a perf map in a container' 'this user may not make one'
+	skip 'a perf map in a container' 'this user may not make namespaces'
 fi
 
+# Debian's nodejs has no symbols for these. The tests above map code in both the ways that V8 does.
 if type -P node >/dev/null && grep -qs Builtins_NumberParseFloat "$(type -P node)"; then
 	echo 'let t = 0; for (let i = 0; i < 1000; i++) t += parseFloat("1.5" + i % 10);' >floats.js
 	expect_like "V8's built-in functions" 0 '^1000$' "$NO_COMPLAINT" \

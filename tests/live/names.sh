@@ -44,6 +44,17 @@ script="$in_agent { ustack(2); @[ufunc(ucaller)] = count(); }"
 "$DTRACE" --sim run.jsonl -o replay.out -qn "$script" 2>replay.err
 is 'a replay has the same names' "$(grep -c in_second replay.out) $(diff live.out replay.out)$(cat replay.err)" '4 '
 
+cp "$PROGRAMS/libplugin.so" .
+serve "$PROGRAMS/plugins" ./libplugin.so
+steps load
+attach -n 'pid$target::plugin_work:entry { @[uaddr(uregs[R_PC])] = count(); }' -p "$server"
+steps call unload
+cp "$PROGRAMS/libplugin-unoptimised.so" libplugin.so
+interrupt
+like 'a file that is overwritten lends no wrong names' "$(cat tracer.out tracer.err)" \
+	'^tracing[[:space:]]+0x[0-9a-f]+ +1.*libplugin.so have no names'
+finish_server 'and its process ends well'
+
 mkdir hidden jail
 cp "$PROGRAMS/moves-static" jail/jailed
 if unshare -Urm mount -t tmpfs none hidden 2>/dev/null; then

@@ -49,6 +49,20 @@ check_attached() {
 	is "$1" "$(cat attached.out)" "$2"
 }
 
+# The summary of one call, where only what the library exports has a name.
+# shellcheck disable=SC2034
+exported_chain='remap`inner libmovable.so`? libmovable.so`movable_outer remap`call remap`main 1'
+
+# serve_overwritten FLAGS: a server, under unshare, whose library on overlayfs has other contents by now.
+serve_overwritten() {
+	mkdir -p layers
+	serve unshare "$1" sh -c 'mount -t tmpfs none layers && cd layers && mkdir lower upper work merged &&
+		cp ../libmovable.so lower && mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged &&
+		exec "$0" merged/libmovable.so' "${remap[0]}"
+	steps load
+	cp libfirst.so "/proc/$server/cwd/merged/libmovable.so"
+}
+
 for way in code whole protect namespace; do
 	is "a second mapping ($way)" "$(launched "load call $way call call")" "$(all_seen 3)"
 	serve "${remap[@]}"

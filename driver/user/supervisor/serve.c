@@ -251,7 +251,7 @@ static int serve_maps(struct supervisor *supervisor, struct exchange *exchange)
 
 static int serve_layout(struct supervisor *supervisor, struct exchange *exchange)
 {
-	if (supervisor->layouts.lacks_descriptors)
+	if (supervisor->layouts.files.lacks_descriptors)
 		post_shortfall(supervisor,
 			       "some addresses have no names, because too many files have "
 			       "code in them; raise the hard limit of ulimit -n");
