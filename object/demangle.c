@@ -38,13 +38,14 @@ static void add_text(const char *text, size_t length, void *context)
 
 static bool spell(demangler *demangle, const char *name, struct title *title)
 {
+	title->length = 0;
+	if (setjmp(title->overflow) != 0)
+		return false;
+
 	const int limit = demangle == cplus_demangle_v3_callback && strlen(name) <= MANGLED_SIZE_MAX
 				  ? DMGL_NO_RECURSE_LIMIT
 				  : 0;
 
-	title->length = 0;
-	if (setjmp(title->overflow) != 0)
-		return false;
 	return demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | limit, add_text, title) !=
 		       0 &&
 	       title->length > 0;

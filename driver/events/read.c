@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/fields.h"
@@ -294,14 +295,49 @@ static const char *find_huge_number(const char *text)
 	return NULL;
 }
 
+static struct json_object *parse(struct json_tokener *tokener, const char *text, size_t length,
+				 int flags)
+{
+	json_tokener_reset(tokener);
+	json_tokener_set_flags(tokener, flags);
+	/* The NUL is included, or a line that ends too soon would be waiting for more. */
+	return json_tokener_parse_ex(tokener, text, (int)length + 1);
+}
+
+/*
+ * json-c 0.18's strict mode takes each byte above 127 for a control character. So the syntax of a
+ * line that has any is checked on a copy without them.
+ */
+static struct json_object *parse_strictly(struct json_tokener *tokener, const char *text,
+					  size_t length)
+{
+	size_t first = 0;
+
+	while (first < length && isascii(text[first]))
+		first++;
+	if (first == length)
+		return parse(tokener, text, length, JSON_TOKENER_STRICT);
+
+	char *copy = strdup(text);
+
+	if (!copy)
+		return NULL;
+	for (size_t i = first; i < length; i++)
+		if (!isascii(copy[i]))
+			copy[i] = '?';
+	json_object_put(parse(tokener, copy, length, JSON_TOKENER_STRICT));
+	free(copy);
+	return json_tokener_get_error(tokener) == json_tokener_success
+		       ? parse(tokener, text, length, JSON_TOKENER_VALIDATE_UTF8)
+		       : NULL;
+}
+
 static int read_line(struct reader *reader, struct json_tokener *tokener, const char *text,
 		     size_t length)
 {
-	/* The NUL is included, or a line that ends too soon would be waiting for more. */
-	json_tokener_reset(tokener);
 	errno = 0;
 
-	struct json_object *line = json_tokener_parse_ex(tokener, text, (int)length + 1);
+	struct json_object *line = parse_strictly(tokener, text, length);
 	const enum json_tokener_error problem = json_tokener_get_error(tokener);
 	/* json-c has no code of its own for this, and may leave members out. */
 	const bool ran_out = errno == ENOMEM;
@@ -353,7 +389,6 @@ static int read_lines(struct reader *reader, FILE *file, struct json_tokener *to
 {
 	static const char mark[] = "\xef\xbb\xbf";
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
 	for (uint64_t number = 1; !feof(file); number++) {
 		const ssize_t length = next_line(file, text, reader->error);
 		/* Files that were joined end to end have a byte-order mark at the start of each. */

@@ -32,6 +32,9 @@ accepts 'the whole 64-bit range' '18446744073709551615 9223372036854775808 ' \
 
 refuses 'bad JSON at column' '{"probe": "read:entry"'
 refuses 'bad JSON at column' "$one $one"
+accepts 'text beyond ASCII' '1 ' '{"probe": "read:entry", "args": [1], "execname": "Größe €"}'
+refuses 'bad JSON at column 44' '{"execname": "é", "probe": "read:entry",  }'
+refuses 'bad JSON at column 1[56]: invalid utf-8' $'{"execname": "\xe9t", "probe": "read:entry"}'
 refuses 'expected an object, not an array' '[1]'
 refuses 'the event has no "probe"' '{"pid": 1}'
 refuses 'unknown key "execnam".*execname' '{"probe": "read:entry", "execnam": "a"}'
