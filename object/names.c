@@ -36,6 +36,7 @@ struct copied_layout {
 	uint64_t generation;
 	VECTOR(struct copied_mapping) mappings;
 	struct perf_map generated;
+	bool has_missed_map;
 	uint64_t generated_batch; /* for which that was last read */
 };
 
@@ -350,6 +351,21 @@ static bool name_generated(struct names *names, struct name_question question, s
 	return true;
 }
 
+/* For an address in no file and no perf map, which is probably in generated code. */
+static bool blame_missing_map(struct names *names, const struct copied_layout *layout, pid_t pid,
+			      struct name *name)
+{
+	struct copied_layout *owner = first_layout(names, pid);
+
+	if (!owner || owner->has_missed_map || owner->generated.codes.count > 0)
+		return owner != NULL;
+	VECTOR_EACH (mapping, &layout->mappings)
+		if (!name->map_switch)
+			name->map_switch = perf_map_switch(mapping->file->name);
+	owner->has_missed_map = name->map_switch != NULL;
+	return true;
+}
+
 static bool name_in_layout(struct names *names, struct name_question question, struct name *name)
 {
 	struct copied_layout *layout = layout_for(names, question);
@@ -371,7 +387,11 @@ static bool name_in_layout(struct names *names, struct name_question question, s
 	/* A process with no code is none that we trace. */
 	if (!name->module && layout->mappings.count > 0 && !name_generated(names, question, name))
 		return false;
-	return name->module || code || name_data(names, layout, question, name);
+	if (name->module || code)
+		return true;
+	return name_data(names, layout, question, name) &&
+	       (name->module || question.is_undated ||
+		blame_missing_map(names, layout, question.pid, name));
 }
 
 static bool differ(const struct name *a, const struct name *b)

@@ -41,6 +41,7 @@ struct name {
 	/* Why there is no name. Each reason is given only once. */
 	const char *overwritten; /* the name of the file, or NULL */
 	bool is_ambiguous;	 /* the address is undated, and has had several */
+	const char *map_switch;	 /* what its runtime needs in order to write a perf map; or NULL */
 };
 
 /* These two are false when memory runs out. */

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -191,4 +192,24 @@ const struct generated_code *perf_map_find(const struct perf_map *map, uint64_t 
 	const size_t after = vector_count_up_to(&map->codes, address);
 
 	return after > 0 && range_holds(codes[after - 1].range, address) ? &codes[after - 1] : NULL;
+}
+
+const char *perf_map_switch(const char *file_name)
+{
+	static const char for_node[] = "start Node.js with --perf-basic-prof";
+	static const char *const runtimes[][2] = {
+		{ "node", for_node },
+		{ "nodejs", for_node },
+		{ "libnode.so*", for_node },
+		{ "libjvm.so", "start the JVM with -XX:+PreserveFramePointer "
+			       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run jcmd "
+			       "PID Compiler.perfmap" },
+		{ "libcoreclr.so", "start .NET with DOTNET_PerfMapEnabled=1" },
+		{ "beam.smp", "start Erlang with +JPperf true" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+		if (fnmatch(runtimes[i][0], file_name, 0) == 0)
+			return runtimes[i][1];
+	return NULL;
 }

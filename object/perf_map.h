@@ -25,6 +25,9 @@ bool perf_map_update(struct perf_map *map, struct arena *arena, pid_t pid);
 /* NULL if nothing is known at the address. */
 const struct generated_code *perf_map_find(const struct perf_map *map, uint64_t address);
 
+/* If a file of that name is a runtime with a JIT, how to make it write a map; else NULL. */
+const char *perf_map_switch(const char *file_name);
+
 /* Holds a map open, so that it outlasts its name and its process's /tmp. A zeroed one has none. */
 struct kept_perf_map {
 	pid_t own_pid; /* the process's, in its own PID namespace; 0 until it is needed */

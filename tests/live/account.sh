@@ -62,4 +62,15 @@ if type -P java >/dev/null; then
 else
 	skip 'the JVM' 'it is not installed'
 fi
+if type -P node >/dev/null; then
+	echo 'function spin() { let t = 0; for (let i = 0; i < 3e8; i++) t ^= i; return t; } spin();' >spin.js
+	profile='profile-997 { @[ustack(1)] = count(); }'
+	expect_like 'Node.js without a perf map' 0 '0x' 'generated code has no names: .*--perf-basic-prof' \
+		trace "$profile" 'node spin.js'
+	run trace "$profile"' END { printf("pid %d\n", $target); }' 'node --perf-basic-prof spin.js'
+	rm -f "/tmp/perf-$(sed -n 's/^pid //p' stdout).map"
+	like 'Node.js with one' "$(grep -c 'no names' stderr) $stdout" '^0 .*\[jit\]`[^ ]*spin'
+else
+	skip Node.js 'it is not installed'
+fi
 done_testing
