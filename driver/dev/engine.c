@@ -7,6 +7,7 @@
 #include "driver/dev/dev.h"
 #include "driver/dev/load.h"
 #include "driver/dev/process.h"
+#include "driver/dev/unmatched.h"
 #include "driver/timebase.h"
 
 /* A device cannot be polled, so the consumer is woken to look: soon after GO, then less often. */
@@ -20,6 +21,7 @@ struct dev {
 	struct device device;
 	uint64_t look_interval;
 	bool lacks_buffer[2][DEV_CPU_LIMIT]; /* a principal one, and one for aggregations */
+	description_vector unmatched;
 	VECTOR(struct watched_process) processes;
 	int endings; /* an epoll descriptor over the processes, or -1 before the first */
 };
@@ -79,7 +81,12 @@ static int load(void *self, struct dof_program *program, struct error *error)
 {
 	struct dev *dev = self;
 
-	return need_device(dev, error) == 0 ? load_program(&dev->device, program, error) : -1;
+	const int count =
+		need_device(dev, error) == 0 ? load_program(&dev->device, program, error) : -1;
+
+	return count < 0 || unmatched_note(&dev->unmatched, &dev->device, program)
+		       ? count
+		       : error_no_memory(error);
 }
 
 /* A kernel has no default for these, and does not start without them. */
@@ -163,6 +170,8 @@ static int forward(void *self, int request, void *argument, struct error *error)
 	}
 	if (request == DTRACEIOC_BUFSNAP || request == DTRACEIOC_AGGSNAP)
 		return take_snapshot(dev, request, argument, error);
+	if (request == DTRACEIOC_STOP)
+		unmatched_report(&dev->unmatched, &dev->device, dev->driver);
 	if (request == DTRACEIOC_DOFGET)
 		return export_options(dev, argument, error);
 	if ((request == DTRACEIOC_PROBEMATCH && check_pattern(argument, error) != 0) ||
@@ -303,6 +312,7 @@ static void close_dev(void *self)
 	VECTOR_EACH (process, &dev->processes)
 		process_release(process);
 	vector_free(&dev->processes);
+	vector_free(&dev->unmatched);
 	if (dev->endings >= 0)
 		close(dev->endings);
 	free(dev->path);

@@ -361,6 +361,10 @@ static void report_unnamed(struct driver *driver, const struct name *name)
 			    "addresses in %s have no names, because the file has been overwritten "
 			    "since they were taken; replace a library by renaming",
 			    name->overwritten);
+	if (name->map_switch)
+		driver_tell(driver, DRIVER_SHORTFALL,
+			    "generated code has no names: there is no perf map; %s",
+			    name->map_switch);
 	if (name->is_ambiguous)
 		driver_tell(driver, DRIVER_SHORTFALL,
 			    "%%A gave no name for an address that has held different code at "

@@ -41,7 +41,7 @@ expect_like 'a NUL byte' 1 '^$' 'line 1: source contains a NUL byte' sim -s nul.
 iconv -t UTF-16LE <<<"$hello" >wide.d
 expect_like 'UTF-16 without a mark' 1 '^$' 'encoded as UTF-16' sim -C -s wide.d
 expect 'an endless script' 1 '' 'dtrace: failed to compile script /dev/zero: source exceeds the limit of 64 MiB' sim -s /dev/zero
-expect_like '-Z allows a description that matches nothing' 0 hello '^$' sim -Zqn nothing -n "$hello"
+expect_like '-Z allows a description that matches nothing' 0 hello 'never matched' sim -Zqn nothing -n "$hello"
 
 expect 'macro arguments' 0 '-16 0x10 a b c 1' '' \
 	sim -qn 'BEGIN { printf("%d %s %s %s %d", $1, $$2, $3, $$4, $5); exit(0); }' -- -0x10 0x10 'a b' '"c"' id

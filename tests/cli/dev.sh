@@ -32,6 +32,8 @@ test_choice() {
 
 	prints 'the device is used because it exists' hello -n "$hello"
 	check "$dialect: and it did the tracing" is_tracing
+	expect_like "$dialect: a description with no probes is in the account" 0 '^hello$' \
+		'^dtrace: probe description :::nothing matched nothing' dtrace -Zqn "nothing {} $hello"
 	prints 'another engine can still be chosen' hello -x engine=sim -n "$hello"
 	is "$dialect: and the device is left alone" "$(<"$SHIM_LOG")" ''
 	prints 'the dialect can be given' hello -x "dialect=$dialect" -n "$hello"
