@@ -25,7 +25,8 @@ enum {
 	PROC_MARKS = 256,
 	THREAD_CLOCKS = 32768,
 	THREAD_IDS = 1 << 22, /* the most that kernel.pid_max allows */
-	ELEMENT_COUNTS = 4096,
+	ELEMENT_RECORDS = 4096,
+	CELL_REGIONS = 256,
 	RETURNED_MARKS = 8192,
 	LOOP_STATE_WORDS = 24,
 	NOTE_COUNT = 16384,
@@ -138,6 +139,15 @@ struct thread_clock {
 	uint64_t arrival; /* 0 while it is off the CPU */
 };
 
+/*
+ * The elements of the self-> arrays of the threads that share a hash. A thread that ends searches
+ * for its own only if there are any, and only in the regions of the table that have had one.
+ */
+struct thread_elements {
+	uint64_t count;
+	uint64_t regions[CELL_REGIONS / 64];
+};
+
 /* What firings could not see. shortfalls.c has a line for each. */
 enum shortfall {
 	SHORTFALL_32_BIT_CALL,
@@ -165,8 +175,7 @@ struct control {
 	uint64_t tracer;		      /* its struct task_struct */
 	uint64_t root_mount, root_dentry;     /* its root: a struct mount and a struct dentry */
 	uint64_t shortfalls[SHORTFALL_KINDS]; /* 1 + the pid that last met each; or 0 */
-	/* By a hash of the thread: how many elements of self-> arrays there are. */
-	uint64_t element_counts[ELEMENT_COUNTS];
+	struct thread_elements elements[ELEMENT_RECORDS]; /* by a hash of the thread */
 	/* By tid: that of a thread with a seccomp filter, from a return until its next entry. */
 	uint32_t returned[RETURNED_MARKS];
 	struct proc_marks proc;

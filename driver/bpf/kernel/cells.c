@@ -116,9 +116,19 @@ ROUTINE uint64_t cell_change(struct workspace *work, uint64_t change)
 	return false;
 }
 
-static uint64_t *element_count(uint64_t thread)
+static struct thread_elements *elements_of(uint64_t thread)
 {
-	return &control.element_counts[masked(hash_finish(thread), ELEMENT_COUNTS - 1)];
+	return &control.elements[masked(hash_finish(thread), ELEMENT_RECORDS - 1)];
+}
+
+static uint64_t region_size(void)
+{
+	return SETTING(cell_count) / CELL_REGIONS + 1;
+}
+
+static uint64_t *region_word(struct thread_elements *elements, uint64_t region)
+{
+	return &elements->regions[masked(region / 64, COUNT_OF(elements->regions) - 1)];
 }
 
 /* Of the first word of a key. The second is then the thread. */
@@ -127,31 +137,61 @@ static bool is_thread_array(uint64_t variable)
 	return (uint8_t)variable == DIFV_SCOPE_THREAD;
 }
 
-/* So that only a thread which leaves elements behind has the table searched as it ends. */
+/* For the cell that has just been taken or deleted. */
 static void count_element(struct workspace *work, int64_t change)
 {
-	if (is_thread_array(key_word(work, KEY_OF_VARIABLE, 0)))
-		__sync_fetch_and_add(element_count(key_word(work, KEY_OF_VARIABLE, 1)),
-				     (uint64_t)change);
+	if (!is_thread_array(key_word(work, KEY_OF_VARIABLE, 0)))
+		return;
+
+	struct thread_elements *elements = elements_of(key_word(work, KEY_OF_VARIABLE, 1));
+	const uint64_t region = cell_index(search_of(work)) / region_size();
+	const uint64_t bit = UINT64_C(1) << region % 64;
+
+	__sync_fetch_and_add(&elements->count, (uint64_t)change);
+	if (change > 0 && !(READ(*region_word(elements, region)) & bit))
+		__sync_fetch_and_or(region_word(elements, region), bit);
 }
 
+/* Goes down the table, by a cell or by a region. reach is where the region in hand starts. */
 static long forget_turn(uint32_t turn, struct workspace **frame)
 {
 	struct workspace *work = *frame;
 	struct cell_search *search = search_of(work);
+	struct thread_elements *elements = elements_of(work->thread);
 
 	(void)turn;
-	search->distance--;
+	if (search->distance == 0 || READ(elements->count) == 0)
+		return LOOP_END;
+	if (--search->distance < search->reach) {
+		const uint64_t region = search->distance / region_size();
+
+		search->reach = region * region_size();
+		if (!(READ(*region_word(elements, region)) >> region % 64 & 1))
+			search->distance = search->reach;
+	}
 
 	uint64_t *word = cell_state(search);
 	const uint64_t state = READ(*word);
 	const uint64_t *key = variable_word(cell_value(search) + SETTING(cell_value_size));
 
-	if ((state & STATUS_MASK) != CELL_LIVE || READ(key[1]) != work->thread ||
-	    !is_thread_array(READ(key[0])) || !SWAP(*word, state, state - CELL_LIVE + CELL_FREE))
-		return LOOP_ON;
-	return __sync_fetch_and_add(element_count(work->thread), UINT64_MAX) == 1 ? LOOP_END
-										  : LOOP_ON;
+	if ((state & STATUS_MASK) == CELL_LIVE && READ(key[1]) == work->thread &&
+	    is_thread_array(READ(key[0])) && SWAP(*word, state, state - CELL_LIVE + CELL_FREE))
+		__sync_fetch_and_add(&elements->count, UINT64_MAX);
+	return LOOP_ON;
+}
+
+/* Another thread counts its element before it looks at its bit, so one of the two sets that. */
+static void clear_regions(struct thread_elements *elements)
+{
+	for (size_t i = 0; i < COUNT_OF(elements->regions); i++) {
+		if (READ(elements->count) != 0 || READ(elements->regions[i]) == 0)
+			continue;
+
+		const uint64_t bits = __sync_lock_test_and_set(&elements->regions[i], 0);
+
+		if (READ(elements->count) != 0)
+			__sync_fetch_and_or(&elements->regions[i], bits);
+	}
 }
 
 /* Deletes every element of the self-> arrays of work->thread. */
@@ -160,10 +200,10 @@ ROUTINE uint64_t cells_forget_elements(struct workspace *work)
 	struct cell_search *search = search_of(work);
 
 	search->home = 0;
-	search->distance = SETTING(cell_count);
-	for (uint64_t done = 0; done < SETTING(cell_count) && READ(*element_count(work->thread));
-	     done += LOOP_TURNS_MAX)
-		REPEAT(work, READ(search->distance), forget_turn);
+	search->distance = search->reach = SETTING(cell_count);
+	for (uint64_t done = 0; done < SETTING(cell_count); done += LOOP_TURNS_MAX)
+		REPEAT(work, LOOP_TURNS_MAX, forget_turn);
+	clear_regions(elements_of(work->thread));
 	return 0;
 }
 
