@@ -228,7 +228,6 @@ int spawn_target(struct supervisor *supervisor, const struct assignment *assignm
 		 const sigset_t *callers_mask, struct error *error);
 
 /* aside.c */
-uint64_t find_hindrances(const struct supervisor *supervisor);
 int stand_aside(struct supervisor *supervisor, struct error *error);
 /* Readable once the target has ended; or -1. */
 int aside_descriptor(const struct supervisor *supervisor);
