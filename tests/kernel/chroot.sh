@@ -11,8 +11,8 @@ mkdir mounted
 mount -t tmpfs none mounted
 jail=$PWD/mounted/jail
 mkdir -p "$jail"/{proc,sys,dev,data,inner,work}
-cp "$DTRACE" "$PROGRAMS"/{holder,awkward,marker} "$(type -P dd)" "$jail"
-for program in dtrace awkward dd; do LD_TRACE_LOADED_OBJECTS=1 "$jail/$program"; done |
+cp "$DTRACE" "$PROGRAMS"/{holder,awkward,marker} "$(type -P dd)" "$(type -P readlink)" "$jail"
+for program in dtrace awkward dd readlink; do LD_TRACE_LOADED_OBJECTS=1 "$jail/$program"; done |
 	grep -o '/[^ ]*\.so[^ :]*' | sort -u | while read -r library; do
 	mkdir -p "$jail${library%/*}" && cp -L "$library" "$jail$library"
 done
@@ -35,7 +35,8 @@ expect 'dtrace itself' 0 '/ /' '' "${BPF_DTRACE[@]}" -qn 'BEGIN { printf("%s %s"
 attach -n 'syscall::lseek:entry /(int)arg0 == -4242/ { printf("%s\n", cwd); exit(0); }'
 "$PROGRAMS/marker" 1
 wait "$tracer"
-is 'a path outside the jail starts at the top, as in /proc' "$(grep / tracer.out)" "$PWD"
+is 'a path outside the jail starts at the top, as in /proc' "$(grep / tracer.out)" \
+	"$(unshare --root "$jail" /readlink /proc/$$/cwd)"
 
 # dtrace is stopped until the process has ended, so it has only the path to open.
 attach -n 'syscall::lseek:entry /(int)arg0 == -4242/ { ustack(); exit(0); }'
