@@ -78,6 +78,6 @@ without_btf() {
 
 expect 'without BTF, a script that needs no kernel probe runs' 0 '' '' without_btf -qn 'BEGIN { exit(0); }'
 expect_like 'and one that does says what is missing' 1 '^$' "${one_line}CONFIG_DEBUG_INFO_BTF$" \
-	without_btf -qn "$counted" -c './marker 1'
+	without_btf -x engine=bpf -qn "$counted" -c './marker 1'
 
 done_testing

@@ -26,5 +26,5 @@ check_formats() {
 	expect_like 'a function with no name is one frame' 0 "^bare\`\\[0x$start\\];bare\`leaf 2\$" '' \
 		"${TRACER[@]}" -x oformat=folded --record bare.jsonl -c ./bare -qn "$leaf { @[ustack(2)] = count(); }"
 	expect 'and in the replay' 0 "$stdout" '' \
-		"$DTRACE" --sim bare.jsonl -x oformat=folded -qn 'pid*::leaf:entry { @[ustack(2)] = count(); }'
+		"$DTRACE" --sim bare.jsonl -x oformat=folded -qn "$leaf { @[ustack(2)] = count(); }"
 }
