@@ -54,7 +54,8 @@ expect 'each operand may be used by another program' 0 bahello '' \
 expect_like 'one that none of them uses' 1 '^$' "extraneous argument 'b' \\(\\\$2 " \
 	sim -qn 'BEGIN { trace($$3); }' -n 'BEGIN { trace($$1); }' -n "$hello" a b c
 expect 'argref' 0 hello '' sim -x argref -qn "$hello" spare
-expect '$uid' 0 "$UID" '' sim -qn 'BEGIN { trace($uid); exit(0); }'
+echo '{"version": 1, "$uid": 77}' >user.jsonl
+expect '$uid' 0 77 '' "$DTRACE" --sim user.jsonl -qn 'BEGIN { trace($uid); exit(0); }'
 expect_like '$target needs a process' 1 '^$' '\$target.* -c or -p' sim -n 'BEGIN { trace($target); }'
 
 expect 'a script on standard input' 0 hello '' sim -qs - <<<"$hello"

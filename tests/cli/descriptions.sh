@@ -56,7 +56,7 @@ each_fires 'in quotes' escaped 'pid7:"libstdc++.so.6":"' '":entry '
 "$DTRACE" --sim events.jsonl -lP pid7 | sed -n 's/^.*\.so\.6 *\(.*\) entry$/\1/p' >listed
 check '-l shortens the long name' grep -q '\.\.\.[0-9a-f]\{8\}$' listed
 each_fires 'as -l shows them' listed 'pid7::' ':entry '
-"$DTRACE" -Ze --emit-dof each.dof -s each.d
+"$DTRACE" -x engine=sim -Ze --emit-dof each.dof -s each.d
 expect 'from an image' 0 "$(cat names)" '' "$DTRACE" --sim events.jsonl -q --load-dof each.dof
 
 flags=()
