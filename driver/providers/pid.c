@@ -331,6 +331,12 @@ static bool explain(struct driver *driver, const struct dof_probe_pattern *patte
 	const struct module_list *list = target ? module_list_of(user, pid) : NULL;
 	if (!list)
 		return false;
+	if (strcmp(pattern->module, VDSO_NAME) == 0) {
+		error_set(cause, ENODATA,
+			  "the vDSO has no probes of its own, because probes read its clock: probe "
+			  "the function of that name in libc");
+		return true;
+	}
 	if (is_offset(pattern->name))
 		buffer_puts(&causes, "an offset must be that of an instruction that can be moved "
 				     "(leave it out, with -l, to see which)");

@@ -13,6 +13,7 @@ strip -o bare "$PROGRAMS/calls"
 stripped=': bare is stripped, so only the functions that it exports have probes'
 refused 'a stripped program' "$stripped" 'pid$target:a.out:main:entry' -c ./bare
 refused 'with an empty module too' "$stripped" 'pid$target::leaf:entry' -c ./bare
+refused 'the vDSO' ': the vDSO has no probes of its own[a-z,: ]*' 'pid$target:[vdso]:clock_gettime:entry' -c ./bare
 refused 'a misspelt function has no such cause' '' 'pid$target::laef:entry' -c "$PROGRAMS/calls"
 expect_like '-Z lets it pass, and gives the cause at the end' 0 '^hello 84 36$' "never matched$stripped\$" \
 	trace 'pid$target:a.out:main:entry {}' ./bare -Z
