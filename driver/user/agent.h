@@ -99,6 +99,7 @@ struct agent_settings {
 		call_entries; /* a copy of syscall_table.low, if system calls are patched; else 0 */
 	uint32_t confinement; /* enum confinement; unless 0, the gate is shut */
 	uint32_t layout;      /* the one that the process is in */
+	bool follows_name;    /* the supervisor must hear of a prctl(PR_SET_NAME) */
 	struct lineage lineage;
 	struct unwind_roots roots;
 	char execname[AGENT_NAME_SIZE];

@@ -55,6 +55,11 @@ static inline bool is_exit_number(int64_t number)
 	return number == SYS_exit || number == SYS_exit_group;
 }
 
+static inline bool is_renaming(uint64_t number, uint64_t operation)
+{
+	return (uint32_t)number == SYS_prctl && (uint32_t)operation == PR_SET_NAME;
+}
+
 /* Programs find out what the kernel supports with calls that are bound to fail; those give 0. */
 static inline uint32_t confinement_by(uint64_t number, const uint64_t *arguments)
 {

@@ -14,6 +14,8 @@ static uint32_t needs_of_variable(uint64_t variable)
 		return NEEDS_STACK;
 	case DIF_VAR_CURPSINFO:
 		return NEEDS_PSINFO;
+	case DIF_VAR_EXECNAME:
+		return NEEDS_EXECNAME;
 	case DIF_VAR_THREADNAME:
 	case DIF_VAR_CURLWPSINFO:
 		return NEEDS_THREAD_NAME;
@@ -94,8 +96,10 @@ int needs_find(const struct driver *driver, const struct image *image, struct ne
 
 	if (!clauses)
 		return error_no_memory(error);
-	for (size_t i = 0; i < enablings->clauses.count; i++)
+	for (size_t i = 0; i < enablings->clauses.count; i++) {
 		clauses[i].needs = needs_of_clause(image, enablings->clauses.items[i].image);
+		needs->of_any |= clauses[i].needs;
+	}
 	VECTOR_EACH (enabling, &enablings->list) {
 		uint32_t *place = place_for(needs, enabling->probe);
 

@@ -14,6 +14,7 @@ enum need {
 	NEEDS_PSINFO = 4,
 	NEEDS_THREAD_NAME = 8,
 	NEEDS_STOP = 16, /* for memory or files, which a running thread may change at any moment */
+	NEEDS_EXECNAME = 32,
 };
 
 /* Those of the clauses on each kind of probe, as bits of enum need. */
@@ -21,6 +22,7 @@ struct needs {
 	uint32_t in_process; /* pid and static probes */
 	uint32_t of_proc;
 	uint32_t of_profile;
+	uint32_t of_any;
 };
 
 /* Adds to needs. */

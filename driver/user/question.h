@@ -18,6 +18,8 @@ enum question_kind {
 	QUESTION_DESCRIBE, /* which: an enum host_object; subject: its index */
 	QUESTION_RAISE,	   /* subject: a signal */
 	QUESTION_STOPS,	   /* the thread's next system call is not for the agent to serve */
+	QUESTION_RENAME,   /* subject: the address of the name that the main thread is about to take
+			    */
 };
 
 /* Bits. */

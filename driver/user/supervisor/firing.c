@@ -117,6 +117,9 @@ static void describe(struct firing *firing, enum host_object which, uint64_t ind
 	const struct stopped_hit *hit = (struct stopped_hit *)firing;
 	const struct task *task = hit->task;
 
+	/* A sample that is fired late has the name that perf records gave for its time. */
+	if (which == HOST_EXECNAME && !hit->sample->time && !hit->sample->marker)
+		process_update_name(task->process);
 	if (which == HOST_EXECNAME)
 		snprintf(to, size, "%s", task->process->execname);
 	else if (which == HOST_PROGRAM)

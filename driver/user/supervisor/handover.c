@@ -296,7 +296,7 @@ void handover_end_answers(const struct supervisor *supervisor)
 	syscall(SYS_futex, &supervisor->segment->answers, FUTEX_WAKE, INT_MAX);
 }
 
-static bool has_doorbell(struct supervisor *supervisor)
+bool doorbell_start(struct supervisor *supervisor)
 {
 	pthread_t thread;
 
@@ -317,7 +317,7 @@ void handover_run_errand(struct supervisor *supervisor, struct task *task)
 	calls->has_errand = calls->has_mapped_code = false;
 	if (!patches_calls(supervisor) || process->refusal)
 		return;
-	if ((!process->is_patched || has_mapped_code) && has_doorbell(supervisor))
+	if ((!process->is_patched || has_mapped_code) && doorbell_start(supervisor))
 		patch_calls(supervisor, task);
 	if (has_mapped_code || process->refusal)
 		return;

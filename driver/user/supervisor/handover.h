@@ -118,4 +118,7 @@ void report_refusal(struct supervisor *supervisor, const struct process *process
 /* At a thread's first stop: the last chance to take a parent's patches out of a forked child. */
 void disinherit_for_threads(struct supervisor *supervisor, struct task *second);
 
+/* Lets agents wake the supervisor. False if the thread for that cannot be started. */
+bool doorbell_start(struct supervisor *supervisor);
+
 #endif

@@ -174,6 +174,18 @@ static void find_vdso_functions(pid_t tid, struct agent_settings *settings)
 	buffer_free(&copy);
 }
 
+void overlay_share_name(const struct process *process)
+{
+	const struct overlay *overlay = process->overlay;
+
+	if (!overlay || process->is_heir)
+		return;
+	overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, program),
+		    process->program, sizeof(process->program));
+	overlay_put(overlay, overlay->settings + offsetof(struct agent_settings, execname),
+		    process->execname, sizeof(process->execname));
+}
+
 static bool write_agent(const struct injector *injector, const struct overlay *overlay)
 {
 	const struct task *task = injector->task;
@@ -188,6 +200,10 @@ static bool write_agent(const struct injector *injector, const struct overlay *o
 		.roots = *unwind_roots_of(injector->supervisor, task),
 	};
 
+	settings.follows_name = (injector->supervisor->activation.needs.of_any & NEEDS_EXECNAME) &&
+				doorbell_start(injector->supervisor);
+	if (settings.follows_name)
+		process_update_name(task->process);
 	memcpy(settings.execname, task->process->execname, sizeof(settings.execname));
 	memcpy(settings.program, task->process->program, sizeof(settings.program));
 	find_vdso_functions(task->tid, &settings);

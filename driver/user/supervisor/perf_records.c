@@ -235,10 +235,13 @@ static void take_name(struct supervisor *supervisor, const struct name_record *r
 		return;
 	perf_charge_overdue(supervisor, task);
 	/* Until it stops for the exec, the thread goes by all the names of its old program. */
-	if (is_exec(record->header))
+	if (is_exec(record->header)) {
 		task->samples.is_in_exec = true;
-	else
-		snprintf(task->samples.name, sizeof(task->samples.name), "%s", record->name);
+		return;
+	}
+	snprintf(task->samples.name, sizeof(task->samples.name), "%s", record->name);
+	if (task->tid == task->process->pid)
+		process_set_name(task->process, record->name);
 }
 
 static void take_record(struct supervisor *supervisor, struct perf *perf, struct perf_ring *ring)

@@ -23,6 +23,8 @@ static void remember_program(struct supervisor *supervisor, struct task *task)
 
 	if (!task->process->is_observed && supervisor->image->takes_user_addresses)
 		observe_layout(supervisor, task);
+	if (needs & NEEDS_EXECNAME && task->tid == pid)
+		process_update_name(task->process);
 	if (needs & NEEDS_THREAD_NAME)
 		procfs_describe(pid, task->tid, HOST_THREADNAME, 0, samples->name,
 				sizeof(samples->name));

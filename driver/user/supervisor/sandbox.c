@@ -103,6 +103,18 @@ static uint64_t value_of(const struct supervisor *supervisor, const struct task 
 			     question->subject);
 }
 
+/* With a bad address the call will fail, and the name stays. */
+static void take_new_name(const struct task *task, uint64_t address)
+{
+	char name[TASK_NAME_LENGTH + 1] = "";
+	const size_t size = proc_peek(task->tid, address, name, TASK_NAME_LENGTH);
+
+	if (size < TASK_NAME_LENGTH && strlen(name) == size)
+		return;
+	process_set_name(task->process, name);
+	overlay_share_name(task->process);
+}
+
 /* The process may have forged the question, but can ask only about itself. */
 static void work_out(struct supervisor *supervisor, const struct task *task, uint64_t place,
 		     struct conversation *talk)
@@ -127,6 +139,8 @@ static void work_out(struct supervisor *supervisor, const struct task *task, uin
 		talk->answer = given = size;
 	} else if (question->kind == QUESTION_RAISE) {
 		signal_thread(task->process->pid, task->tid, (int)question->subject);
+	} else if (question->kind == QUESTION_RENAME) {
+		take_new_name(task, question->subject);
 	}
 	overlay_put(overlay, place + offsetof(struct conversation, answer), &talk->answer,
 		    sizeof(talk->answer) + given);
@@ -149,7 +163,8 @@ static bool answer_task(struct supervisor *supervisor, struct task *task)
 		return false;
 	if (overlay->is_for_calls) {
 		handover_answer(supervisor, task, talk.question.kind);
-	} else if (talk.question.kind != QUESTION_CONFINE && !sandbox->has_reported) {
+	} else if (talk.question.kind != QUESTION_CONFINE &&
+		   talk.question.kind != QUESTION_RENAME && !sandbox->has_reported) {
 		sandbox->has_reported = true;
 		post_notice(supervisor,
 			    "it has installed a seccomp filter, so its probes now wait for dtrace "

@@ -266,6 +266,11 @@ struct process *process_new(pid_t pid);
 /* Forgets its patches, which are freed unless another process has them too. */
 void process_drop_overlay(struct process *process);
 void process_read_name(struct process *process);
+/* For a process that may have renamed itself. One that has gone keeps its last name. */
+void process_update_name(struct process *process);
+void process_set_name(struct process *process, const char *name);
+/* Copies the name to the process's agent, if it has one of its own. */
+void overlay_share_name(const struct process *process);
 bool is_as_privileged(const struct task *task);
 void check_privilege(struct supervisor *supervisor, const struct task *task);
 

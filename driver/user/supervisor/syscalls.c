@@ -128,6 +128,11 @@ static void end_call(struct supervisor *supervisor, struct task *task,
 {
 	if (task->is_making_code)
 		task->process->is_observed = false;
+	if (task->syscall == SYS_prctl && supervisor->activation.needs.of_any & NEEDS_EXECNAME &&
+	    task->tid == task->process->pid) {
+		process_update_name(task->process);
+		overlay_share_name(task->process);
+	}
 	fire_return(supervisor, task, info->exit.rval);
 	/* This one gives back a register, which holds a result only if the signal came at a call.
 	 */

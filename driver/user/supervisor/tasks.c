@@ -163,17 +163,32 @@ static void read_program(struct process *process)
 	take_program(process, path);
 }
 
-void process_read_name(struct process *process)
+void process_set_name(struct process *process, const char *name)
 {
-	struct buffer name = { 0 };
-
-	proc_read(process->pid, "comm", &name);
-	snprintf(process->execname, sizeof(process->execname), "%.*s",
-		 name.size ? (int)name.size - 1 : 0, buffer_text(&name));
-	buffer_free(&name);
+	if (strncmp(process->execname, name, TASK_NAME_LENGTH) == 0)
+		return;
+	memset(process->execname, 0, sizeof(process->execname));
+	snprintf(process->execname, sizeof(process->execname), "%.*s", TASK_NAME_LENGTH, name);
 	process->program[0] = '\0';
 	if (strlen(process->execname) == TASK_NAME_LENGTH)
 		read_program(process);
+}
+
+void process_update_name(struct process *process)
+{
+	struct buffer name = { 0 };
+
+	if (proc_read(process->pid, "comm", &name) == 0 && name.size > 0) {
+		buffer_truncate(&name, name.size - 1);
+		process_set_name(process, buffer_text(&name));
+	}
+	buffer_free(&name);
+}
+
+void process_read_name(struct process *process)
+{
+	process->execname[0] = process->program[0] = '\0';
+	process_update_name(process);
 }
 
 static bool has_our_privilege(const char *theirs, const char *ours)

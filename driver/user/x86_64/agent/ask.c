@@ -1,4 +1,5 @@
-/* Puts questions to the supervisor, and warns it of a seccomp filter that is about to come. */
+/* Puts questions to the supervisor, and warns it of a seccomp filter or a new name that is about to
+ * come. */
 #include "driver/user/x86_64/agent/ask.h"
 
 #include "driver/runtime/system_call.h"
@@ -78,11 +79,24 @@ static void await_answer(const struct agent_settings *settings, const struct age
 		system_call(SYS_nanosleep, (long)nap, 0, 0, 0);
 }
 
+bool changes_execname(const struct agent_settings *settings, const struct agent_thread *thread,
+		      uint64_t number, const uint64_t *arguments)
+{
+	return is_renaming(number, arguments[0]) && settings->follows_name &&
+	       thread->tid == settings->pid;
+}
+
 void watch_call(const struct agent_settings *settings, struct agent_thread *thread, uint64_t number,
 		const uint64_t *arguments)
 {
 	const uint32_t confinement = confinement_by(number, arguments);
 
+	if (changes_execname(settings, thread, number, arguments)) {
+		await_answer(settings, thread);
+		post(settings, thread,
+		     (struct question){ .kind = QUESTION_RENAME, .subject = arguments[1] });
+		ring_and_sleep(settings, thread);
+	}
 	if (!(confinement & ~SHARED_LOAD(settings->confinement)))
 		return;
 	await_answer(settings, thread);

@@ -31,4 +31,8 @@ bool ask(const struct agent_settings *settings, struct agent_thread *thread,
 void watch_call(const struct agent_settings *settings, struct agent_thread *thread, uint64_t number,
 		const uint64_t *arguments);
 
+/* True if the call renames the process, and the script would notice. */
+bool changes_execname(const struct agent_settings *settings, const struct agent_thread *thread,
+		      uint64_t number, const uint64_t *arguments);
+
 #endif

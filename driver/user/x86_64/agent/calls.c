@@ -33,7 +33,8 @@ uint32_t call_begin(const struct agent_settings *settings, struct agent_thread *
 
 	if (SHARED_LOAD(state->mode) == CALLS_STOPPED)
 		return 0;
-	if (!call->is_lone && effect_of_call(number, call->arguments) == EFFECT_NONE) {
+	if (!call->is_lone && effect_of_call(number, call->arguments) == EFFECT_NONE &&
+	    !changes_execname(settings, thread, number, call->arguments)) {
 		SHARED_STORE(state->sp, call->sp);
 		if (set_pending(state, (uint16_t)(number + 1)) == CALLS_SERVED)
 			return entry_of(settings, number, false);
