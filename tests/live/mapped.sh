@@ -15,6 +15,7 @@ is 'a library that is seen half loaded gets its semaphores' "$(launched 'load sl
 
 cp "$PROGRAMS/libbulky.so" libmovable.so
 is 'a copy of patched code, in anonymous memory' "$(launched 'load call copy call load copy call')" "$(all_seen 3)"
+is 'patched code that is away while it moves to anonymous memory' "$(launched 'load call move call')" "$(all_seen 2)"
 serve "${remap[@]}"
 steps load copy
 check_attached 'one from before the attach' "$(all_seen 1)" call

@@ -127,20 +127,48 @@ static void load_slowly(void)
 	printf("semaphore %d\n", room[semaphore - base]);
 }
 
-/* As V8 does where it cannot map its file again. */
-static void copy_code(void)
+static const ElfW(Phdr) * code_segment(const char *base)
 {
-	const char *base = (const char *)outer - outer_offset;
 	const ElfW(Ehdr) *header = (const void *)base;
 	const ElfW(Phdr) *code = (const void *)(base + header->e_phoff);
 
 	while (code->p_type != PT_LOAD || !(code->p_flags & PF_X))
 		code++;
+	return code;
+}
+
+/* As V8 does where it cannot map its file again. */
+static void copy_code(void)
+{
+	const char *base = (const char *)outer - outer_offset;
+	const ElfW(Phdr) *code = code_segment(base);
+
 	copy = mmap(NULL, code->p_filesz + 2 * (size_t)PAGE, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(copy + PAGE, base + code->p_vaddr, code->p_filesz);
 	REQUIRE(mprotect(copy + PAGE, code->p_filesz, PROT_READ | PROT_EXEC) == 0);
 	outer = (int (*)(int (*)(void)))(copy + PAGE + outer_offset - code->p_vaddr);
+}
+
+/* As Node.js does for huge pages. Another mapping makes dtrace look while the code is away. */
+static void move_code(void)
+{
+	char *base = (char *)outer - outer_offset;
+	const ElfW(Phdr) *code = code_segment(base);
+	char *start = base + code->p_vaddr / PAGE * PAGE;
+	const size_t size = code->p_vaddr % PAGE + code->p_filesz;
+	const size_t whole = (size + PAGE - 1) / PAGE * PAGE;
+	char *saved = malloc(whole);
+
+	REQUIRE(saved);
+	memcpy(saved, start, whole);
+	REQUIRE(mmap(start, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+		     -1, 0) == start);
+	map_code();
+	outer = (int (*)(int (*)(void)))(base + outer_offset);
+	memcpy(start, saved, whole);
+	REQUIRE(mprotect(start, whole, PROT_READ | PROT_EXEC) == 0);
+	free(saved);
 }
 
 /* Puts a fresh mapping in the place of the one that map_code has made. */
@@ -204,6 +232,7 @@ int main(int argc, char **argv)
 		{ "shared", map_shared },
 		{ "protect", map_then_protect },
 		{ "copy", copy_code },
+		{ "move", move_code },
 		{ "slowly", load_slowly },
 		{ "over", map_over },
 		{ "generate", generate },

@@ -119,6 +119,31 @@ static void remove_copied_patches(const struct supervisor *supervisor, const str
 	buffer_free(&maps);
 }
 
+/*
+ * A program that moves its code to huge pages maps writable memory over it, and copies it back. The
+ * patches come back with it, so their trampolines must stay.
+ */
+static bool is_being_moved(pid_t tid, const struct batch *batch)
+{
+	const struct plan *plan = &batch->plan;
+	struct buffer maps = { 0 };
+	struct mapping mapping;
+	bool is_covered = false, is_loaded = false;
+
+	if (plan->copy.end)
+		return false;
+	proc_read(tid, "maps", &maps);
+	for (const char *line = buffer_text(&maps); mapping_next(&line, &mapping);) {
+		is_covered |= !mapping.inode && mapping.may_change &&
+			      range_holds((struct range){ mapping.start, mapping.end },
+					  plan->patches.items[0].address);
+		is_loaded |= mapping.inode && mapping.inode == plan->file.inode &&
+			     range_holds(plan->module, mapping.start);
+	}
+	buffer_free(&maps);
+	return is_covered && is_loaded;
+}
+
 int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer *modules,
 		   struct error *error)
 {
@@ -137,7 +162,8 @@ int batches_survey(struct supervisor *supervisor, uint64_t serial, struct buffer
 		if (is_present)
 			batch_raise_semaphores(task->tid, batch);
 		/* Code that would not take any patch will not take one at a second try either. */
-		if (is_present || (!was_written(batch) && batch_has_file(task->tid, batch)))
+		if (is_present || (!was_written(batch) && batch_has_file(task->tid, batch)) ||
+		    is_being_moved(task->tid, batch))
 			buffer_append(modules, &batch->plan.module.start, sizeof(uint64_t));
 		else
 			batch->is_unloaded = !batch_has_file(task->tid, batch);
