@@ -238,13 +238,14 @@ static void apply(struct parser *parser, struct declared *declared, const struct
 }
 
 static const struct type *base_type(struct parser *parser, const struct specifiers *specifiers,
-				    uint32_t vector_size)
+				    uint32_t vector_size, bool is_element)
 {
 	const struct type *type = specified_type(parser, specifiers);
 
 	if (specifiers->counts[SPECIFIER_COMPLEX])
 		type = c_complex(parser, specifiers->position, type);
-	if (specifiers->counts[SPECIFIER_ATOMIC])
+	/* gcc lays an array out before it qualifies the elements. */
+	if (specifiers->counts[SPECIFIER_ATOMIC] && !is_element)
 		type = c_atomic(parser, type);
 	return c_vector(parser, specifiers->position, type, vector_size);
 }
@@ -258,7 +259,8 @@ struct declared derive(struct parser *parser, const struct specifiers *specifier
 	for (; declarator && declarator->kind == DERIVE_ATTRIBUTES; declarator = declarator->inner)
 		declared.attributes =
 			c_attributes_merge(declared.attributes, declarator->attributes);
-	declared.type = base_type(parser, specifiers, declared.attributes.vector_size);
+	declared.type = base_type(parser, specifiers, declared.attributes.vector_size,
+				  declarator && declarator->kind == DERIVE_ARRAY);
 	if (is_userland && type_is(declared.type, TYPE_POINTER))
 		declared.type =
 			pointer_to(parser, declared.position, type_element(declared.type), true);

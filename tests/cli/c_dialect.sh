@@ -95,6 +95,10 @@ struct all {
 	char r; _Atomic pair_t s; char t; _Atomic(_Complex float) u; int *_Atomic v; byte_t w; word_t x;
 	__typeof__(1 + 1L) y; typeof(short[3]) z;
 };
+struct atomic_arrays {
+	char a; _Atomic _Complex float b[2]; char c; _Atomic pair_t d[2][3]; char e[2]; _Atomic pair_t (f)[1], g;
+};
+typedef _Atomic pair_t atomic_pairs_t[2];
 struct empty {};
 struct tails { char a; struct empty b; int c[0]; long d[]; };
 struct nothing { struct tag_only { int a; }; enum { INSIDE }; pair_t; char b;; };
