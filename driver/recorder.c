@@ -219,11 +219,6 @@ bool recorder_drain(struct driver *driver, size_t most)
 	SHARED_STORE(journal->is_stalled, 0);
 	recorder_lose(recorder, count_since(&journal->skipped, &recorder->skipped_seen));
 	recorder->lost += count_since(&journal->overflows, &recorder->overflows_seen);
-	if (recorder->lost > 0)
-		driver_tell(driver, DRIVER_SHORTFALL,
-			    "%" PRIu64 " firing%s dropped from the recording", recorder->lost,
-			    recorder->lost == 1 ? "" : "s");
-	recorder->lost = 0;
 	return recorder->tail != tail || recorder->timestamp != timestamp;
 }
 
@@ -249,6 +244,11 @@ void recorder_finish(struct driver *driver)
 	struct recorder *recorder = &driver->recorder;
 
 	recorder_drain(driver, SIZE_MAX);
+	if (recorder->lost > 0)
+		driver_tell(driver, DRIVER_SHORTFALL,
+			    "%" PRIu64 " firing%s dropped from the recording; trace fewer probes, "
+			    "or have them read less",
+			    recorder->lost, recorder->lost == 1 ? "" : "s");
 	/* Losses after the last firing still need a line, and END is harmless to add. */
 	if (recorder->file && recorder->unmarked > 0) {
 		struct trail end = { .size = sizeof(end),

@@ -47,4 +47,10 @@ expect_like 'a bad address is a fault live' 0 '^$' 'invalid address \(0x8\)' \
 	trace "$marked"' { trace(copyinstr(8)); }' "$PROGRAMS/marker 1" --record events
 expect_like 'and in the replay' 0 '^$' 'invalid address \(0x8\)' "$DTRACE" --sim events -qn "$marked"' { trace(copyinstr(8)); }'
 
+# Each of its six steps reads more than a firing can save, some time after the one before.
+greedy=$(seq -f 'pid$target:a.out:step:entry { this->p = copyin(uregs[R_SP] - %g, 4000); }' 4000 4015)
+run trace "$greedy" "$PROGRAMS/renaming" --record events
+is 'the account has the total of dropped firings, once' "$(grep -o '[0-9]* firings* dropped from the recording' <<<"$stderr")" \
+	'6 firings dropped from the recording'
+
 done_testing
