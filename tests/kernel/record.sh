@@ -1,5 +1,6 @@
 #!/bin/bash
 # A run that is recorded on the bpf engine replays to the same bytes, on the simulator.
+# shellcheck disable=SC2016,SC2154
 source "$(dirname "$0")/../support/kernel.sh"
 
 marked='syscall::lseek:entry /(int)arg0 == -4242/'
