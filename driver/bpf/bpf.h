@@ -247,6 +247,7 @@ int watch_tasks(struct bpf *bpf, struct error *error);
 int processes_enable(struct bpf *bpf, const struct engine_memory *memory,
 		     struct probe *const *probes, size_t count, struct error *error);
 void processes_serve(struct bpf *bpf);
+void processes_disable(struct bpf *bpf);
 void processes_close(struct bpf *bpf);
 
 /* ---- snapshots.c: the kernel_runtime functions of the same names ---- */

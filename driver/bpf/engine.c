@@ -191,9 +191,7 @@ static void bpf_disable(void *self)
 {
 	struct bpf *bpf = self;
 
-	/* Uprobes are slow to remove, and fire nothing by now, so END does not wait for that. */
-	if (bpf->uprobes)
-		user_engine.disable(bpf->driver->engine_states[ENGINE_USER]);
+	processes_disable(bpf);
 	report_missed_syscall(bpf);
 	profile_serve(bpf, true);
 	report_shortfalls(bpf);

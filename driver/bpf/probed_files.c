@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "driver/bpf/uprobes.h"
 #include "driver/core.h"
+#include "object/proc.h"
 
 struct probed_process {
 	pid_t pid;
@@ -67,6 +69,46 @@ bool probed_file_keep_new(struct probed_file *file, request_vector *requests)
 		if (!add_entry(file, request->entry))
 			return false;
 	return true;
+}
+
+/* The device is not compared: on overlayfs and btrfs, stat() gives another than a mapping has. */
+static void check_mapping(struct driver *driver, const struct probed_process *process,
+			  const struct mapping *mapping)
+{
+	VECTOR_EACH (file, &process->files) {
+		if (file->inode != mapping->inode || file->links.count == 0 ||
+		    file->has_reported_mapping)
+			continue;
+		file->has_reported_mapping = true;
+		driver_tell(
+			driver, DRIVER_SHORTFALL,
+			"pid %d: calls in a %s mapping of %.*s may have been missed, as the kernel "
+			"puts no uprobes in one; map the code private and read-only",
+			process->pid, mapping->is_shared ? "shared" : "writable",
+			(int)mapping->path_length, mapping->path);
+	}
+}
+
+void uprobes_check_mappings_of(struct uprobes *uprobes, pid_t pid)
+{
+	const struct probed_process *process = table_get(&uprobes->processes, &pid, sizeof(pid));
+	struct buffer maps = { 0 };
+	struct mapping mapping;
+
+	if (process && proc_read(pid, "maps", &maps) == 0)
+		for (const char *line = buffer_text(&maps); mapping_next(&line, &mapping);)
+			if (mapping.is_executable && mapping.may_change)
+				check_mapping(uprobes->bpf->driver, process, &mapping);
+	buffer_free(&maps);
+}
+
+void uprobes_check_mappings(struct uprobes *uprobes)
+{
+	size_t cursor = 0;
+
+	for (const struct table_entry *entry; (entry = table_next(&uprobes->processes, &cursor));)
+		uprobes_check_mappings_of(uprobes, ((struct probed_process *)entry->value)->pid);
+	uprobes->mappings_checked_at = read_clock(CLOCK_MONOTONIC);
 }
 
 static bool clear_file(struct uprobes *uprobes, int watch)

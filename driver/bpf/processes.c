@@ -5,9 +5,13 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "driver/bpf/uprobes.h"
 #include "driver/core.h"
 #include "object/proc.h"
+
+/* In nanoseconds. */
+#define MAPPING_CHECK_INTERVAL 1000000000
 
 enum { RING_SIZE = 256 * 1024 };
 
@@ -224,6 +228,19 @@ void processes_serve(struct bpf *bpf)
 		descendants_serve(user, &user->nobody);
 	/* The news of a waiting loader may have come since the user engine looked. */
 	loads_serve(user);
+	/* Nothing announces a mapping that the program makes by itself. */
+	if (!bpf->is_disabled &&
+	    read_clock(CLOCK_MONOTONIC) - uprobes->mappings_checked_at >= MAPPING_CHECK_INTERVAL)
+		uprobes_check_mappings(uprobes);
+}
+
+/* Uprobes are slow to remove, and fire nothing by now, so END does not wait for that. */
+void processes_disable(struct bpf *bpf)
+{
+	if (!bpf->uprobes)
+		return;
+	uprobes_check_mappings(bpf->uprobes);
+	user_engine.disable(bpf->driver->engine_states[ENGINE_USER]);
 }
 
 void processes_close(struct bpf *bpf)

@@ -387,5 +387,6 @@ int uprobes_place(void *self, struct target *target, struct error *error)
 		if ((*module)->is_mapped && place_module(&placing) != 0)
 			return -1;
 	}
+	uprobes_check_mappings_of(uprobes, target->pid);
 	return target_report(uprobes->user, target, &report, error);
 }

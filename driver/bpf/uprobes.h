@@ -32,6 +32,7 @@ struct uprobes {
 	struct table processes;		/* by pid */
 	struct closer closer;
 	int writes; /* tells of those to probed files; -1 if inotify is refused */
+	uint64_t mappings_checked_at;
 
 	struct ring_buffer *ring;
 	VECTOR(struct news) news; /* taken from the ring, and not yet acted on */
@@ -72,12 +73,16 @@ struct probed_file {
 	int watch;	      /* for writes to it; or -1 */
 	struct table entries; /* of the probes that it has */
 	link_vector links;
+	bool has_reported_mapping; /* one that the kernel puts no uprobes in */
 };
 
 /* Makes the record if there is none. NULL when memory runs out. */
 struct probed_file *probed_file_of(struct uprobes *uprobes, pid_t pid, int descriptor);
 /* Drops the requests that the file has had, and notes the rest. False when memory runs out. */
 bool probed_file_keep_new(struct probed_file *file, request_vector *requests);
+/* These tell of probed code in a mapping that the kernel puts no uprobes in. */
+void uprobes_check_mappings_of(struct uprobes *uprobes, pid_t pid);
+void uprobes_check_mappings(struct uprobes *uprobes);
 void uprobes_clear_rewritten(struct uprobes *uprobes);
 /* Takes the news from the ring first. */
 void uprobes_clear_orphaned(struct uprobes *uprobes);

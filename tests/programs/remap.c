@@ -96,6 +96,11 @@ static void map_shared(void)
 	map_again(outer_offset / PAGE * PAGE, PROT_READ | PROT_EXEC, MAP_SHARED);
 }
 
+static void map_writable(void)
+{
+	map_again(outer_offset / PAGE * PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE);
+}
+
 static void map_then_protect(void)
 {
 	map_again(0, PROT_READ, MAP_PRIVATE);
@@ -230,6 +235,7 @@ int main(int argc, char **argv)
 		{ "code", map_code },
 		{ "whole", map_whole },
 		{ "shared", map_shared },
+		{ "writable", map_writable },
 		{ "protect", map_then_protect },
 		{ "copy", copy_code },
 		{ "move", move_code },
