@@ -47,6 +47,8 @@ either_way() {
 
 	for mode in large sparse; do
 		stacks $mode
+		# The kernel's copy stops at a page that was never touched, until dtrace has brought it in.
+		[[ $mode != sparse ]] || stderr=$(grep -v 'stacks end early' stderr)
 		between "$1: $mode frames have their callers" 80 125 'main;.*caller_([a-z_]*);costly`leaf_\1 '
 		is "$1: and no others" "$(total 'caller_[a-z]*_a;.*_b |caller_[a-z]*_b;.*_a ')" 0
 	done
