@@ -12,31 +12,31 @@ sampled='profile-4999 { samples++; } END { printf("%d", samples > 0); }'
 # either_way NAME
 either_way() {
 	expect "$1: samples show where the time goes" 0 $'ok\n1 1 0 1 sampled`spin' '' \
-		trace "$hottest $enough" "$PROGRAMS/sampled busy" -w
+		sample "$hottest $enough" "$PROGRAMS/sampled busy" -w
 	expect "$1: in a thread of a descendant too" 0 $'ok\nok\n0 0 0 1 sampled`spin' '' \
-		trace "$hottest $enough" "$PROGRAMS/sampled descendant" -w
+		sample "$hottest $enough" "$PROGRAMS/sampled descendant" -w
 	expect_like "$1: and beside pid probes" 0 $'^ok\n1 1 0 1 sampled`spin$' "$NO_COMPLAINT" \
-		trace "$hottest $enough"' pid$target::spin:entry { self->n++; }' "$PROGRAMS/sampled busy" -w
-	expect "$1: each sample stands for an interval on a CPU" 0 $'ok\n1 1' '' trace "$enough"'
+		sample "$hottest $enough"' pid$target::spin:entry { self->n++; }' "$PROGRAMS/sampled busy" -w
+	expect "$1: each sample stands for an interval on a CPU" 0 $'ok\n1 1' '' sample "$enough"'
 		profile-997 /samples == 100/ { paid = vtimestamp >= 99 * (1000000000 / 997); }
 		profile-10ms { slow++; } END { printf("%d %d", paid, slow > 0 && slow < samples); }' \
 		"$PROGRAMS/sampled busy" -w
 	expect "$1: a thread that works for 50 ticks and sleeps for 300 is charged for 50" 0 $'ok\n1' '' \
-		trace 'profile-997 { samples++; } END { printf("%d", samples >= 40 && samples < 150); }' \
+		sample 'profile-997 { samples++; } END { printf("%d", samples >= 40 && samples < 150); }' \
 		"$PROGRAMS/sampled drowsy"
-	expect "$1: no system call is cut short, lost or made twice" 0 $'ok\n1 20000 20000' '' trace "$sampled"'
+	expect "$1: no system call is cut short, lost or made twice" 0 $'ok\n1 20000 20000' '' sample "$sampled"'
 		syscall::read:entry { entries++; } syscall::read:return { returns++; }
 		END { printf(" %d %d", entries, returns); }' "$PROGRAMS/sampled transfers"
 	expect_like "$1: the vDSO has a name, and callers" 0 '\[vdso\]`[^`]*libc.so.6`[_a-z]*clock_gettime' '^$' \
-		trace "$enough"' profile-997 { @[ustack(3)] = count(); }' "$PROGRAMS/sampled clocks" -w
+		sample "$enough"' profile-997 { @[ustack(3)] = count(); }' "$PROGRAMS/sampled clocks" -w
 	expect_like "$1: stacks are whole" 0 '`spin[^`]*sampled`.*`_start' '^$' \
-		trace "$enough"' profile-997 { @[ustack()] = count(); } END { trunc(@, 1); }' "$PROGRAMS/sampled busy" -w
+		sample "$enough"' profile-997 { @[ustack()] = count(); } END { trunc(@, 1); }' "$PROGRAMS/sampled busy" -w
 }
 
 if "$PROGRAMS/sampled" has-perf >/dev/null 2>&1; then
 	either_way 'perf events'
-	expect 'the target is never stopped' 0 ok '' trace "$enough" "$PROGRAMS/sampled unstopped" -w
-	expect 'a filter of its own is no obstacle' 0 $'ok\n1' '' trace "$sampled" "$PROGRAMS/sampled filtered"
+	expect 'the target is never stopped' 0 ok '' sample "$enough" "$PROGRAMS/sampled unstopped" -w
+	expect 'a filter of its own is no obstacle' 0 $'ok\n1' '' sample "$sampled" "$PROGRAMS/sampled filtered"
 	run trace 'profile-1000 { @[ustack()] = count(); samples++; } END { trunc(@); printf("%d", samples); }' \
 		"$PROGRAMS/sampled unheard"
 	skipped=$(sed -n 's/.*skipped samples.*(\([0-9]*\) drops); use a lower rate.*/\1/p' stderr)

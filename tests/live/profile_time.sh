@@ -6,7 +6,7 @@ source "$(dirname "$0")/../support/live.sh"
 # profile MODE CLAUSE [FLAGS...]: at 1,000 Hz, so that a sample is a millisecond. Sets used to what
 # the kernel has counted, and leaves each key with its count in the file counts.
 profile() {
-	run trace "self uint64_t last; profile-1000 $2" "$PROGRAMS/costly $1" "${@:3}"
+	run sample "self uint64_t last; profile-1000 $2" "$PROGRAMS/costly $1" "${@:3}"
 	used=$(sed -n 's/^used //p' stdout)
 	grep -v '^ok$\|^used \|^$' stdout | sed 's/^ *//; s/  */ /g' >counts
 }

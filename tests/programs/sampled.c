@@ -118,12 +118,6 @@ static void install_filter(uint32_t for_perf)
 	REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
 }
 
-static void filtered(void)
-{
-	install_filter(SECCOMP_RET_KILL_PROCESS);
-	transfers();
-}
-
 /* A thread that is stopped gives up its CPU of its own accord, as one that sleeps does. */
 static void unstopped(void)
 {
@@ -140,6 +134,14 @@ static void spin_for(long milliseconds)
 {
 	for (const clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 1000 * milliseconds;)
 		spin(100000);
+}
+
+/* Between the transfers' calls, a tick may never find the thread running. */
+static void filtered(void)
+{
+	install_filter(SECCOMP_RET_KILL_PROCESS);
+	transfers();
+	spin_for(200);
 }
 
 /* Spins while its parent, the supervisor, is stopped. */

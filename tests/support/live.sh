@@ -13,6 +13,19 @@ NO_COMPLAINT=$'^(dtrace: pid [0-9]+: [0-9]+ probe sites? [^)]*\\) will use a slo
 declare -n TRACER=USER_DTRACE
 source "$ROOT/tests/support/tracing.sh"
 
+# sample SCRIPT COMMAND: as trace, but tries again if a busy machine made dtrace skip samples.
+sample() {
+	local status
+	for _ in 1 2 3; do
+		status=0
+		trace "$@" >sample.out 2>sample.err || status=$?
+		grep -q 'the profile skipped samples' sample.err || break
+	done
+	cat sample.out
+	cat sample.err >&2
+	return $status
+}
+
 has_static_probes() {
 	readelf -n "$1" 2>/dev/null | grep stapsdt >/dev/null
 }
