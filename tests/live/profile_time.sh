@@ -6,7 +6,8 @@ source "$(dirname "$0")/../support/live.sh"
 # profile MODE CLAUSE [FLAGS...]: at 1,000 Hz, so that a sample is a millisecond. Sets used to what
 # the kernel has counted, and leaves each key with its count in the file counts.
 profile() {
-	run sample "self uint64_t last; profile-1000 $2" "$PROGRAMS/costly $1" "${@:3}"
+	last_profile=("$@")
+	run trace "self uint64_t last; profile-1000 $2" "$PROGRAMS/costly $1" "${@:3}"
 	used=$(sed -n 's/^used //p' stdout)
 	grep -v '^ok$\|^used \|^$' stdout | sed 's/^ *//; s/  */ /g' >counts
 }
@@ -16,15 +17,20 @@ total() {
 	grep -E -- "$1" counts | awk '{ sum += $NF } END { print sum + 0 }'
 }
 
-# between NAME LOW HIGH PATTERN: in percent of the time used. The run must not have said anything.
+# between NAME LOW HIGH PATTERN [MESSAGE]: in percent of the time used. The run must have said nothing
+# but the message. Samples are a matter of chance, more so on a busy machine, so it gets three tries.
 between() {
-	local count
-	count=$(total "$4")
-	if ((used > 0 && count * 100 >= $2 * used && count * 100 <= $3 * used)) && [[ -z $stderr ]]; then
-		pass "$1"
-	else
-		fail "$1" "$count samples for '$used' ms" "$(cat counts)" "$stderr"
-	fi
+	local count try
+	for try in 1 2 3; do
+		((try == 1)) || profile "${last_profile[@]}"
+		count=$(total "$4")
+		if ((used > 0 && count * 100 >= $2 * used && count * 100 <= $3 * used)) &&
+			! grep -qv "${5:-^$}" stderr; then
+			pass "$1"
+			return
+		fi
+	done
+	fail "$1" "$count samples for '$used' ms" "$(cat counts)" "$stderr"
 }
 
 by_mode='{ @[arg0 && !arg1 ? "kernel" : arg1 && !arg0 ? "user" : "neither"] = count(); }'
@@ -48,15 +54,14 @@ either_way() {
 	for mode in large sparse; do
 		stacks $mode
 		# The kernel's copy stops at a page that was never touched, until dtrace has brought it in.
-		[[ $mode != sparse ]] || stderr=$(grep -v 'stacks end early' stderr)
-		between "$1: $mode frames have their callers" 80 125 'main;.*caller_([a-z_]*);costly`leaf_\1 '
+		between "$1: $mode frames have their callers" 80 125 'main;.*caller_([a-z_]*);costly`leaf_\1 ' \
+			"$([[ $mode != sparse ]] || echo 'stacks end early')"
 		is "$1: and no others" "$(total 'caller_[a-z]*_a;.*_b |caller_[a-z]*_b;.*_a ')" 0
 	done
 
 	profile phases "{ @[ufunc(arg1), threadname, *(int *)copyin(0x10000000, 4)] = count(); }"
 	# There is no memory to read before the phases begin, nor while the process ends.
-	stderr=$(grep -v 'invalid address' stderr)
-	between "$1: copyin reads memory as it was" 50 125 'in_phase_(.) \1 \1 '
+	between "$1: copyin reads memory as it was" 50 125 'in_phase_(.) \1 \1 ' 'invalid address'
 	is "$1: and never as it was later" "$(total 'in_phase_1 . 2|in_phase_2 . 1')" 0
 }
 
@@ -72,8 +77,7 @@ if "$PROGRAMS/sampled" has-perf >/dev/null 2>&1; then
 	between 'most time of short-lived processes has its place' 50 125 'costly`compute '
 
 	stacks linked
-	stderr=
-	between 'frame pointers lead past the end of the copy' 80 125 ';.*caller_([a-z_]*);costly`leaf_\1 '
+	between 'frame pointers lead past the end of the copy' 80 125 ';.*caller_([a-z_]*);costly`leaf_\1 ' 'stacks end early'
 	stacks huge
 	is 'a stack that is too large to copy has no false caller' \
 		"$(total 'caller_huge_a;.*_b |caller_huge_b;.*_a ') $(($(total leaf_huge) > 100))" '0 1'
